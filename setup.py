@@ -1,0 +1,47 @@
+"""Package metadata. Tool settings are in pyproject.toml."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+# These live at the top level and install inside the package. In a checkout, the symbolic links
+# semgen_hf/modeling and semgen_hf/recipes stand in for that.
+TOP_LEVEL = {"semgen_hf.modeling": "modeling", "semgen_hf.recipes": "recipes"}
+# Outside the package, the command line starts without importing torch.
+CLI = {"_semgen_cli": "semgen_hf/cli"}
+
+setup(
+    name="semgen-hf",
+    version="0.1.0",
+    description="Readable word embeddings for Hugging Face Transformers",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=sorted({*find_packages(include=["semgen_hf*"]), *TOP_LEVEL, *CLI}),
+    package_dir={"semgen_hf": "semgen_hf", **TOP_LEVEL, **CLI},
+    package_data={
+        "semgen_hf": ["py.typed", "checkpoints/*", "checkpoints/*/*"],
+        "semgen_hf.recipes": ["*.yaml"],
+    },
+    install_requires=[
+        "accelerate>=1.16",
+        "datasets>=5.2",
+        "evaluate>=0.4.6",
+        "huggingface-hub>=2.8",
+        "numpy>=2",
+        "pyyaml>=6",
+        "rouge-score>=0.1.2",
+        "sacrebleu>=2.4",
+        "safetensors",
+        "tokenizers>=0.23",
+        "torch>=2.6",
+        "tqdm",
+        "transformers>=5.27,<6",
+    ],
+    extras_require={
+        "test": ["hypothesis", "pytest"],
+        "lint": ["mypy", "ruff", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": ["semgen = _semgen_cli:main"]},
+)
