@@ -1,0 +1,1 @@
+"""Code that travels inside checkpoints. It imports only its siblings, torch and transformers."""

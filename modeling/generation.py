@@ -1,0 +1,49 @@
+"""The one override of `generate()`, shared by every generator."""
+
+from typing import Any
+
+from torch import Tensor
+from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
+
+from .logits_processors import BanHeadwordLogitsProcessor, RequireHeadwordLogitsProcessor
+
+
+class HeadwordGenerationMixin(GenerationMixin):
+    def generate(
+        self,
+        inputs: Tensor | None = None,
+        generation_config: GenerationConfig | None = None,
+        logits_processor: LogitsProcessorList | None = None,
+        *,
+        task: str | None = None,
+        constrain: bool = True,
+        headword_ids: Tensor | None = None,
+        boundary_mask: Tensor | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Stock generation for `task`, "definition" or "usage".
+
+        With `constrain`, a definition avoids the forms in `headword_ids` and a usage contains one.
+        """
+        task = self.config.resolve_task(task)
+        processors = LogitsProcessorList(logits_processor or [])
+        if constrain and headword_ids is not None:
+            if task == "definition":
+                processors.append(BanHeadwordLogitsProcessor(headword_ids))
+            elif boundary_mask is None:
+                raise ValueError(
+                    "headword_ids came without boundary_mask. Pass all of the processor's output."
+                )
+            else:
+                marker, eos = self.config.headword_token_id, self.config.eos_token_id
+                room = self._max_new_tokens(generation_config, kwargs)
+                processors.append(
+                    RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room)
+                )
+        return super().generate(inputs, generation_config, processors, task=task, **kwargs)
+
+    def _max_new_tokens(self, generation_config: GenerationConfig | None, kwargs: dict[str, Any]) -> int:
+        """The limit that stock generation is going to apply."""
+        settings, _ = self._prepare_generation_config(generation_config, **kwargs)
+        prompt = kwargs.get("decoder_input_ids")
+        return settings.max_new_tokens or settings.max_length - (1 if prompt is None else prompt.shape[1])

@@ -1,0 +1,80 @@
+"""The forms of an English word, and where one of them stands in a text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+Span = tuple[int, int]
+
+# A run of letters and digits with its combining accents, or one other mark. Hyphens and underscores
+# only separate, so that "ice cream", "ice-cream" and "ice_cream" are the same phrase.
+_TOKEN = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|[^\s_\-\u2010\u2011]")
+_SEPARATOR = re.compile(r"[\s\-]+")
+SUFFIXES = ("s", "ed", "ing", "er", "est")
+
+
+def fold(text: str) -> str:
+    """The text without differences of case, Unicode composition or apostrophe style."""
+    return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
+
+
+def add_suffix(word: str, suffix: str) -> str:
+    """Attach one of `SUFFIXES` by the regular spelling rules, short of doubling a consonant."""
+    if re.search("[^aeiou]y$", word) and suffix != "ing":
+        return word[:-1] + ("ies" if suffix == "s" else "i" + suffix)
+    if suffix == "s":
+        return word + ("es" if word.endswith(("s", "x", "z", "ch", "sh")) else "s")
+    keeps_e = suffix == "ing" and (len(word) < 3 or word.endswith(("ee", "oe", "ye")))
+    return (word if keeps_e else word.removesuffix("e")) + suffix
+
+
+class Inflections:
+    """A table from a lemma to its real inflected forms, with regular rules to fall back on."""
+
+    def __init__(self, table: Mapping[str, Sequence[str]] | None = None) -> None:
+        self.table = dict(table or {})
+
+    def forms(self, word: str) -> list[str]:
+        """The word, then its real inflections. A phrase that the table lacks is taken for a noun."""
+        word = " ".join(fold(word).replace("_", " ").split())
+        if word in self.table:
+            return [word, *self.table[word]]
+        last = _SEPARATOR.split(word)[-1]
+        plurals = [form for form in self.table.get(last, ()) if not form.endswith(("ed", "ing", "er", "est"))]
+        return [word, *(word.removesuffix(last) + form for form in plurals)]
+
+    def find(self, word: str, text: str) -> Span | None:
+        """Where the word first stands in the text: as written, else inflected, else regularly suffixed."""
+        matches = list(_TOKEN.finditer(text))
+        tokens = [fold(match[0]) for match in matches]
+        forms = self.forms(word)
+        return (
+            _first_span(forms[:1], tokens, matches)
+            or _first_span(forms[1:], tokens, matches)
+            or _first_span(self._guesses(forms[0]), tokens, matches)
+        )
+
+    def _guesses(self, word: str) -> list[str]:
+        """Regular forms that are no other word's (not "corner" for "corn"), and a phrase inflected at either end."""
+        guesses = [add_suffix(word, suffix) for suffix in SUFFIXES]
+        guesses += [word + "es", *(word + word[-1:] + suffix for suffix in SUFFIXES[1:])]
+        guesses = [guess for guess in guesses if guess not in self._known]
+        first, last = _SEPARATOR.split(word)[0], _SEPARATOR.split(word)[-1]
+        guesses += [form + word.removeprefix(first) for form in self.table.get(first, ())]
+        return guesses + [word.removesuffix(last) + form for form in self.table.get(last, ())]
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return set(self.table).union(*self.table.values())
+
+
+def _first_span(forms: Iterable[str], tokens: list[str], matches: list[re.Match[str]]) -> Span | None:
+    phrases = [phrase for form in forms if (phrase := _TOKEN.findall(form))]
+    openers = {phrase[0] for phrase in phrases}
+    for start, token in enumerate(tokens):
+        if token in openers:
+            for phrase in phrases:
+                if tokens[start : start + len(phrase)] == phrase:
+                    return matches[start].start(), matches[start + len(phrase) - 1].end()
+    return None

@@ -1,0 +1,218 @@
+"""From words, contexts and vectors to a generator's tensors. The processor owns all frozen knowledge."""
+
+import json
+import os
+import string
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Number
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
+from transformers.utils import cached_file
+
+from .configuration_semgen import LABEL_NAMES
+from .contextual_encoder import ContextualEncoder
+from .inflections import Inflections
+from .queries import Query, checked_vector, locate
+from .word_table import WORD_TABLE_NAME, WordTable
+
+IGNORED = -100
+HEADWORD_TOKEN = "<headword>"
+INFLECTIONS_NAME = "inflections.json"
+_HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+
+
+class SemGenProcessor(ProcessorMixin):
+    """Holds the tokenizer, the word vectors, the inflections and the contextual encoder.
+
+    `context_window` is the number of characters of context kept on either side of the target.
+    """
+
+    _auto_class = "AutoProcessor"
+    model_input_names = ["input_ids", "attention_mask", "word_embeds", "char_ids", "contextual_embeds"]
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        word_table: WordTable,
+        inflections: Inflections | None = None,
+        contextual_model: str | None = None,
+        contextual_revision: str | None = None,
+        context_window: int = 150,
+    ) -> None:
+        super().__init__(tokenizer)
+        self.word_table = word_table
+        self.inflections = inflections or Inflections()
+        self.contextual_encoder = (
+            ContextualEncoder(contextual_model, contextual_revision) if contextual_model else None
+        )
+        self.context_window = context_window
+
+    def __call__(
+        self,
+        word: Any = None,
+        context: Any = None,
+        span: Any = None,
+        vector: Any = None,
+        definition: Any = None,
+        usage: Any = None,
+        return_tensors: str = "pt",
+    ) -> BatchFeature:
+        """Model inputs for one row, or for lists with an item a row, where None is a missing item.
+
+        `span` is the target's (start, end) in the context. `vector` replaces the word's own vector.
+        `definition` and `usage` become `labels` and `usage_labels`.
+        """
+        if return_tensors != "pt":
+            raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
+        columns = _columns(
+            word=word, context=context, span=span, vector=vector, definition=definition, usage=usage
+        )
+        rows = zip(*(columns[name] for name in ("word", "context", "span", "vector")), strict=True)
+        queries = [self.query(*row) for row in rows]
+        inputs = self.encode(queries) | self.encode_headwords(queries)
+        for task, texts in (("definition", definition), ("usage", usage)):
+            if texts is not None:
+                inputs[LABEL_NAMES[task]] = self.encode_labels(task, columns[task], queries)
+        return BatchFeature(inputs)
+
+    def query(self, word: Any = None, context: Any = None, span: Any = None, vector: Any = None) -> Query:
+        """Check one row, and locate its target."""
+        if vector is not None:
+            vector = checked_vector(vector, self.word_table.size)
+            if word is None and span is None:
+                if context:
+                    raise ValueError("The context has no target. Give the word or its span with the vector.")
+                return Query(vector=vector)
+        found = locate(word, context, span, self.inflections, self.context_window)
+        return Query(found.word, found.context, found.span, vector)
+
+    def encode(
+        self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Any = "cpu"
+    ) -> dict[str, Tensor]:
+        """The encoder's inputs. Training passes `contextual_embeds` from its cache."""
+        contexts = [query.context for query in queries]
+        input_ids = _pad(self._tokenize(contexts), IGNORED)
+        vectors = [self.word_table.vector(q.word) if q.vector is None else q.vector for q in queries]
+        inputs = {
+            "input_ids": input_ids.masked_fill(input_ids == IGNORED, self.tokenizer.pad_token_id),
+            "attention_mask": input_ids.ne(IGNORED).long(),
+            "word_embeds": torch.stack(vectors),
+            "char_ids": _pad([query.char_ids for query in queries], 0),
+        }
+        if contextual_embeds is None and self.contextual_encoder and any(contexts):
+            contextual_embeds = self.contextual_encoder(contexts, [query.span for query in queries], device)
+        return inputs if contextual_embeds is None else inputs | {"contextual_embeds": contextual_embeds}
+
+    def encode_headwords(self, queries: Sequence[Query]) -> dict[str, Tensor]:
+        """What `generate()` needs for its constraints: each row's forms, and the tokens that end a word."""
+        forms = [self.inflections.forms(query.word) if query.word else [] for query in queries]
+        width = max(1, *map(len, forms))
+        ids = self._tokenize([form for row in forms for form in row + [""] * (width - len(row))])
+        unknown = self.tokenizer.unk_token_id
+        for query, own_ids in zip(queries, ids[::width], strict=True):
+            if unknown in own_ids:
+                warnings.warn(f"This word-level vocabulary cannot write {query.word!r}.", stacklevel=2)
+        ids = [[] if unknown in form else form for form in ids]
+        return {
+            "headword_ids": _pad(ids, IGNORED).unflatten(0, (len(queries), width)),
+            "boundary_mask": self._boundary_mask.expand(len(queries), -1),
+        }
+
+    def encode_labels(self, task: str, texts: Sequence[str | None], queries: Sequence[Query]) -> Tensor:
+        """A usage gets a marker before its headword, from which the model learns where the word goes."""
+        halves = []
+        for text, query in zip(texts, queries, strict=True):
+            text = text or ""
+            span = self.inflections.find(query.word, text) if task == "usage" and query.word else None
+            halves += [text[: span[0]], text[span[0] :]] if span else [text, ""]
+        ids, marker = self._tokenize(halves), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
+        rows = [
+            [*start, marker, *rest] if rest else start
+            for start, rest in zip(ids[::2], ids[1::2], strict=True)
+        ]
+        return _pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
+
+    def _tokenize(self, texts: list[str]) -> list[list[int]]:
+        # A user's "</s>" is text like any other.
+        return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
+
+    @cached_property
+    def _boundary_mask(self) -> Tensor:
+        """The tokens that may follow a whole word: a new word, punctuation or the end."""
+        pieces = self.tokenizer.convert_ids_to_tokens(list(range(len(self.tokenizer))))
+        openers = set("\u0120" + string.punctuation) - {"_"}  # The first is byte-level BPE's space.
+        mask = torch.tensor([piece[0] in openers for piece in pieces])
+        mask[self.tokenizer.all_special_ids] = False
+        mask[self.tokenizer.eos_token_id] = True
+        return mask
+
+    def to_dict(self) -> dict[str, Any]:
+        # The stock method would copy the whole word table and write it as JSON.
+        encoder = self.contextual_encoder
+        return {
+            "processor_class": type(self).__name__,
+            "auto_map": {"AutoProcessor": "processing_semgen.SemGenProcessor"},
+            "contextual_model": encoder and encoder.name,
+            "contextual_revision": encoder and encoder.revision,
+            "context_window": self.context_window,
+        }
+
+    def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> list[str]:
+        folder = Path(save_directory)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.word_table.save(folder / WORD_TABLE_NAME)
+        table = json.dumps(self.inflections.table, separators=(",", ":"))
+        (folder / INFLECTIONS_NAME).write_text(table, encoding="utf-8")
+        return super().save_pretrained(str(folder), *args, **kwargs)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **kwargs: Any) -> Any:
+        """Load a processor. `contextual_model=FOLDER` uses a local copy of the encoder."""
+        source = str(pretrained_model_name_or_path)
+        hub = {name: kwargs[name] for name in _HUB_ARGUMENTS if kwargs.get(name) is not None}
+
+        def read_json(name: str) -> Any:
+            return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
+
+        saved = read_json("processor_config.json")
+        if "contextual_model" in kwargs:
+            saved["contextual_revision"] = None
+        names = ("contextual_model", "contextual_revision", "context_window")
+        return cls(
+            PreTrainedTokenizerFast.from_pretrained(source, **hub),
+            WordTable.load(cached_file(source, WORD_TABLE_NAME, **hub)),
+            Inflections(read_json(INFLECTIONS_NAME)),
+            **{name: kwargs.get(name, saved[name]) for name in names},
+        )
+
+
+def _pad(rows: Sequence[list[int]], value: int) -> Tensor:
+    width = max(1, *map(len, rows))
+    return torch.tensor([row + [value] * (width - len(row)) for row in rows])
+
+
+def _columns(**given: Any) -> dict[str, list[Any]]:
+    """Every argument as a list with an item a row."""
+    columns = {}
+    for name, value in given.items():
+        if value is not None:
+            value = value.tolist() if hasattr(value, "tolist") else value
+            is_batch = isinstance(value, Sequence) and not isinstance(value, str)
+            if is_batch and name in ("span", "vector"):  # One of these is itself a sequence.
+                is_batch = not (len(value) and isinstance(value[0], Number))
+            columns[name] = list(value) if is_batch else [value]
+    lengths = {name: len(column) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(
+            f"The inputs differ in their number of rows: {lengths}. Use None for a missing item."
+        )
+    rows = max(lengths.values(), default=0)
+    if not rows:
+        raise ValueError("There is nothing to process. Give a word, a context with a span, or a vector.")
+    return {name: columns.get(name, [None] * rows) for name in given}

@@ -1,0 +1,104 @@
+"""One request to a generator, checked and with its target located."""
+
+import operator
+import re
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .inflections import Inflections, Span, fold
+
+MAX_WORD_LENGTH = 200
+# A spelling is UTF-8 bytes between two marks. Id 0 is padding.
+_WORD_START, _WORD_END, _FIRST_BYTE = 1, 2, 3
+NUM_CHAR_IDS = _FIRST_BYTE + 256
+
+
+class TargetNotFoundWarning(UserWarning):
+    """The context does not contain the word, so it was left out."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """`context[slice(*span)]` is the target. A word alone is its own context; a bare vector has neither."""
+
+    word: str = ""
+    context: str = ""
+    span: Span = (0, 0)
+    vector: Tensor | None = None
+
+    @property
+    def char_ids(self) -> list[int]:
+        spelling = [_FIRST_BYTE + byte for byte in fold(self.word).encode()]
+        return [_WORD_START, *spelling, _WORD_END] if spelling else []
+
+
+def locate(word: Any, context: Any, span: Any, inflections: Inflections, window: int) -> Query:
+    """Find the target, and keep at most `window` characters of context on either side of it."""
+    context = _checked_text("context", context)
+    if span is not None:
+        span = _checked_span(span, context)
+        word = context[slice(*span)] if word is None else word
+    word = " ".join(_checked_text("word", word).split())
+    if not word:
+        raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
+    if len(word) > MAX_WORD_LENGTH:
+        raise ValueError(
+            f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it."
+        )
+    span = span or inflections.find(word, context)
+    if span is None:
+        if context.strip():
+            message = f"{word!r} is not in its context, so the context is ignored. A span can point to it."
+            warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
+        return Query(word, word, (0, len(word)))
+
+    start, end = span
+    before, after = context[max(0, start - window) : start], context[end : end + window]
+    if start > window:  # Drop the word that the cut went through.
+        before = re.sub(r"^\S*\s+", "", before)
+    if end + window < len(context):
+        after = re.sub(r"\s+\S*$", "", after)
+    return Query(word, before + context[start:end] + after, (len(before), len(before) + end - start))
+
+
+def checked_vector(vector: Any, size: int) -> Tensor:
+    try:
+        values = torch.as_tensor(vector, dtype=torch.float32).detach().cpu()
+    except (TypeError, ValueError, RuntimeError):
+        raise ValueError(f"The vector is not a list of numbers. Give {size} numbers.") from None
+    if values.shape != (size,):
+        raise ValueError(
+            f"The vector has shape {tuple(values.shape)}. Give {size} numbers, as the model takes."
+        )
+    if not values.isfinite().all():
+        raise ValueError("The vector contains NaN or infinity. Give finite numbers.")
+    return values
+
+
+def _checked_text(name: str, value: Any) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise ValueError(f"The {name} is of type {type(value).__name__}, not text. Give it as a string.")
+    if re.search("[\ud800-\udfff]", value):
+        raise ValueError(f"The {name} is not valid Unicode. Give it as UTF-8.")
+    return value
+
+
+def _checked_span(span: Any, context: str) -> Span:
+    try:
+        start, end = map(operator.index, span)
+    except (TypeError, ValueError):
+        raise ValueError(f"The span {span!r} is not two whole numbers. Give (start, end).") from None
+    if not 0 <= start < end <= len(context):
+        raise ValueError(
+            f"The span ({start}, {end}) is out of range for a context of {len(context)} characters. "
+            f"Give character offsets with 0 <= start < end <= {len(context)}."
+        )
+    if end - start > MAX_WORD_LENGTH or not context[start:end].strip():
+        raise ValueError(f"The span ({start}, {end}) is blank or too long. Point it at the word.")
+    return start, end

@@ -1,0 +1,91 @@
+"""Frozen word vectors, kept beside a checkpoint's weights and memory-mapped."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from .inflections import fold
+
+WORD_TABLE_NAME = "word_table.safetensors"
+
+
+class WordTable:
+    """Words and their vectors. A quantised table holds int8 `values` and a scale for each row."""
+
+    def __init__(self, words: Sequence[str], values: Tensor, scales: Tensor | None = None) -> None:
+        self.words, self.values, self.scales = list(words), values, scales
+        self._file: tuple[Path, os.stat_result] | None = None
+
+    @property
+    def size(self) -> int:
+        return self.values.shape[1]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    def rows(self, rows: Sequence[int] | slice | Tensor = slice(None)) -> Tensor:
+        vectors = self.values[rows].float()
+        return vectors if self.scales is None else vectors * self.scales[rows][:, None]
+
+    def find(self, word: str) -> int | None:
+        """The row of a word or phrase: as written, else in lower case, else with its words joined."""
+        folded = fold(word)
+        spellings = (word, folded, *(re.sub(r"[\s_-]+", joint, folded) for joint in "_- "))
+        return next((self.index[spelling] for spelling in spellings if spelling in self.index), None)
+
+    def vector(self, word: str) -> Tensor:
+        """A phrase that is not in the table gets the mean of its known words; an unknown word, zeros."""
+        row = self.find(word)
+        found = [row] if row is not None else map(self.find, re.split(r"[\s_-]+", word))
+        rows = [row for row in found if row is not None]
+        return self.rows(rows).mean(0) if rows else torch.zeros(self.size)
+
+    def quantized(self) -> "WordTable":
+        vectors = self.rows()
+        scales = vectors.abs().amax(1).clamp(min=1e-12) / 127
+        return WordTable(self.words, (vectors / scales[:, None]).round().to(torch.int8), scales)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike) -> "WordTable":
+        tensors = load_file(path)
+        table = cls(json.loads(tensors["words"].numpy().tobytes()), tensors["values"], tensors.get("scales"))
+        table._remember(Path(path))
+        return table
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Hard-link the table where that is possible, so that a run's checkpoints share one copy."""
+        path = Path(path)
+        partial = path.with_name(f".{path.name}.partial")
+        partial.unlink(missing_ok=True)
+        if not self._link(partial):
+            words = bytearray(json.dumps(self.words, separators=(",", ":")).encode())
+            tensors = {
+                "words": torch.frombuffer(words, dtype=torch.uint8),
+                "values": self.values.contiguous(),
+            }
+            save_file(tensors if self.scales is None else tensors | {"scales": self.scales}, partial)
+        partial.replace(path)
+        partial.unlink(missing_ok=True)  # Renaming does nothing when both names are links to one file.
+        self._remember(path)
+
+    def _remember(self, path: Path) -> None:
+        self._file = path.resolve(), path.stat()
+
+    def _link(self, target: Path) -> bool:
+        if self._file is not None:
+            source, then = self._file
+            with contextlib.suppress(OSError):
+                now = source.stat()
+                if (now.st_ino, now.st_mtime_ns) == (then.st_ino, then.st_mtime_ns):
+                    target.hardlink_to(source)
+                    return True
+        return False

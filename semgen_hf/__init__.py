@@ -1,0 +1,19 @@
+"""Readable word embeddings for Transformers. Importing this package registers its models and pipelines."""
+
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from .checkpoints import checkpoint
+from .modeling.configuration_semgen import SemGenConfig
+from .modeling.modeling_semgen import SemGenModel
+from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
+from .modeling.processing_semgen import SemGenProcessor
+
+__all__ = ["SemGenConfig", "SemGenModel", "SemGenProcessor", "checkpoint"]
+
+AutoConfig.register(SemGenConfig.model_type, SemGenConfig)
+AutoModel.register(SemGenConfig, SemGenModel)
+AutoModelForSeq2SeqLM.register(SemGenConfig, SemGenModel)
+AutoProcessor.register(SemGenConfig, SemGenProcessor)
+PIPELINE_REGISTRY.register_pipeline("definition-generation", DefinitionGenerationPipeline, AutoModel)
+PIPELINE_REGISTRY.register_pipeline("usage-generation", UsageGenerationPipeline, AutoModel)
