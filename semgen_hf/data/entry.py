@@ -1,0 +1,47 @@
+"""The record that every reader produces."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..modeling.inflections import Span, fold
+from ..modeling.processing_semgen import SemGenProcessor
+from ..modeling.queries import Query, TargetNotFoundWarning
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A word in a context, with what a dictionary says of it. `usage` is another sentence of that sense."""
+
+    word: str
+    context: str | None = None
+    definition: str | None = None
+    usage: str | None = None
+    span: Span | None = None
+
+
+def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Query]:
+    """Locate each entry's target. The contexts that lack theirs get one warning between them."""
+    queries = []
+    with warnings.catch_warnings(record=True) as absent:
+        warnings.simplefilter("always", TargetNotFoundWarning)
+        for number, entry in enumerate(entries, 1):
+            try:
+                queries.append(processor.query(entry.word, entry.context, entry.span))
+            except ValueError as error:
+                raise ValueError(f"Row {number} ({entry.word[:40]!r}): {error}") from None
+    if absent:
+        message = f"{len(absent)} of {len(entries)} contexts lack their word. The first: {absent[0].message}"
+        warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
+    return queries
+
+
+def tokens_of(text: str) -> list[str]:
+    """Lower-case alphanumeric tokens."""
+    return re.findall(r"[^\W_]+", fold(text))
+
+
+def text_key(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or punctuation."""
+    return " ".join(tokens_of(text))

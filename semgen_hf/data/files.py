@@ -1,0 +1,63 @@
+"""Opening files, compressed or not, and writing them whole or not at all."""
+
+import gzip
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+
+def plain_suffix(path: str | os.PathLike) -> str:
+    """The suffix that names a file's format: ".csv" for both a.CSV and a.csv.gz."""
+    return Path(Path(path).name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
+
+
+@contextmanager
+def open_binary(path: str | os.PathLike) -> Iterator[Any]:
+    """A file's bytes, unpacked if it is gzip or a zip of one file. "-" is standard input."""
+    if str(path) != "-" and not Path(path).is_file():
+        raise FileNotFoundError(f"There is no file {path}. Check the path.")
+    with ExitStack() as stack:
+        stream: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+        try:
+            magic = stream.peek(4)[:4]
+            if magic.startswith(b"\x1f\x8b"):
+                stream = stack.enter_context(gzip.open(stream))
+            elif magic == b"PK\x03\x04":
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+                stream = stack.enter_context(archive.open(_only_member(archive, path)))
+            yield stream
+        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"{path} is damaged or cut short ({error}). Get the file again.") from None
+
+
+def _only_member(archive: zipfile.ZipFile, path: str | os.PathLike) -> str:
+    names = [
+        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
+    ]
+    if len(names) != 1:
+        raise ValueError(
+            f"{path} is an archive of {len(names)} files ({', '.join(names[:4])}). Unpack the one you need."
+        )
+    return names[0]
+
+
+@contextmanager
+def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO[Any]]:
+    """A stream whose content takes the name `path` only once it is complete. A .gz name is compressed."""
+    path = Path(path)
+    if not path.parent.is_dir() or path.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}. Name a file in a folder that exists.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    text = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    try:
+        with opener(partial, mode + "t" if text else mode, **text) as stream:
+            yield stream
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

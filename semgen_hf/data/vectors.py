@@ -1,0 +1,161 @@
+"""Reading word vectors: GloVe and fastText text, word2vec text and binary, each also zipped."""
+
+import codecs
+import io
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..modeling.word_table import WordTable
+from .files import open_binary
+
+CHUNK_ROWS = 20_000
+FASTTEXT_MAGIC = b"\xba\x16O/"
+_BLOCK = 1 << 20
+
+Vectors = Iterator[tuple[bytes, np.ndarray]]
+
+
+def read_vectors(path: str | os.PathLike, limit: int | None = None) -> WordTable:
+    """The file's words and vectors, or the first `limit` of them."""
+    chunks = list(stream_vectors(path, limit))
+    return WordTable(
+        [word for chunk in chunks for word in chunk.words], torch.cat([c.values for c in chunks])
+    )
+
+
+def stream_vectors(path: str | os.PathLike, limit: int | None = None) -> Iterator[WordTable]:
+    """The same in chunks, for files that need not fit in memory."""
+    pairs, is_empty = islice(_usable(_read(path), path), limit), True
+    while chunk := list(islice(pairs, CHUNK_ROWS)):
+        words, vectors = zip(*chunk, strict=True)
+        is_empty = False
+        yield WordTable(words, torch.from_numpy(np.stack(vectors)))
+    if is_empty:
+        raise ValueError(f"{path} holds no word vectors. Give a GloVe, word2vec or fastText file.")
+
+
+def _usable(vectors: Vectors, path: str | os.PathLike) -> Iterator[tuple[str, np.ndarray]]:
+    """Leave out blank, undecodable and repeated words, with one warning for each kind."""
+    seen: set[str] = set()
+    skipped: dict[str, list[bytes]] = {}
+    for raw, vector in vectors:
+        try:
+            word = raw.decode()
+            fault = "blank" if not word else "repeated" if word in seen else None
+        except UnicodeDecodeError:
+            fault = "undecodable (not UTF-8)"
+        if fault:
+            skipped.setdefault(fault, []).append(raw)
+            continue
+        if not np.isfinite(vector).all():
+            raise ValueError(f"{path}: the vector of {word!r} contains NaN or infinity. Remove it.")
+        seen.add(word)
+        yield word, vector
+    for fault, words in skipped.items():
+        first = words[0].decode(errors="replace")
+        warnings.warn(f"{path}: skipped {len(words)} {fault} word(s), the first {first!r}.", stacklevel=2)
+
+
+def _read(path: str | os.PathLike) -> Vectors:
+    with open_binary(path) as stream:
+        start = stream.peek(4)[:4]
+        if start == FASTTEXT_MAGIC:
+            yield from _read_fasttext_model(path)
+            return
+        if start.startswith((b"\x80", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            kind = "a pickle" if start[0] == 0x80 else "UTF-16 text"
+            raise ValueError(f"{path} is {kind}. Save the vectors in word2vec's format, as UTF-8 or binary.")
+        first = stream.readline(_BLOCK).removeprefix(codecs.BOM_UTF8)
+        header = re.fullmatch(rb"\s*(\d+)\s+([1-9]\d*)\s*", first)
+        if header is None:
+            yield from _read_text(chain([first], stream), None, path, first_line=1)
+            return
+        count, size = map(int, header.groups())
+        sample = stream.read(_BLOCK)
+        if _is_text(sample, size):
+            lines = chain(io.BytesIO(sample + stream.readline()), stream)
+            vectors = _read_text(lines, size, path, first_line=2)
+        else:
+            vectors = _read_binary(sample, stream, size, path)
+        found = 0
+        for pair in vectors:
+            found += 1
+            yield pair
+        if found != count:
+            message = f"{path} announces {count} words and holds {found}."
+            warnings.warn(message + " It may be cut short." * (found < count), stacklevel=2)
+
+
+def _is_text(sample: bytes, size: int) -> bool:
+    """Text has only printable characters where a binary file has the bytes of its first vector."""
+    line = sample.lstrip().partition(b"\n")[0]
+    return len(line.split()) > size or bool(re.fullmatch(rb"\S+(\s+[-+.,\deE]+){2,}\s*", line))
+
+
+def _read_text(lines: Any, size: int | None, path: str | os.PathLike, first_line: int) -> Vectors:
+    for number, line in enumerate(lines, first_line):
+        if not line.strip():
+            continue
+        fields = line.split()
+        size = size or _count_numbers(fields)
+        # A word may hold spaces, so the numbers are counted from the right. A line that starts with a
+        # space has a blank word.
+        words = len(fields) - size
+        try:
+            vector = np.array(fields[words:], dtype=np.float32)
+            fits = size > 0 and words >= (0 if line[:1].isspace() else 1)
+        except ValueError:
+            fits = False
+        if not fits or (words > 1 and re.fullmatch(rb"-?\d+\.\d+(e-?\d+)?", fields[words - 1])):
+            raise ValueError(
+                f"{path}, line {number}: expected a word and {size or 'its'} numbers, separated by spaces and "
+                "with decimal points. Repair or remove the line."
+            )
+        yield b" ".join(fields[:words]), vector
+
+
+def _count_numbers(fields: list[bytes]) -> int:
+    """How many of the fields after the first are numbers, counted from the right."""
+    for count, field in enumerate(reversed(fields[1:])):
+        try:
+            float(field)
+        except ValueError:
+            return count
+    return len(fields) - 1
+
+
+def _read_binary(buffer: bytes, stream: Any, size: int, path: str | os.PathLike) -> Vectors:
+    position = 0
+    while True:
+        space = buffer.find(b" ", position)
+        end = space + 1 + 4 * size
+        if space >= 0 and end <= len(buffer):
+            yield buffer[position:space].lstrip(b"\n"), np.frombuffer(buffer, "<f4", size, space + 1)
+            position = end
+        elif block := stream.read(_BLOCK):
+            buffer, position = buffer[position:] + block, 0
+        elif buffer[position:].strip():
+            raise ValueError(f"{path} is cut short in the middle of a vector. Get the file again.")
+        else:
+            return
+
+
+def _read_fasttext_model(path: str | os.PathLike) -> Vectors:
+    try:
+        from gensim.models.fasttext import load_facebook_vectors
+    except ImportError:
+        raise ValueError(
+            f"{path} is a fastText model, which needs gensim. Run `pip install gensim`, or give its .vec file."
+        ) from None
+    try:
+        model = load_facebook_vectors(str(path))
+    except Exception as error:  # gensim fails in many ways on a truncated model.
+        raise ValueError(f"{path} is a fastText model that is cut short or damaged. Get it again.") from error
+    yield from zip((word.encode() for word in model.index_to_key), model.vectors, strict=True)
