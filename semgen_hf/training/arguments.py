@@ -1,0 +1,114 @@
+"""A recipe's settings: a YAML file, with overrides from the command line."""
+
+import argparse
+import inspect
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArguments
+
+from ..modeling.configuration_semgen import SemGenConfig
+
+BUNDLED_RECIPES = Path(__file__).parent.parent / "recipes"
+# Trainer has a use_cache of its own.
+CONFIG_KEYS = inspect.get_annotations(SemGenConfig).keys() - {"use_cache"}
+TRAINING_DEFAULTS = {
+    "learning_rate": 1e-3,
+    "per_device_train_batch_size": 64,
+    "per_device_eval_batch_size": 64,
+    "eval_strategy": "epoch",
+    "save_strategy": "epoch",
+    "save_total_limit": 2,
+    "load_best_model_at_end": True,
+    "metric_for_best_model": "perplexity",
+    "greater_is_better": False,
+    "ddp_find_unused_parameters": False,
+    "dataloader_pin_memory": False,
+}
+
+
+@dataclass
+class RecipeArguments:
+    """What to train on, and what to start from. docs/training.md describes every key."""
+
+    train_file: str | None = None
+    validation_file: str | None = None
+    wordnet: str | None = None
+    semcor: str | None = None
+    wiktionary: str | None = None
+    max_rows_per_sense: int = 4
+    max_train_rows: int | None = None
+    cache_dir: str | None = None
+
+    model_name_or_path: str | None = None
+    word_vectors: str | None = None
+    max_words: int | None = None
+    quantize_word_vectors: bool = False
+    vocabulary: str = field(default="subword", metadata={"choices": ["subword", "word"]})
+    contextual_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    contextual_revision: str | None = None
+
+
+@dataclass
+class Recipe:
+    args: RecipeArguments
+    config: dict[str, Any]  # The values of SemGenConfig that the recipe sets
+    generation: dict[str, Any]
+    training: Seq2SeqTrainingArguments
+
+
+class _Parser(HfArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"Bad recipe setting: {message}.")
+
+
+def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recipe:
+    """`path` is a YAML file or a bundled recipe's name. `overrides` is like ["--max_steps", "100"]."""
+    settings = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
+    generation = settings.pop("generation", None) or {}
+    known = {key.name for kind in (RecipeArguments, Seq2SeqTrainingArguments) for key in fields(kind)}
+    unknown = (settings.keys() - known - CONFIG_KEYS) | (generation.keys() - vars(GenerationConfig()).keys())
+    if unknown:
+        raise ValueError(
+            f"{path} has unknown keys: {', '.join(sorted(map(str, unknown)))}. See docs/training.md."
+        )
+
+    parser = _Parser((RecipeArguments, Seq2SeqTrainingArguments), prog="semgen train", allow_abbrev=False)
+    for key in CONFIG_KEYS:
+        parser.add_argument(
+            f"--{key}", f"--{key.replace('_', '-')}", type=yaml.safe_load, default=argparse.SUPPRESS
+        )
+    parser.set_defaults(**settings)
+    args, training, *config, rest = parser.parse_args_into_dataclasses(
+        list(overrides), return_remaining_strings=True
+    )
+    if rest:
+        raise ValueError(f"Unknown settings: {' '.join(rest)}. See docs/training.md.")
+    values = vars(config[0]) if config else {}
+    return Recipe(args, {key: _checked(key, value) for key, value in values.items()}, generation, training)
+
+
+def _checked(key: str, value: Any) -> Any:
+    default = getattr(SemGenConfig, key)
+    kinds = {float: (int, float), tuple: (list,)}.get(type(default), (type(default),))
+    if default is not None and type(value) not in kinds:
+        raise ValueError(f"{key} cannot be {value!r}. Give a value like {default!r}.")
+    return value
+
+
+def _read_yaml(path: str | os.PathLike) -> dict[str, Any]:
+    file = Path(path) if Path(path).is_file() else BUNDLED_RECIPES / f"{path}.yaml"
+    if not file.is_file():
+        names = ", ".join(sorted(recipe.stem for recipe in BUNDLED_RECIPES.glob("*.yaml")))
+        raise FileNotFoundError(f"There is no recipe {path}. Give a YAML file, or one of: {names}.")
+    try:
+        settings = yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(settings, dict):
+        raise ValueError(f"{path} holds no settings. Write it as lines of `key: value`.")
+    return settings

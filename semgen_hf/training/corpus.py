@@ -1,0 +1,52 @@
+"""A recipe's training and validation entries."""
+
+import random
+from collections.abc import Sequence
+
+from ..data.entry import Entry, text_key
+from ..data.open_data import OpenData, split_of
+from ..data.tables import read_entries
+from ..data.wordnet import WordNet
+from ..modeling.word_table import WordTable
+from .arguments import RecipeArguments
+
+
+def load_corpus(
+    args: RecipeArguments, table: WordTable, tasks: Sequence[str]
+) -> tuple[list[Entry], list[Entry]]:
+    """The open data, or `train_file`. Without a `validation_file`, a twentieth of the definitions validate."""
+    if args.train_file:
+        if args.semcor or args.wiktionary:
+            raise ValueError(
+                "semcor and wiktionary add to WordNet, which train_file replaces. Give one or the other."
+            )
+        train, validation = read_entries(args.train_file), []
+        if not args.validation_file:
+            train, validation = _hold_out(train)
+    else:
+        data = OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary)
+        train = data.training(args.max_rows_per_sense, lambda word: table.find(word) is not None)
+        validation = data.benchmark("validation")
+    if args.validation_file:
+        validation = read_entries(args.validation_file)
+
+    train, validation = (
+        [e for e in part if any(getattr(e, task) for task in tasks)] for part in (train, validation)
+    )
+    for task in tasks:
+        if not any(getattr(entry, task) for entry in train):
+            raise ValueError(
+                f"No training row has a {task}. Add a column of that name, or choose another variant."
+            )
+    if not validation:
+        raise ValueError("There are no validation rows. Give some with --validation_file.")
+    if args.max_train_rows and args.max_train_rows < len(train):
+        train = random.Random(0).sample(train, args.max_train_rows)
+    return train, validation
+
+
+def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    # By definition, since synonyms share theirs.
+    is_held = [split_of(text_key(entry.definition or entry.word)) == "validation" for entry in entries]
+    pairs = list(zip(entries, is_held, strict=True))
+    return [entry for entry, held in pairs if not held], [entry for entry, held in pairs if held]

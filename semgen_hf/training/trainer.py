@@ -1,0 +1,103 @@
+"""`Seq2SeqTrainer` for models with a loss for each task."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.utils.data import SequentialSampler
+from transformers import Seq2SeqTrainer
+
+from ..modeling.configuration_semgen import LABEL_NAMES
+from ..modeling.processing_semgen import IGNORED
+from .features import SemGenCollator
+
+
+class SemGenTrainer(Seq2SeqTrainer):
+    """Trains on the sum of the tasks' mean token losses, exactly so across accumulation steps and processes.
+
+    Evaluation reports each task's perplexity, and their geometric mean as `perplexity`.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.tasks = self.model.config.tasks
+        self.label_names = [LABEL_NAMES[task] for task in self.tasks]
+        self.loss_is_scaled_for_ga = True
+        self.args.remove_unused_columns = False  # The collator reads the text columns.
+        if self.args.label_smoothing_factor:
+            raise ValueError("label_smoothing_factor is not supported. Leave it at 0.")
+        if kwargs.get("data_collator") is None and len(args) < 3:
+            self.data_collator = SemGenCollator(
+                self.processing_class, self.model.config, self.args.predict_with_generate
+            )
+
+    def _token_counts(self, batch: dict[str, Tensor]) -> Tensor:
+        """(rows, tasks)"""
+        return torch.stack([batch[name].ne(IGNORED).sum(1) for name in self.label_names], 1)
+
+    def _row_losses(self, outputs: Any) -> Tensor:
+        """(rows, tasks)"""
+        return torch.stack([outputs[f"{task}_nll"] for task in self.tasks], 1)
+
+    def get_batch_samples(self, epoch_iterator: Iterator, num_batches: int, device: Any) -> tuple[list, Any]:
+        batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
+        if not batches:
+            return batches, None
+        counts = torch.cat([self._token_counts(batch) for batch in batches]).sum(0)
+        return batches, self.accelerator.reduce(counts.to(device), "sum")
+
+    def compute_loss(
+        self,
+        model: Any,
+        inputs: dict[str, Tensor],
+        return_outputs: bool = False,
+        num_items_in_batch: Any = None,
+    ) -> Any:
+        outputs = model(**inputs)
+        if num_items_in_batch is None:
+            counts = self._token_counts(inputs).sum(0).clamp(min=1)
+        else:  # Gradients are averaged over the processes, so each divides by its share of the tokens.
+            counts = num_items_in_batch.clamp(min=1) / self.accelerator.num_processes
+        loss = (self._row_losses(outputs).sum(0) / counts).sum()
+        return (loss, outputs) if return_outputs else loss
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> SequentialSampler:
+        # The stock sampler follows group_by_length, which reorders predictions.
+        return SequentialSampler(eval_dataset)
+
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
+        self._totals = torch.zeros(2, len(self.tasks), dtype=torch.float64)
+        output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
+        totals = zip(self.tasks, *self._totals.tolist(), strict=True)
+        losses = {task: nll / tokens for task, nll, tokens in totals if tokens}
+        metrics = {f"{task}_perplexity": math.exp(loss) for task, loss in losses.items()}
+        if losses:
+            metrics |= {
+                "loss": sum(losses.values()),
+                "perplexity": math.exp(sum(losses.values()) / len(losses)),
+            }
+        output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in metrics.items()})
+        return output
+
+    @torch.no_grad()
+    def prediction_step(
+        self, model: Any, inputs: dict[str, Tensor], prediction_loss_only: bool, ignore_keys: Any = None
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        inputs = self._prepare_inputs(inputs)
+        with self.compute_loss_context_manager():
+            loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
+        rows = torch.stack([self._row_losses(outputs), self._token_counts(inputs)], 1)
+        # This gather leaves out the rows that were repeated to fill the processes' last batches.
+        self._totals += self.accelerator.gather_for_metrics(rows).sum(0).cpu()
+        if prediction_loss_only or not self.args.predict_with_generate:
+            return loss, None, None
+
+        settings = {name: value for name, value in self._gen_kwargs.items() if value is not None}
+        tokens = self.model.generate(**inputs, **settings)
+        # At one width for all batches, Trainer has no need to pad the predictions with -100.
+        missing = 1 + self.model._max_new_tokens(None, settings) - tokens.shape[1]
+        references = inputs[LABEL_NAMES[self.model.config.resolve_task(settings.get("task"))]]
+        return loss, F.pad(tokens, (0, missing), value=self.model.config.pad_token_id), references

@@ -1,0 +1,64 @@
+"""A new generator's tokenizer, and token embeddings that start from the word vectors."""
+
+from collections.abc import Iterable
+
+import torch
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+from torch import Tensor
+from transformers import PreTrainedTokenizerFast
+
+from ..modeling.processing_semgen import HEADWORD_TOKEN
+from ..modeling.word_table import WordTable
+
+# In the order of SemGenConfig's token ids.
+SPECIAL_TOKENS = ["<pad>", "<s>", "</s>", HEADWORD_TOKEN, "<unk>"]
+MAX_WORDS_FOR_PIECES = 100_000
+
+
+def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword") -> PreTrainedTokenizerFast:
+    """A lower-casing tokenizer: byte-level BPE, which spells anything, or the paper's whole words."""
+    options = {"vocab_size": size, "special_tokens": SPECIAL_TOKENS, "show_progress": False}
+    if vocabulary == "word":
+        tokenizer = Tokenizer(models.WordLevel(unk_token="<unk>"))
+        trainer = trainers.WordLevelTrainer(**options)
+    else:
+        tokenizer = Tokenizer(models.BPE())
+        trainer = trainers.BpeTrainer(initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **options)
+    tokenizer.normalizer = normalizers.Sequence(
+        [
+            normalizers.NFC(),
+            normalizers.Lowercase(),
+            normalizers.Replace("\u2019", "'"),
+            normalizers.Replace(Regex(r"\s+"), " "),
+            normalizers.Strip(),
+        ]
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    tokenizer.decoder = decoders.Sequence([decoders.ByteLevel(), decoders.Replace(Regex("^ "), "")])
+    tokenizer.train_from_iterator(texts, trainer)
+    pad, bos, eos, headword, unk = SPECIAL_TOKENS
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        pad_token=pad,
+        bos_token=bos,
+        eos_token=eos,
+        unk_token=unk,
+        extra_special_tokens=[headword],
+    )
+
+
+def token_vectors(tokenizer: PreTrainedTokenizerFast, table: WordTable) -> Tensor:
+    """A token that is a word gets that word's vector; a piece, the mean of the words that it helps to spell."""
+    words = table.words[:MAX_WORDS_FOR_PIECES]
+    vectors = table.rows(slice(len(words)))
+    totals, counts = torch.zeros(len(tokenizer), table.size), torch.zeros(len(tokenizer), 1)
+    for vector, ids in zip(vectors, tokenizer(words, add_special_tokens=False)["input_ids"], strict=True):
+        totals[ids] += vector
+        counts[ids] += 1
+    # The noise tells apart the tokens that spell the same words, or none.
+    embeddings = totals / counts.clamp(min=1) + torch.randn_like(totals) * vectors.std() / 2
+    for token, text in enumerate(tokenizer.batch_decode([[token] for token in range(len(tokenizer))])):
+        is_whole = tokenizer.convert_ids_to_tokens(token).startswith("\u0120") or not text.isalpha()
+        if is_whole and (row := table.find(text)) is not None:
+            embeddings[token] = table.rows([row])[0]
+    return embeddings
