@@ -1,0 +1,50 @@
+"""The `semgen` command.
+
+Importing `semgen_hf` loads torch, which `semgen --help` must not wait for. So setup.py also installs this
+folder as the top-level package `_semgen_cli`, and each command imports the library only when it runs.
+"""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from . import evaluate, generate, train
+
+UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (generate, train, evaluate):
+        module.add_commands(commands)
+    args = parser.parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _quieten_libraries()
+            return args.run(args)
+    except BrokenPipeError:  # As in `semgen ... | head`. Python must not flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (ValueError, OSError) as error:
+        print(f"semgen: error: {' '.join(str(error).split())}", file=sys.stderr)
+        return UNUSABLE_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    print(f"semgen: warning: {message}", file=sys.stderr)
+
+
+def _quieten_libraries() -> None:
+    from huggingface_hub.utils import logging as hub_logging
+    from transformers.utils import logging
+
+    hub_logging.set_verbosity_error()  # Its retries would bury a one-line error.
+    # Loading weights is too quick to need a progress bar. Downloads keep theirs.
+    logging.set_tqdm_hook(lambda make_bar, args, kwargs: make_bar(*args, **kwargs | {"disable": True}))

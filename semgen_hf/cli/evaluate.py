@@ -1,0 +1,64 @@
+"""`semgen evaluate`."""
+
+import argparse
+import json
+import random
+from typing import Any
+
+from .options import add_generator, add_json, add_wordnet, generator_from, positive
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser(
+        "evaluate", help="score a generator", description="Score a generator beside its controls."
+    )
+    parser.add_argument(
+        "--data", required=True, metavar="wordnet|FILE", help="the open benchmark, or a table"
+    )
+    parser.add_argument("--task", choices=["definition", "usage"], default="definition")
+    parser.add_argument(
+        "--split", choices=["test", "validation"], default="test", help="of the open benchmark"
+    )
+    parser.add_argument("--limit", type=positive(int), metavar="N", help="score a random sample of N rows")
+    parser.add_argument("--train-data", metavar="wordnet|FILE", help="what the model was trained on")
+    parser.add_argument(
+        "--scoring-models",
+        nargs="*",
+        metavar="MODEL",
+        help="the encoders for Meaning, or the language model for fluency; name none to stay offline",
+    )
+    parser.add_argument("--no-controls", action="store_true", help="score the model alone, which is quicker")
+    add_wordnet(parser)
+    add_json(parser)
+    add_generator(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from semgen_hf.data.fingerprint import Fingerprint
+    from semgen_hf.data.open_data import OpenData
+    from semgen_hf.data.tables import read_entries
+    from semgen_hf.data.wordnet import WordNet
+    from semgen_hf.evaluation.protocol import evaluate_generator
+    from semgen_hf.reports.text import evaluation_report
+
+    open_data = OpenData(WordNet(args.wordnet)) if "wordnet" in (args.data, args.train_data) else None
+
+    def load(source: str, split: str) -> Any:
+        return open_data.benchmark(split) if open_data and source == "wordnet" else read_entries(source)
+
+    entries = [entry for entry in load(args.data, args.split) if getattr(entry, args.task)]
+    if args.limit and args.limit < len(entries):
+        entries = random.Random(0).sample(entries, args.limit)
+    training = load(args.train_data or "wordnet", "train") if args.train_data or open_data else []
+    generator = generator_from(args)
+    trained_on = (
+        Fingerprint().add(training)
+        if args.train_data
+        else Fingerprint.of_checkpoint(generator.model.name_or_path)
+    )
+    report = evaluate_generator(
+        generator, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed
+    )
+    print(json.dumps(report) if args.json else evaluation_report(report))
+    return 0

@@ -1,0 +1,51 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import Any
+
+
+def positive(kind: type) -> Any:
+    def positive_number(text: str) -> Any:
+        if not kind(text) > 0:
+            raise ValueError(text)
+        return kind(text)
+
+    return positive_number
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_wordnet(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--wordnet", metavar="DIR", help="WordNet's folder (default: the system's or NLTK's)")
+
+
+def add_generator(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", default="small", help="a bundled name, a folder or a Hub id (default: small)"
+    )
+    group = parser.add_argument_group("decoding")
+    group.add_argument("--beams", type=positive(int), metavar="N", help="the number of beams; 1 is greedy")
+    group.add_argument("--temperature", type=positive(float), metavar="T", help="sample; the paper uses 0.05")
+    group.add_argument("--seed", type=int, default=0, help="the seed of sampling (default: 0)")
+    group.add_argument(
+        "--unconstrained", action="store_true", help="no rule on the headword or on repeats, as in the paper"
+    )
+
+
+def generator_from(args: argparse.Namespace) -> Any:
+    from transformers import set_seed
+
+    from semgen_hf.lexicon.glossing import load_generator
+
+    settings: dict[str, Any] = {}
+    if args.beams:
+        settings["num_beams"] = args.beams
+    if args.temperature:
+        settings |= {"do_sample": True, "temperature": args.temperature, "top_k": 0}
+    if args.unconstrained:
+        settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
+    generator = load_generator(args.model, args.task, **settings)
+    set_seed(args.seed)
+    return generator

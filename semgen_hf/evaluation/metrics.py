@@ -1,0 +1,127 @@
+"""Metrics of generated text that need no model and no network."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import datasets
+import evaluate
+from rouge_score.rouge_scorer import RougeScorer
+from rouge_score.tokenizers import DefaultTokenizer
+
+from ..data.entry import tokens_of
+from ..modeling.inflections import Inflections, fold
+
+
+class TextMetric(evaluate.Metric):
+    """A metric over columns of text, kept in memory."""
+
+    columns: tuple[str, ...] = ("predictions", "references")
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"keep_in_memory": kwargs.get("num_process", 1) == 1} | kwargs)
+
+    def _info(self) -> evaluate.MetricInfo:
+        features = datasets.Features({name: datasets.Value("string") for name in self.columns})
+        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
+
+
+class RowMetric(TextMetric):
+    """Gives the mean over rows under `key`. With `per_row=True`, it gives the rows' own scores there."""
+
+    key: str
+
+    def _compute(self, per_row: bool = False, **columns: Sequence[str]) -> dict[str, Any]:
+        scores = self._score_rows(*(list(columns[name]) for name in self.columns))
+        return {self.key: scores if per_row else fmean(scores)}
+
+    def _score_rows(self, *columns: list[str]) -> list[float]:
+        return [float(self._score(*row)) for row in zip(*columns, strict=True)]
+
+    def _score(self, *row: Any) -> float:
+        raise NotImplementedError
+
+
+def _ngrams(tokens: list[str], n: int) -> Counter[tuple[str, ...]]:
+    return Counter(tuple(tokens[start : start + n]) for start in range(len(tokens) - n + 1))
+
+
+class SentenceBleu(RowMetric):
+    """Moses `sentence-bleu`, from 0 to 100: one is added to the counts of every n-gram order, up to four."""
+
+    key = "bleu"
+
+    def _score(self, prediction: str, reference: str) -> float:
+        if not tokens_of(prediction):  # Smoothing would reward a lone full stop.
+            return 0.0
+        output, target = (re.findall(r"\w+(?:-\w+)*|\S", fold(text)) for text in (prediction, reference))
+        pairs = [(_ngrams(output, n), _ngrams(target, n)) for n in range(1, 5)]
+        precision = fmean(
+            math.log(((ours & theirs).total() + 1) / (ours.total() + 1)) for ours, theirs in pairs
+        )
+        return 100 * math.exp(precision + min(0, 1 - len(target) / len(output)))
+
+
+class RougeL(RowMetric):
+    """The F-measure of `rouge_score`'s ROUGE-L without stemming, from 0 to 100."""
+
+    key = "rouge_l"
+    _scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer())
+
+    def _score(self, prediction: str, reference: str) -> float:
+        return 100 * self._scorer.score(reference, prediction)["rougeL"].fmeasure
+
+
+class ContainsHeadword(RowMetric):
+    """The percentage of texts with a form of their word: a fault in a definition, a must in a usage."""
+
+    key = "contains_headword"
+    columns = ("predictions", "words")
+
+    def __init__(self, inflections: Inflections | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.inflections = inflections or Inflections()
+
+    def _score(self, prediction: str, word: str) -> float:
+        return 100 * (self.inflections.find(word, prediction) is not None)
+
+
+class CopiesContext(RowMetric):
+    """The percentage of texts that are their context, or that take half of their word triples from it."""
+
+    key = "copies_context"
+    columns = ("predictions", "contexts")
+
+    def _score(self, prediction: str, context: str) -> float:
+        output, source = tokens_of(prediction), tokens_of(context)
+        triples = _ngrams(output, 3)
+        if not triples:
+            return 100 * (bool(output) and output == source)
+        return 100 * (2 * (triples & _ngrams(source, 3)).total() >= triples.total())
+
+
+class Loops(RowMetric):
+    """The percentage of texts that repeat a word triple, or say a word or a pair twice running."""
+
+    key = "loops"
+    columns = ("predictions",)
+
+    def _score(self, prediction: str) -> float:
+        tokens = tokens_of(prediction)
+        stutters = any(
+            tokens[i : i + n] == tokens[i + n : i + 2 * n] for n in (1, 2) for i in range(len(tokens))
+        )
+        return 100 * (stutters or any(count > 1 for count in _ngrams(tokens, 3).values()))
+
+
+class DistinctBigrams(TextMetric):
+    """The percentage of all the texts' word pairs that are distinct. It falls as the texts grow in number."""
+
+    columns = ("predictions",)
+
+    def _compute(self, predictions: Sequence[str]) -> dict[str, float]:
+        bigrams = [bigram for text in predictions for bigram in _ngrams(tokens_of(text), 2).elements()]
+        return {"distinct_bigrams": 100 * len(set(bigrams)) / max(1, len(bigrams))}

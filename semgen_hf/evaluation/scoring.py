@@ -1,0 +1,88 @@
+"""Scores for one system's outputs, on all rows and on the subsets that the training data defines."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from sacrebleu import BLEU
+
+from ..data.entry import Entry, tokens_of
+from ..data.fingerprint import Fingerprint
+from ..modeling.inflections import Inflections
+from .bootstrap import mean_with_interval
+from .metrics import ContainsHeadword, CopiesContext, DistinctBigrams, Loops, RougeL, RowMetric, SentenceBleu
+from .model_metrics import Fluency, Meaning
+
+Scores = dict[str, dict[str, float]]
+
+
+def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict[str, list[int]]:
+    """The rows of each subset that has any. Seen and Unseen are about the headword, as in the paper."""
+    subsets = {"full": list(range(len(entries)))}
+    if trained_on:
+        subsets["seen"] = [row for row, entry in enumerate(entries) if trained_on.has_word(entry.word)]
+        subsets["unseen"] = sorted(set(subsets["full"]) - set(subsets["seen"]))
+        new = [
+            row for row, entry in enumerate(entries) if not trained_on.has_definition(entry.definition or "")
+        ]
+        if len(new) < len(entries):
+            subsets["new definitions"] = new
+    return {name: rows for name, rows in subsets.items() if rows}
+
+
+class Scorer:
+    """`models` names the sentence encoders for a definition's Meaning, or the language model for a usage's fluency."""
+
+    def __init__(
+        self, entries: Sequence[Entry], task: str, inflections: Inflections, models: Sequence[str]
+    ) -> None:
+        self.columns = {
+            "references": [getattr(entry, task) for entry in entries],
+            "words": [entry.word for entry in entries],
+            "contexts": [entry.context or "" for entry in entries],
+        }
+        self.senses = [entry.definition or entry.word for entry in entries]
+        self.sacrebleu = BLEU(lowercase=True, force=True)
+        self.row_metrics: dict[str, RowMetric] = {"bleu": SentenceBleu(), "rouge_l": RougeL()}
+        self.corpus_metrics: list[Any] = []
+        if task == "definition":
+            for i, model in enumerate(models):
+                self.row_metrics[f"meaning:{PurePath(model).name}" if i else "meaning"] = Meaning(
+                    model, inflections
+                )
+            self.row_metrics["circular"] = ContainsHeadword(inflections)
+        else:
+            self.row_metrics |= {
+                "contains_headword": ContainsHeadword(inflections),
+                "copies_context": CopiesContext(),
+            }
+            self.corpus_metrics = [DistinctBigrams(), *map(Fluency, models)]
+        self.row_metrics["loops"] = Loops()
+
+    def __call__(self, outputs: list[str], subsets: dict[str, list[int]]) -> dict[str, Scores]:
+        columns = self.columns | {"predictions": outputs}
+        by_row = {
+            name: metric.compute(**{column: columns[column] for column in metric.columns}, per_row=True)[
+                metric.key
+            ]
+            for name, metric in self.row_metrics.items()
+        }
+        by_row["length"] = [len(tokens_of(output)) for output in outputs]
+
+        results = {}
+        for subset, rows in subsets.items():
+            senses = _take(self.senses, rows)
+            scores = {
+                name: mean_with_interval(_take(values, rows), senses) for name, values in by_row.items()
+            }
+            corpus = self.sacrebleu.corpus_score(_take(outputs, rows), [_take(columns["references"], rows)])
+            results[subset] = scores | {"sacrebleu": {"value": corpus.score}}
+        for metric in self.corpus_metrics:
+            results["full"] |= {
+                name: {"value": value} for name, value in metric.compute(predictions=outputs).items()
+            }
+        return results
+
+
+def _take(values: Sequence[Any], rows: list[int]) -> list[Any]:
+    return [values[row] for row in rows]
