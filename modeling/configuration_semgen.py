@@ -54,6 +54,8 @@ class SemGenConfig(PortableConfig):
     freeze_embeddings: bool = True
     share_context_embeddings: bool = False
     tie_word_embeddings: bool = False
+    # The settings of a DWELayer that the word vector passes through. See SemGenModel.set_dwe().
+    dwe: dict[str, Any] | None = None
 
     dropout: float = 0.2
     context_dropout: float = 0.0
@@ -73,9 +75,7 @@ class SemGenConfig(PortableConfig):
             if getattr(self, name) not in choices:
                 raise ValueError(f"Unknown {name} {getattr(self, name)!r}. Choose from {', '.join(choices)}.")
         if len(self.char_kernel_sizes) != len(self.char_channels):
-            raise ValueError(
-                "char_kernel_sizes and char_channels differ in length. Give one of each a filter."
-            )
+            raise ValueError("char_kernel_sizes and char_channels differ in length. Give one of each a filter.")
         super().__post_init__(**kwargs)
 
     @property

@@ -64,9 +64,7 @@ class SemGenDecoder(nn.Module):
         self.to_state = nn.Linear(state_size, config.hidden_size) if state_size else None
         self.gate = SemGenGate(config) if config.use_gate else None
         self.dropout = nn.Dropout(config.dropout)
-        self.gru = nn.GRU(
-            config.embedding_size + config.feature_size, config.hidden_size, config.num_hidden_layers
-        )
+        self.gru = nn.GRU(config.embedding_size + config.feature_size, config.hidden_size, config.num_hidden_layers)
         tied = config.tie_word_embeddings
         self.head = SemGenTiedHead(config) if tied else nn.Linear(config.hidden_size, config.vocab_size)
 

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers.utils import ModelOutput
 
 from .configuration_semgen import SemGenConfig
+from .layer_dwe import DWELayer
 from .queries import NUM_CHAR_IDS
 
 
@@ -112,6 +113,7 @@ class SemGenEncoder(nn.Module):
         super().__init__()
         self.config = config
         self.embed_tokens = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.dwe = DWELayer(**config.dwe) if config.dwe else None
         self.context = SemGenContextEncoder(config)
         self.attention = SemGenSenseAttention(config)
         self.characters = SemGenCharCNN(config) if config.use_characters else None
@@ -131,6 +133,8 @@ class SemGenEncoder(nn.Module):
         mask = input_ids.ne(config.pad_token_id) if attention_mask is None else attention_mask.bool()
         mask = mask & has_context
         word_embeds = word_embeds.to(dtype) * self._keep(input_ids, config.vector_dropout)
+        if self.dwe is not None:  # Rotating back keeps the vector in the space of the token embeddings.
+            word_embeds = self.dwe.inverse(self.dwe(word_embeds))
 
         states, context_embeds = self.context(self.embed_tokens(input_ids), mask)
         sense = self.attention(word_embeds, states, mask)

@@ -31,15 +31,11 @@ class HeadwordGenerationMixin(GenerationMixin):
             if task == "definition":
                 processors.append(BanHeadwordLogitsProcessor(headword_ids))
             elif boundary_mask is None:
-                raise ValueError(
-                    "headword_ids came without boundary_mask. Pass all of the processor's output."
-                )
+                raise ValueError("headword_ids came without boundary_mask. Pass all of the processor's output.")
             else:
                 marker, eos = self.config.headword_token_id, self.config.eos_token_id
                 room = self._max_new_tokens(generation_config, kwargs)
-                processors.append(
-                    RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room)
-                )
+                processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room))
         return super().generate(inputs, generation_config, processors, task=task, **kwargs)
 
     def _max_new_tokens(self, generation_config: GenerationConfig | None, kwargs: dict[str, Any]) -> int:

@@ -12,8 +12,7 @@ class HeadwordLogitsProcessor(LogitsProcessor):
 
     def __init__(self, headword_ids: Tensor) -> None:
         self.forms: list[set[Form]] = [
-            {tuple(token for token in form if token >= 0) for form in row} - {()}
-            for row in headword_ids.tolist()
+            {tuple(token for token in form if token >= 0) for form in row} - {()} for row in headword_ids.tolist()
         ]
 
     def rows(self, input_ids: Tensor) -> list[tuple[int, Form, set[Form]]]:
@@ -54,9 +53,7 @@ class RequireHeadwordLogitsProcessor(HeadwordLogitsProcessor):
         self.prompt_length: int | None = None
         needed = max(min(map(len, forms), default=-1) + 1 for forms in self.forms)
         if needed > max_new_tokens:
-            raise ValueError(
-                f"The headword needs {needed} tokens and max_new_tokens is {max_new_tokens}. Raise it."
-            )
+            raise ValueError(f"The headword needs {needed} tokens and max_new_tokens is {max_new_tokens}. Raise it.")
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         self.prompt_length = self.prompt_length or input_ids.shape[1]
@@ -76,9 +73,7 @@ class RequireHeadwordLogitsProcessor(HeadwordLogitsProcessor):
 
     def _spell(self, scores: Tensor, written: Form, forms: set[Form], room: int) -> None:
         done = len(written)
-        following = [
-            form[done] for form in forms if form[:done] == written and done < len(form) <= done + room
-        ]
+        following = [form[done] for form in forms if form[:done] == written and done < len(form) <= done + room]
         scores[self.marker_id] = -torch.inf
         if written in forms:
             _restrict(scores, following, also=self.boundary_mask)

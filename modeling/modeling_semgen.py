@@ -14,6 +14,7 @@ from .configuration_semgen import SemGenConfig
 from .decoder_semgen import SemGenCache, SemGenDecoder, SemGenFusion, SemGenTiedHead
 from .encoder_semgen import SemGenEncoder, SemGenEncoderOutput, SemGenLayerMix
 from .generation import HeadwordGenerationMixin
+from .layer_dwe import DWELayer
 
 # Transformers saves the files that this one imports, and a checkpoint needs its pipelines.
 from .pipelines import DefinitionGenerationPipeline  # noqa: F401
@@ -70,6 +71,10 @@ class SemGenModel(PreTrainedModel, HeadwordGenerationMixin):
         elif isinstance(module, SemGenLayerMix):
             nn.init.zeros_(module.layer_logits)
             nn.init.constant_(module.scale, 0.5)
+        elif isinstance(module, DWELayer):
+            nn.init.eye_(module.rotation)
+            for correction in module.parameters():
+                nn.init.zeros_(correction)
         elif isinstance(module, SemGenTiedHead):
             nn.init.zeros_(module.bias)
         elif isinstance(module, nn.Linear | nn.Conv1d | nn.GRU | nn.Embedding):
@@ -78,6 +83,15 @@ class SemGenModel(PreTrainedModel, HeadwordGenerationMixin):
     @classmethod
     def _supports_default_dynamic_cache(cls) -> bool:
         return False
+
+    def set_dwe(self, layer: DWELayer) -> None:
+        """Pass word vectors through `layer`, which is then saved and loaded with this model."""
+        if layer.size != self.config.embedding_size:
+            raise ValueError(
+                f"The DWE layer takes {layer.size} dimensions and the word vectors have "
+                f"{self.config.embedding_size}. Fit it to this model's vectors."
+            )
+        self.encoder.dwe, self.config.dwe = layer.to(self.device, self.dtype), layer.settings
 
     def get_input_embeddings(self) -> nn.Embedding:
         """The decoders' token embeddings."""
@@ -101,9 +115,7 @@ class SemGenModel(PreTrainedModel, HeadwordGenerationMixin):
     ) -> SemGenOutput:
         """Score `labels` (the definition) and `usage_labels`, or continue `decoder_input_ids` for `task`."""
         task = self.config.resolve_task(task)
-        encoded = encoder_outputs or self.encoder(
-            input_ids, word_embeds, attention_mask, char_ids, contextual_embeds
-        )
+        encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, char_ids, contextual_embeds)
         outputs: dict[str, Any] = {}
         for name, targets in (("definition", labels), ("usage", usage_labels)):
             if targets is not None:

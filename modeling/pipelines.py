@@ -33,9 +33,7 @@ class SemanticsGenerationPipeline(Pipeline):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if not hasattr(self.model.config, "resolve_task"):
-            raise ValueError(
-                f"{type(self.model).__name__} is no generator. Use a checkpoint such as 'small'."
-            )
+            raise ValueError(f"{type(self.model).__name__} is no generator. Use a checkpoint such as 'small'.")
         self.model.config.resolve_task(self.generation_task)
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **kwargs: Any) -> Any:
@@ -53,9 +51,7 @@ class SemanticsGenerationPipeline(Pipeline):
         while batch := list(islice(queries, batch_size)):
             yield from self.postprocess(self.forward(batch, **settings))
 
-    def _sanitize_parameters(
-        self, generate_kwargs: dict | None = None, **kwargs: Any
-    ) -> tuple[dict, dict, dict]:
+    def _sanitize_parameters(self, generate_kwargs: dict | None = None, **kwargs: Any) -> tuple[dict, dict, dict]:
         return {}, (generate_kwargs or {}) | kwargs, {}
 
     def preprocess(self, item: Any) -> Query:
@@ -75,18 +71,14 @@ class SemanticsGenerationPipeline(Pipeline):
             **settings | {"return_dict_in_generate": False},
         )
         repeats = len(sequences) // len(queries)
-        encoded = type(encoded)(
-            **{name: value.repeat_interleave(repeats, 0) for name, value in encoded.items()}
-        )
+        encoded = type(encoded)(**{name: value.repeat_interleave(repeats, 0) for name, value in encoded.items()})
         return {"sequences": sequences, "scores": self._scores(sequences, encoded), "repeats": repeats}
 
     def decoding_settings(self) -> dict[str, Any]:
         """How this pipeline decodes, where that differs from plain greedy search."""
         settings = self.model.generation_config.to_diff_dict() | self._with_beams(self._forward_params)
         ignored = ("_", "output_", "transformers_version", "use_cache")
-        return {
-            k: v for k, v in settings.items() if not k.startswith(ignored) and not k.endswith("_token_id")
-        }
+        return {k: v for k, v in settings.items() if not k.startswith(ignored) and not k.endswith("_token_id")}
 
     def _with_beams(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Search with beams, unless the caller or the checkpoint has chosen how to decode."""

@@ -48,9 +48,7 @@ class SemGenProcessor(ProcessorMixin):
         super().__init__(tokenizer)
         self.word_table = word_table
         self.inflections = inflections or Inflections()
-        self.contextual_encoder = (
-            ContextualEncoder(contextual_model, contextual_revision) if contextual_model else None
-        )
+        self.contextual_encoder = ContextualEncoder(contextual_model, contextual_revision) if contextual_model else None
         self.context_window = context_window
 
     def __call__(
@@ -70,9 +68,7 @@ class SemGenProcessor(ProcessorMixin):
         """
         if return_tensors != "pt":
             raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
-        columns = _columns(
-            word=word, context=context, span=span, vector=vector, definition=definition, usage=usage
-        )
+        columns = _columns(word=word, context=context, span=span, vector=vector, definition=definition, usage=usage)
         rows = zip(*(columns[name] for name in ("word", "context", "span", "vector")), strict=True)
         queries = [self.query(*row) for row in rows]
         inputs = self.encode(queries) | self.encode_headwords(queries)
@@ -132,10 +128,7 @@ class SemGenProcessor(ProcessorMixin):
             span = self.inflections.find(query.word, text) if task == "usage" and query.word else None
             halves += [text[: span[0]], text[span[0] :]] if span else [text, ""]
         ids, marker = self._tokenize(halves), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
-        rows = [
-            [*start, marker, *rest] if rest else start
-            for start, rest in zip(ids[::2], ids[1::2], strict=True)
-        ]
+        rows = [[*start, marker, *rest] if rest else start for start, rest in zip(ids[::2], ids[1::2], strict=True)]
         return _pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
@@ -209,9 +202,7 @@ def _columns(**given: Any) -> dict[str, list[Any]]:
             columns[name] = list(value) if is_batch else [value]
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
-        raise ValueError(
-            f"The inputs differ in their number of rows: {lengths}. Use None for a missing item."
-        )
+        raise ValueError(f"The inputs differ in their number of rows: {lengths}. Use None for a missing item.")
     rows = max(lengths.values(), default=0)
     if not rows:
         raise ValueError("There is nothing to process. Give a word, a context with a span, or a vector.")

@@ -46,9 +46,7 @@ def locate(word: Any, context: Any, span: Any, inflections: Inflections, window:
     if not word:
         raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
     if len(word) > MAX_WORD_LENGTH:
-        raise ValueError(
-            f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it."
-        )
+        raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
     span = span or inflections.find(word, context)
     if span is None:
         if context.strip():
@@ -71,9 +69,7 @@ def checked_vector(vector: Any, size: int) -> Tensor:
     except (TypeError, ValueError, RuntimeError):
         raise ValueError(f"The vector is not a list of numbers. Give {size} numbers.") from None
     if values.shape != (size,):
-        raise ValueError(
-            f"The vector has shape {tuple(values.shape)}. Give {size} numbers, as the model takes."
-        )
+        raise ValueError(f"The vector has shape {tuple(values.shape)}. Give {size} numbers, as the model takes.")
     if not values.isfinite().all():
         raise ValueError("The vector contains NaN or infinity. Give finite numbers.")
     return values

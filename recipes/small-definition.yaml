@@ -1,5 +1,5 @@
 # The first stage of the bundled `small`: definitions alone.
-#   semgen train small-definition --word_vectors GLOVE --semcor semcor.zip
+#   torchrun --nproc_per_node 2 -m semgen_hf train small-definition --word_vectors GLOVE --semcor semcor.zip
 output_dir: runs/small-definition
 quantize_word_vectors: true
 max_rows_per_sense: 3
@@ -16,13 +16,13 @@ vector_dropout: 0.08
 spelling_dropout: 0.3
 
 per_device_train_batch_size: 64
-learning_rate: 0.002
+learning_rate: 0.004
 weight_decay: 0.05
 lr_scheduler_type: linear
 warmup_steps: 100
-max_steps: 5000
+max_steps: 2800
 eval_strategy: steps
-eval_steps: 500
+eval_steps: 400
 save_strategy: steps
-save_steps: 500
+save_steps: 400
 logging_steps: 100

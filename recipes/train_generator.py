@@ -21,12 +21,10 @@ def train(recipe: Recipe) -> dict[str, float]:
     """Train or resume, leave the best model in `output_dir`, and return its validation metrics."""
     args, training = recipe.args, recipe.training
     set_seed(training.seed)
-    parent = args.model_name_or_path and resolve_model(args.model_name_or_path)
+    parent = args.model_name_or_path and resolve_model(args.model_name_or_path, SemGenConfig)
     inherited = SemGenConfig.from_pretrained(parent).to_dict() if parent else {}
     table = word_table_for(args)
-    train_entries, validation_entries = load_corpus(
-        args, table, SemGenConfig(**inherited | recipe.config).tasks
-    )
+    train_entries, validation_entries = load_corpus(args, table, SemGenConfig(**inherited | recipe.config).tasks)
 
     resume = training.resume_from_checkpoint or last_checkpoint(training.output_dir)
     initial = Path(training.output_dir) / "initial"

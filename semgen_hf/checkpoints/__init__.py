@@ -1,13 +1,22 @@
 """The bundled models. They share one word table, so a complete folder is assembled in the user's cache."""
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+from huggingface_hub import constants
+from transformers.utils import cached_file
+
+from ..modeling.configuration_dwe import DWEConfig
+from ..modeling.modeling_dwe import DWEModel
+from ..modeling.portable_config import PortableConfig
+from ..modeling.word_table import WORD_TABLE_NAME
+
 BUNDLE = Path(__file__).parent
-SHARED_FILES = ("word_table.safetensors",)
+SHARED_FILES = (WORD_TABLE_NAME,)
 
 
 def bundled_names() -> list[str]:
@@ -23,7 +32,7 @@ def checkpoint(name: str) -> str:
     digest = hashlib.sha256()
     for file in files:
         digest.update(file.read_bytes())
-    folder = _cache() / f"{name}-{digest.hexdigest()[:12]}"
+    folder = Path(constants.HF_ASSETS_CACHE) / "semgen-hf" / f"{name}-{digest.hexdigest()[:12]}"
     if not all((folder / file.name).is_file() for file in files):
         folder.mkdir(parents=True, exist_ok=True)
         # Each file appears whole, so that processes that start together do not trip over each other.
@@ -33,25 +42,20 @@ def checkpoint(name: str) -> str:
     return str(folder)
 
 
-def resolve_model(model: str | os.PathLike) -> str:
-    """What to give `from_pretrained` for a bundled name, a folder or a Hub id."""
-    from transformers.utils import cached_file
-
-    if model in bundled_names():
-        return checkpoint(str(model))
+def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = None) -> str:
+    """What to give `from_pretrained` for a bundled name, a folder or a Hub id, checked to be of `kind`."""
+    source = checkpoint(str(model)) if model in bundled_names() else str(model)
     try:
-        found = cached_file(model, "config.json")
+        found = json.loads(Path(cached_file(source, "config.json") or "").read_bytes()).get("model_type")
     except (OSError, ValueError):
-        found = None
-    if not found:
         raise FileNotFoundError(
             f"Cannot find the model {str(model)!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
             "with a config.json, or a Hub id that you can reach."
-        )
-    return str(model)
+        ) from None
+    if kind and found != kind.model_type:
+        raise ValueError(f"{model} is a model of type {found!r}. Give one of type {kind.model_type!r}.")
+    return source
 
 
-def _cache() -> Path:
-    from huggingface_hub import constants
-
-    return Path(constants.HF_ASSETS_CACHE) / "semgen-hf"
+def load_dwe(model: str | os.PathLike) -> DWEModel:
+    return DWEModel.from_pretrained(resolve_model(model, DWEConfig))

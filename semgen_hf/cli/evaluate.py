@@ -12,13 +12,9 @@ def add_commands(commands: Any) -> None:
     parser = commands.add_parser(
         "evaluate", help="score a generator", description="Score a generator beside its controls."
     )
-    parser.add_argument(
-        "--data", required=True, metavar="wordnet|FILE", help="the open benchmark, or a table"
-    )
+    parser.add_argument("--data", required=True, metavar="wordnet|FILE", help="the open benchmark, or a table")
     parser.add_argument("--task", choices=["definition", "usage"], default="definition")
-    parser.add_argument(
-        "--split", choices=["test", "validation"], default="test", help="of the open benchmark"
-    )
+    parser.add_argument("--split", choices=["test", "validation"], default="test", help="of the open benchmark")
     parser.add_argument("--limit", type=positive(int), metavar="N", help="score a random sample of N rows")
     parser.add_argument("--train-data", metavar="wordnet|FILE", help="what the model was trained on")
     parser.add_argument(
@@ -53,9 +49,7 @@ def run(args: argparse.Namespace) -> int:
     training = load(args.train_data or "wordnet", "train") if args.train_data or open_data else []
     generator = generator_from(args)
     trained_on = (
-        Fingerprint().add(training)
-        if args.train_data
-        else Fingerprint.of_checkpoint(generator.model.name_or_path)
+        Fingerprint().add(training) if args.train_data else Fingerprint.of_checkpoint(generator.model.name_or_path)
     )
     report = evaluate_generator(
         generator, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed

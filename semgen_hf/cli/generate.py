@@ -19,15 +19,9 @@ def add_commands(commands: Any) -> None:
         parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         parser.add_argument("word", nargs="?", metavar="WORD")
         parser.add_argument("context", nargs="?", metavar="CONTEXT", help="a sentence that shows the sense")
-        parser.add_argument(
-            "--span", nargs=2, type=int, metavar=("START", "END"), help="the word's offsets in CONTEXT"
-        )
-        parser.add_argument(
-            "--input", metavar="FILE", help="JSON Lines, CSV or TSV with word and context columns"
-        )
-        parser.add_argument(
-            "--output", metavar="FILE", help=".jsonl, .csv or .tsv (default: standard output)"
-        )
+        parser.add_argument("--span", nargs=2, type=int, metavar=("START", "END"), help="the word's offsets in CONTEXT")
+        parser.add_argument("--input", metavar="FILE", help="JSON Lines, CSV or TSV with word and context columns")
+        parser.add_argument("--output", metavar="FILE", help=".jsonl, .csv or .tsv (default: standard output)")
         add_json(parser)
         add_generator(parser)
         parser.set_defaults(run=run, task=task)
@@ -42,9 +36,7 @@ def run(args: argparse.Namespace) -> int:
 def _run_word(args: argparse.Namespace) -> int:
     from semgen_hf.data.writers import write_table
 
-    row = {
-        name: getattr(args, name) for name in ("word", "context", "span") if getattr(args, name) is not None
-    }
+    row = {name: getattr(args, name) for name in ("word", "context", "span") if getattr(args, name) is not None}
     [result] = generator_from(args)(row)
     if args.json or args.output:
         write_table(
@@ -69,9 +61,7 @@ def _run_file(args: argparse.Namespace) -> int:
 
     def rows() -> Iterator[dict[str, Any]]:
         nonlocal failures
-        for row, added in tqdm(
-            gloss_rows(generator_from(args), read_table(args.input)), unit="row", disable=None
-        ):
+        for row, added in tqdm(gloss_rows(generator_from(args), read_table(args.input)), unit="row", disable=None):
             if "error" in added:
                 failures += 1
                 tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)

@@ -22,9 +22,7 @@ def add_wordnet(parser: argparse.ArgumentParser) -> None:
 
 
 def add_generator(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default="small", help="a bundled name, a folder or a Hub id (default: small)"
-    )
+    parser.add_argument("--model", default="small", help="a bundled name, a folder or a Hub id (default: small)")
     group = parser.add_argument_group("decoding")
     group.add_argument("--beams", type=positive(int), metavar="N", help="the number of beams; 1 is greedy")
     group.add_argument("--temperature", type=positive(float), metavar="T", help="sample; the paper uses 0.05")

@@ -36,9 +36,7 @@ def open_binary(path: str | os.PathLike) -> Iterator[Any]:
 
 
 def _only_member(archive: zipfile.ZipFile, path: str | os.PathLike) -> str:
-    names = [
-        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
-    ]
+    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
     if len(names) != 1:
         raise ValueError(
             f"{path} is an archive of {len(names)} files ({', '.join(names[:4])}). Unpack the one you need."

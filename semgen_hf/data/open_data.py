@@ -132,7 +132,5 @@ def _rows(word: str, definition: str, sentences: list[str], limit: int | None = 
     """Each sentence as a context. Its usage is the next short one, unless one is an excerpt of the other."""
     distinct = list({f" {text_key(sentence)} ": sentence for sentence in sentences}.items())
     for i, (key, context) in enumerate(distinct[:limit]):
-        others = (
-            text for other, text in distinct[i + 1 :] + distinct[:i] if other not in key and key not in other
-        )
+        others = (text for other, text in distinct[i + 1 :] + distinct[:i] if other not in key and key not in other)
         yield Entry(word, context, definition, next(filter(_is_short, others), None))

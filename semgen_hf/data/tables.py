@@ -110,9 +110,7 @@ def _find_header(head: list[str], key_columns: Sequence[str], name: str) -> tupl
         if any(cell.strip().lower() in key_columns for cell in splits[delimiter]):
             # In a single column, a comma is part of the word.
             return skipped, delimiter if len(splits[delimiter]) > 1 else "\t"
-    raise ValueError(
-        f"{name} has no header with a column named {key_columns[0]}. Add one, or give JSON Lines."
-    )
+    raise ValueError(f"{name} has no header with a column named {key_columns[0]}. Add one, or give JSON Lines.")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -131,15 +129,15 @@ def _read_delimited(lines: Iterator[str], name: str, skipped: int, delimiter: st
         if any(cell.strip() for cell in cells):
             error = None
             if any(cell.strip() for cell in cells[len(header) :]):
-                error = f"The row has {len(cells)} cells and the header {len(header)}. Quote text that has {delimiter!r}."
+                error = (
+                    f"The row has {len(cells)} cells and the header {len(header)}. Quote text that has {delimiter!r}."
+                )
                 cells[len(header) - 1 :] = [delimiter.join(cells[len(header) - 1 :])]
             padded = cells + [""] * (len(header) - len(cells))
             yield Row(f"{name}, line {number + skipped}", dict(zip(header, padded, strict=False)), error)
 
 
-def _csv_records(
-    lines: Iterator[str], delimiter: str, name: str, skipped: int
-) -> Iterator[tuple[int, list[str]]]:
+def _csv_records(lines: Iterator[str], delimiter: str, name: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(max(MAX_CELL_LENGTH, csv.field_size_limit()))
     # Strict, or an unclosed quote would swallow the rows below it without a word.
     reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
@@ -148,9 +146,7 @@ def _csv_records(
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(
-            f"{name}, line {start + skipped}: broken quoting ({error}). Check its quotes."
-        ) from None
+        raise ValueError(f"{name}, line {start + skipped}: broken quoting ({error}). Check its quotes.") from None
 
 
 def _tab_records(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:

@@ -7,12 +7,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..modeling.word_table import WordTable
+from .embedding_table import read_embedding_table
 from .files import open_binary
 
 CHUNK_ROWS = 20_000
@@ -23,15 +25,17 @@ Vectors = Iterator[tuple[bytes, np.ndarray]]
 
 
 def read_vectors(path: str | os.PathLike, limit: int | None = None) -> WordTable:
-    """The file's words and vectors, or the first `limit` of them."""
+    """The words and vectors of a file or of a model's embedding table, or the first `limit` of them."""
     chunks = list(stream_vectors(path, limit))
-    return WordTable(
-        [word for chunk in chunks for word in chunk.words], torch.cat([c.values for c in chunks])
-    )
+    return WordTable([word for chunk in chunks for word in chunk.words], torch.cat([c.values for c in chunks]))
 
 
 def stream_vectors(path: str | os.PathLike, limit: int | None = None) -> Iterator[WordTable]:
     """The same in chunks, for files that need not fit in memory."""
+    if not Path(path).is_file():
+        table = read_embedding_table(path)
+        yield WordTable(table.words[:limit], table.rows(slice(limit)))
+        return
     pairs, is_empty = islice(_usable(_read(path), path), limit), True
     while chunk := list(islice(pairs, CHUNK_ROWS)):
         words, vectors = zip(*chunk, strict=True)
@@ -94,9 +98,9 @@ def _read(path: str | os.PathLike) -> Vectors:
 
 
 def _is_text(sample: bytes, size: int) -> bool:
-    """Text has only printable characters where a binary file has the bytes of its first vector."""
-    line = sample.lstrip().partition(b"\n")[0]
-    return len(line.split()) > size or bool(re.fullmatch(rb"\S+(\s+[-+.,\deE]+){2,}\s*", line))
+    """Whether the first line ends in numerals, where a binary file has the bytes of its first vector."""
+    numbers = sample.lstrip().partition(b"\n")[0].split()[1:][-2:]
+    return len(numbers) >= min(size, 2) and all(re.fullmatch(rb"[-+.,\deE]+|nan|-?inf", n) for n in numbers)
 
 
 def _read_text(lines: Any, size: int | None, path: str | os.PathLike, first_line: int) -> Vectors:

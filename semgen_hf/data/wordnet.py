@@ -16,6 +16,7 @@ from .morphology import SUFFIXES_OF, build_inflections
 
 Folder = Path | zipfile.Path
 
+SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/share/wordnet-3.0", "/usr/local/WordNet-3.0")
 _KEY_POS = {"1": "noun", "2": "verb", "3": "adj", "4": "adv", "5": "adj"}
 _NOUNS = """Tops act animal artifact attribute body cognition communication event feeling food group location
 motive object person phenomenon plant possession process quantity relation shape state substance time"""
@@ -123,9 +124,8 @@ def _usual_places() -> list[Path]:
     ]
     nltk = os.environ.get("NLTK_DATA", "").split(os.pathsep)
     nltk += [f"{root}/nltk_data" for root in (Path.home(), os.environ.get("APPDATA"), *prefixes) if root]
-    system = ["/usr/share/wordnet", "/usr/share/wordnet-3.0", "/usr/local/WordNet-3.0"]
     corpora = [f"{root}/corpora/{name}" for root in nltk if root for name in ("wordnet", "wordnet.zip")]
-    return [Path(place) for place in (*named, *system, *corpora) if place]
+    return [Path(place) for place in (*named, *SYSTEM_FOLDERS, *corpora) if place]
 
 
 def _database_in(place: Path) -> Folder | None:

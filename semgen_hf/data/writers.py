@@ -1,4 +1,4 @@
-"""Writing tables: JSON Lines, CSV and TSV."""
+"""Writing tables as JSON Lines, CSV or TSV."""
 
 import csv
 import json

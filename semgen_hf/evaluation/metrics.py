@@ -59,9 +59,7 @@ class SentenceBleu(RowMetric):
             return 0.0
         output, target = (re.findall(r"\w+(?:-\w+)*|\S", fold(text)) for text in (prediction, reference))
         pairs = [(_ngrams(output, n), _ngrams(target, n)) for n in range(1, 5)]
-        precision = fmean(
-            math.log(((ours & theirs).total() + 1) / (ours.total() + 1)) for ours, theirs in pairs
-        )
+        precision = fmean(math.log(((ours & theirs).total() + 1) / (ours.total() + 1)) for ours, theirs in pairs)
         return 100 * math.exp(precision + min(0, 1 - len(target) / len(output)))
 
 
@@ -111,9 +109,7 @@ class Loops(RowMetric):
 
     def _score(self, prediction: str) -> float:
         tokens = tokens_of(prediction)
-        stutters = any(
-            tokens[i : i + n] == tokens[i + n : i + 2 * n] for n in (1, 2) for i in range(len(tokens))
-        )
+        stutters = any(tokens[i : i + n] == tokens[i + n : i + 2 * n] for n in (1, 2) for i in range(len(tokens)))
         return 100 * (stutters or any(count > 1 for count in _ngrams(tokens, 3).values()))
 
 

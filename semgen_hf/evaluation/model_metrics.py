@@ -30,9 +30,7 @@ class Meaning(RowMetric):
     key = "meaning"
     columns = ("predictions", "references", "words")
 
-    def __init__(
-        self, model: str = MEANING_MODELS[0], inflections: Inflections | None = None, **kwargs: Any
-    ) -> None:
+    def __init__(self, model: str = MEANING_MODELS[0], inflections: Inflections | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.model, self.tokenizer = load_pretrained(model)
         self.inflections = inflections or Inflections()
@@ -73,9 +71,7 @@ class Fluency(TextMetric):
     @torch.no_grad()
     def _compute(self, predictions: Sequence[str]) -> dict[str, float]:
         nll = count = 0.0
-        for batch in _batches(
-            f"{self.tokenizer.eos_token} {text.lower().rstrip('.')}" for text in predictions
-        ):
+        for batch in _batches(f"{self.tokenizer.eos_token} {text.lower().rstrip('.')}" for text in predictions):
             inputs = self.tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
             is_real = inputs["attention_mask"][:, 1:].bool()
             logits = self.model(**inputs).logits[:, :-1][is_real]

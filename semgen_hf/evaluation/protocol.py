@@ -53,14 +53,12 @@ def evaluate_generator(
         elif training:
             outputs["nearest gloss"] = nearest_glosses(entries, training, processor.word_table)
         outputs |= {
-            name: generate(name, inputs)
-            for name, inputs in damaged_inputs(queries, processor.word_table, seed).items()
+            name: generate(name, inputs) for name, inputs in damaged_inputs(queries, processor.word_table, seed).items()
         }
 
     subsets = subsets_of(entries, trained_on)
     systems = {
-        name: scorer(texts, subsets)
-        for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)
+        name: scorer(texts, subsets) for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)
     }
     definitions = [entry.definition for entry in entries if entry.definition]
     known = trained_on and definitions and sum(map(trained_on.has_definition, definitions)) / len(definitions)

@@ -22,9 +22,7 @@ def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict
     if trained_on:
         subsets["seen"] = [row for row, entry in enumerate(entries) if trained_on.has_word(entry.word)]
         subsets["unseen"] = sorted(set(subsets["full"]) - set(subsets["seen"]))
-        new = [
-            row for row, entry in enumerate(entries) if not trained_on.has_definition(entry.definition or "")
-        ]
+        new = [row for row, entry in enumerate(entries) if not trained_on.has_definition(entry.definition or "")]
         if len(new) < len(entries):
             subsets["new definitions"] = new
     return {name: rows for name, rows in subsets.items() if rows}
@@ -33,9 +31,7 @@ def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict
 class Scorer:
     """`models` names the sentence encoders for a definition's Meaning, or the language model for a usage's fluency."""
 
-    def __init__(
-        self, entries: Sequence[Entry], task: str, inflections: Inflections, models: Sequence[str]
-    ) -> None:
+    def __init__(self, entries: Sequence[Entry], task: str, inflections: Inflections, models: Sequence[str]) -> None:
         self.columns = {
             "references": [getattr(entry, task) for entry in entries],
             "words": [entry.word for entry in entries],
@@ -47,9 +43,7 @@ class Scorer:
         self.corpus_metrics: list[Any] = []
         if task == "definition":
             for i, model in enumerate(models):
-                self.row_metrics[f"meaning:{PurePath(model).name}" if i else "meaning"] = Meaning(
-                    model, inflections
-                )
+                self.row_metrics[f"meaning:{PurePath(model).name}" if i else "meaning"] = Meaning(model, inflections)
             self.row_metrics["circular"] = ContainsHeadword(inflections)
         else:
             self.row_metrics |= {
@@ -62,9 +56,7 @@ class Scorer:
     def __call__(self, outputs: list[str], subsets: dict[str, list[int]]) -> dict[str, Scores]:
         columns = self.columns | {"predictions": outputs}
         by_row = {
-            name: metric.compute(**{column: columns[column] for column in metric.columns}, per_row=True)[
-                metric.key
-            ]
+            name: metric.compute(**{column: columns[column] for column in metric.columns}, per_row=True)[metric.key]
             for name, metric in self.row_metrics.items()
         }
         by_row["length"] = [len(tokens_of(output)) for output in outputs]
@@ -72,15 +64,11 @@ class Scorer:
         results = {}
         for subset, rows in subsets.items():
             senses = _take(self.senses, rows)
-            scores = {
-                name: mean_with_interval(_take(values, rows), senses) for name, values in by_row.items()
-            }
+            scores = {name: mean_with_interval(_take(values, rows), senses) for name, values in by_row.items()}
             corpus = self.sacrebleu.corpus_score(_take(outputs, rows), [_take(columns["references"], rows)])
             results[subset] = scores | {"sacrebleu": {"value": corpus.score}}
         for metric in self.corpus_metrics:
-            results["full"] |= {
-                name: {"value": value} for name, value in metric.compute(predictions=outputs).items()
-            }
+            results["full"] |= {name: {"value": value} for name, value in metric.compute(predictions=outputs).items()}
         return results
 
 

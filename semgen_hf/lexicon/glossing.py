@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from transformers import AutoConfig, pipeline
+from transformers import pipeline
 
 from ..checkpoints import resolve_model
 from ..data.tables import Row
@@ -14,16 +14,12 @@ from ..modeling.pipelines import DEFAULT_BATCH_SIZE, SemanticsGenerationPipeline
 
 def load_generator(model: str, task: str, **settings: Any) -> SemanticsGenerationPipeline:
     """The pipeline of a bundled name, a folder or a Hub id. `settings` go to `generate()`."""
-    source = resolve_model(model)
-    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-    if not isinstance(config, SemGenConfig):
-        raise ValueError(f"{model} is a {config.model_type} model, not a generator. Use one such as 'small'.")
-    return pipeline(f"{config.resolve_task(task)}-generation", model=source, **settings)
+    source = resolve_model(model, SemGenConfig)
+    task = SemGenConfig.from_pretrained(source).resolve_task(task)
+    return pipeline(f"{task}-generation", model=source, **settings)
 
 
-def gloss_rows(
-    generator: SemanticsGenerationPipeline, rows: Iterable[Row]
-) -> Iterator[tuple[Row, dict[str, Any]]]:
+def gloss_rows(generator: SemanticsGenerationPipeline, rows: Iterable[Row]) -> Iterator[tuple[Row, dict[str, Any]]]:
     """Each row in order, with its new cells: the generated text and its score, or an `error`."""
     rows = iter(rows)
     while batch := list(islice(rows, DEFAULT_BATCH_SIZE)):

@@ -54,3 +54,24 @@ def _score(name: str, score: dict[str, float] | None) -> str:
     digits = 3 if name.startswith("meaning") else 1
     interval = f" ±{(score['high'] - score['low']) / 2:.{digits}f}" if name.startswith(_WITH_INTERVAL) else ""
     return f"{score['value']:.{digits}f}{interval}"
+
+
+def probe_report(probes: dict[str, dict[str, float | None]], sizes: dict[str, int]) -> str:
+    """A row for each area, and a column for each attribute."""
+    attributes = list(next(iter(probes.values()), {}))
+    cells = {
+        area: ["n/a" if value is None else f"{value:.1f}" for value in row.values()] for area, row in probes.items()
+    }
+    return markdown_table(
+        ["Area", "Dimensions", *attributes],
+        [[area, size, *cells.get(area, [])] for area, size in sizes.items()],
+    )
+
+
+def disentanglement_report(report: dict[str, Any]) -> str:
+    lines = [probe_report(report.get("probes", {}), report["areas"]), ""]
+    if "probes" in report:
+        means = ", ".join(f"{name} {mean:.1f}" for name, mean in report["probe_means"].items())
+        lines.append(f"Probe accuracy on {report['words']['held_out']} held-out words; chance is 50. Means: {means}.")
+    lines.append("Wrote {words} vectors of {dimensions} dimensions to {file}.".format(**report["export"]))
+    return "\n".join(lines)

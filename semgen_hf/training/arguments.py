@@ -14,9 +14,9 @@ from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArgu
 from ..modeling.configuration_semgen import SemGenConfig
 
 BUNDLED_RECIPES = Path(__file__).parent.parent / "recipes"
-# Trainer has a use_cache of its own.
-CONFIG_KEYS = inspect.get_annotations(SemGenConfig).keys() - {"use_cache"}
-TRAINING_DEFAULTS = {
+# Trainer has a use_cache of its own, and the dwe_ keys set the layer.
+CONFIG_KEYS = inspect.get_annotations(SemGenConfig).keys() - {"use_cache", "dwe"}
+TRAINING_DEFAULTS: dict[str, Any] = {
     "learning_rate": 1e-3,
     "per_device_train_batch_size": 64,
     "per_device_eval_batch_size": 64,
@@ -52,6 +52,11 @@ class RecipeArguments:
     contextual_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     contextual_revision: str | None = None
 
+    dwe_model: str | None = None
+    dwe_keep: list[str] | None = None
+    dwe_drop: list[str] = field(default_factory=list)
+    dwe_tune: list[str] = field(default_factory=list)
+
 
 @dataclass
 class Recipe:
@@ -73,19 +78,13 @@ def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recip
     known = {key.name for kind in (RecipeArguments, Seq2SeqTrainingArguments) for key in fields(kind)}
     unknown = (settings.keys() - known - CONFIG_KEYS) | (generation.keys() - vars(GenerationConfig()).keys())
     if unknown:
-        raise ValueError(
-            f"{path} has unknown keys: {', '.join(sorted(map(str, unknown)))}. See docs/training.md."
-        )
+        raise ValueError(f"{path} has unknown keys: {', '.join(sorted(map(str, unknown)))}. See docs/training.md.")
 
     parser = _Parser((RecipeArguments, Seq2SeqTrainingArguments), prog="semgen train", allow_abbrev=False)
     for key in CONFIG_KEYS:
-        parser.add_argument(
-            f"--{key}", f"--{key.replace('_', '-')}", type=yaml.safe_load, default=argparse.SUPPRESS
-        )
+        parser.add_argument(f"--{key}", f"--{key.replace('_', '-')}", type=yaml.safe_load, default=argparse.SUPPRESS)
     parser.set_defaults(**settings)
-    args, training, *config, rest = parser.parse_args_into_dataclasses(
-        list(overrides), return_remaining_strings=True
-    )
+    args, training, *config, rest = parser.parse_args_into_dataclasses(list(overrides), return_remaining_strings=True)
     if rest:
         raise ValueError(f"Unknown settings: {' '.join(rest)}. See docs/training.md.")
     values = vars(config[0]) if config else {}

@@ -11,16 +11,13 @@ from ..modeling.word_table import WordTable
 from .arguments import RecipeArguments
 
 
-def load_corpus(
-    args: RecipeArguments, table: WordTable, tasks: Sequence[str]
-) -> tuple[list[Entry], list[Entry]]:
+def load_corpus(args: RecipeArguments, table: WordTable, tasks: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
     """The open data, or `train_file`. Without a `validation_file`, a twentieth of the definitions validate."""
+    validation: list[Entry] = []
     if args.train_file:
         if args.semcor or args.wiktionary:
-            raise ValueError(
-                "semcor and wiktionary add to WordNet, which train_file replaces. Give one or the other."
-            )
-        train, validation = read_entries(args.train_file), []
+            raise ValueError("semcor and wiktionary add to WordNet, which train_file replaces. Give one or the other.")
+        train = read_entries(args.train_file)
         if not args.validation_file:
             train, validation = _hold_out(train)
     else:
@@ -30,14 +27,10 @@ def load_corpus(
     if args.validation_file:
         validation = read_entries(args.validation_file)
 
-    train, validation = (
-        [e for e in part if any(getattr(e, task) for task in tasks)] for part in (train, validation)
-    )
+    train, validation = ([e for e in part if any(getattr(e, task) for task in tasks)] for part in (train, validation))
     for task in tasks:
         if not any(getattr(entry, task) for entry in train):
-            raise ValueError(
-                f"No training row has a {task}. Add a column of that name, or choose another variant."
-            )
+            raise ValueError(f"No training row has a {task}. Add a column of that name, or choose another variant.")
     if not validation:
         raise ValueError("There are no validation rows. Give some with --validation_file.")
     if args.max_train_rows and args.max_train_rows < len(train):

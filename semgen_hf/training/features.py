@@ -54,18 +54,14 @@ def _embed(
 ) -> datasets.Dataset:
     # A local folder has no revision, and may be overwritten.
     folder = Path(encoder.name)
-    stamps = (
-        sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else None
-    )
+    stamps = sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else None
     key = hashlib.sha256(repr((encoder.name, encoder.revision, stamps, targets)).encode()).hexdigest()[:32]
     cache = Path(cache_dir or Path(datasets.config.HF_DATASETS_CACHE) / "semgen")
     cache.mkdir(parents=True, exist_ok=True)
     device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
 
     def embed(contexts: list[str], spans: list[Span]) -> dict[str, Any]:
-        return {
-            "contextual_embeds": [row.tobytes() for row in encoder(contexts, spans, device).half().numpy()]
-        }
+        return {"contextual_embeds": [row.tobytes() for row in encoder(contexts, spans, device).half().numpy()]}
 
     contexts, spans = zip(*targets, strict=True)
     return datasets.Dataset.from_dict({"context": contexts, "span": spans}).map(
@@ -95,7 +91,5 @@ class SemGenCollator:
             embeds = torch.from_numpy(flat).float().unflatten(1, (-1, self.config.contextual_size))
         batch = self.processor.encode(queries, embeds)
         for task in self.config.tasks:
-            batch[LABEL_NAMES[task]] = self.processor.encode_labels(
-                task, [row[task] for row in rows], queries
-            )
+            batch[LABEL_NAMES[task]] = self.processor.encode_labels(task, [row[task] for row in rows], queries)
         return batch | self.processor.encode_headwords(queries) if self.for_generation else batch

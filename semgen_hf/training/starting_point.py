@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers.utils import cached_file
 
-from ..checkpoints import resolve_model
+from ..checkpoints import load_dwe, resolve_model
 from ..data.entry import Entry
 from ..data.vectors import read_vectors
 from ..data.wordnet import WordNet
@@ -50,32 +50,29 @@ def word_table_for(args: RecipeArguments) -> WordTable:
     if args.model_name_or_path:
         return WordTable.load(cached_file(resolve_model(args.model_name_or_path), WORD_TABLE_NAME))
     if not args.word_vectors:
-        raise ValueError(
-            "The recipe names no word vectors. Add --word_vectors FILE, a GloVe or word2vec file."
-        )
+        raise ValueError("The recipe names no word vectors. Add --word_vectors FILE, a GloVe or word2vec file.")
     table = read_vectors(args.word_vectors, args.max_words)
     return table.quantized() if args.quantize_word_vectors else table
 
 
-def initial_model(
-    recipe: Recipe, entries: Sequence[Entry], table: WordTable
-) -> tuple[SemGenModel, SemGenProcessor]:
-    if recipe.args.model_name_or_path:
-        source = resolve_model(recipe.args.model_name_or_path)
+def initial_model(recipe: Recipe, entries: Sequence[Entry], table: WordTable) -> tuple[SemGenModel, SemGenProcessor]:
+    args = recipe.args
+    if args.model_name_or_path:
+        source = resolve_model(args.model_name_or_path)
         model, processor = _warm_model(source, recipe.config), SemGenProcessor.from_pretrained(source)
     else:
         processor = _new_processor(recipe, entries, table)
         model = _new_model(recipe.config, processor)
         model.generation_config.update(**GENERATION_DEFAULTS)
+    if args.dwe_model:
+        model.set_dwe(load_dwe(args.dwe_model).layer(keep=args.dwe_keep, drop=args.dwe_drop, tune=args.dwe_tune))
     model.generation_config.update(**recipe.generation, _from_model_config=False)
     return model, processor
 
 
 def _new_processor(recipe: Recipe, entries: Sequence[Entry], table: WordTable) -> SemGenProcessor:
     args = recipe.args
-    texts = dict.fromkeys(
-        text for entry in entries for text in (entry.definition, entry.context, entry.usage)
-    )
+    texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
     size = recipe.config.get("vocab_size", SemGenConfig.vocab_size)
     tokenizer = train_tokenizer(filter(None, texts), size, args.vocabulary)
     try:
@@ -113,7 +110,5 @@ def _warm_model(source: str, values: dict[str, Any]) -> SemGenModel:
     try:
         model.load_state_dict(weights, strict=False)
     except RuntimeError as error:
-        raise ValueError(
-            f"The recipe's sizes differ from those of {source}. Leave them out of the recipe."
-        ) from error
+        raise ValueError(f"The recipe's sizes differ from those of {source}. Leave them out of the recipe.") from error
     return model

@@ -1,6 +1,7 @@
 """A new generator's tokenizer, and token embeddings that start from the word vectors."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
@@ -17,13 +18,13 @@ MAX_WORDS_FOR_PIECES = 100_000
 
 def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword") -> PreTrainedTokenizerFast:
     """A lower-casing tokenizer: byte-level BPE, which spells anything, or the paper's whole words."""
-    options = {"vocab_size": size, "special_tokens": SPECIAL_TOKENS, "show_progress": False}
+    options: dict[str, Any] = {"vocab_size": size, "special_tokens": SPECIAL_TOKENS, "show_progress": False}
+    trainer: trainers.Trainer
     if vocabulary == "word":
-        tokenizer = Tokenizer(models.WordLevel(unk_token="<unk>"))
-        trainer = trainers.WordLevelTrainer(**options)
+        tokenizer, trainer = Tokenizer(models.WordLevel(unk_token="<unk>")), trainers.WordLevelTrainer(**options)
     else:
-        tokenizer = Tokenizer(models.BPE())
-        trainer = trainers.BpeTrainer(initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **options)
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        tokenizer, trainer = Tokenizer(models.BPE()), trainers.BpeTrainer(initial_alphabet=alphabet, **options)
     tokenizer.normalizer = normalizers.Sequence(
         [
             normalizers.NFC(),

@@ -1,0 +1,49 @@
+"""Settings of disentangled word embeddings (DWE)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .portable_config import PortableConfig
+
+UNSEEN = "unseen"
+MIN_AREA_SIZE = 2
+PAPER_UNSEEN_SHARE = 175 / 300
+
+
+class DWEConfig(PortableConfig):
+    """Attributes, sizes and loss weights of a `DWEModel`. docs/dwe.md describes every value."""
+
+    model_type = "dwe"
+    auto_models = {"AutoModel": "modeling_dwe.DWEModel"}
+
+    attributes: Sequence[str] = ("artifact", "location", "animal", "adjective", "adverb")
+    hidden_size: int = 300
+    unseen_size: int | None = None
+
+    reconstruction_weight: float = 1.0
+    sparsity_weight: float = 0.03
+    assignment_weight: float = 0.2
+    beta: float = 1.0
+
+    erase_leakage: bool = True
+    leakage_weight: float = 0.3
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        self.attributes = list(self.attributes)
+        if not self.attributes or len({*self.attributes, UNSEEN}) <= len(self.attributes):
+            raise ValueError(f"The attributes are {self.attributes}. Give distinct names other than {UNSEEN!r}.")
+        if self.unseen_size is None:
+            self.unseen_size = round(self.hidden_size * PAPER_UNSEEN_SHARE)
+        needed = MIN_AREA_SIZE * len(self.attributes)
+        if self.unseen_size < 1 or self.free_size < needed:
+            raise ValueError(
+                f"{len(self.attributes)} areas need {needed} dimensions and Unseen at least one, but the vectors "
+                f"have {self.hidden_size} and Unseen takes {self.unseen_size}. Choose fewer attributes or "
+                "another size for Unseen."
+            )
+        super().__post_init__(**kwargs)
+
+    @property
+    def free_size(self) -> int:
+        """The leading dimensions, for which the attributes compete. The rest are reserved for Unseen."""
+        return self.hidden_size - (self.unseen_size or 0)

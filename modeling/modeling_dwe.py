@@ -1,0 +1,191 @@
+"""Disentangled word embeddings: a rotation after which named areas carry named attributes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import PreTrainedModel, initialization
+from transformers.utils import ModelOutput
+
+from .configuration_dwe import UNSEEN, DWEConfig
+from .layer_dwe import DWELayer
+
+LOG_ALPHA_LIMIT = 8.0
+MIN_SHARE = 0.001
+
+
+@dataclass
+class DWEOutput(ModelOutput):
+    """`last_hidden_state` is Z = XW. `logits` has a value for each attribute, read from its area."""
+
+    loss: Tensor | None = None
+    last_hidden_state: Tensor | None = None
+    logits: Tensor | None = None
+
+
+class DWEStatistics(nn.Module):
+    """Moments of the training words, which balance the classes and measure leakage."""
+
+    prior: Tensor
+    mean_difference: Tensor
+    covariance: Tensor
+    scale: Tensor
+
+    def __init__(self, config: DWEConfig) -> None:
+        super().__init__()
+        self.register_buffer("prior", torch.zeros(len(config.attributes)))
+        self.register_buffer("mean_difference", torch.zeros(len(config.attributes), config.hidden_size))
+        self.register_buffer("covariance", torch.zeros(config.hidden_size, config.hidden_size))
+        self.register_buffer("scale", torch.ones(()))
+
+    @torch.no_grad()
+    def measure(self, vectors: Tensor, labels: Tensor) -> None:
+        self.scale.copy_(vectors.square().mean().sqrt())  # The loss weights then suit vectors of any length.
+        x, has = vectors / self.scale, labels.to(vectors.dtype)
+        self.prior.copy_(has.mean(0))
+        self.mean_difference.copy_((has / has.sum(0) - (1 - has) / (1 - has).sum(0)).T @ x)
+        self.covariance.copy_(x.T.cov())
+
+
+class DWEModel(PreTrainedModel):
+    """Rotates word vectors. Given `labels`, with a 0 or 1 for each attribute, it also gives the loss."""
+
+    config_class = DWEConfig
+    base_model_prefix = "dwe"
+    main_input_name = "inputs_embeds"
+    _auto_class = "AutoModel"
+    accepts_loss_kwargs = False
+
+    def __init__(self, config: DWEConfig) -> None:
+        super().__init__(config)
+        count, size, free = len(config.attributes), config.hidden_size, config.free_size
+        self.basis = nn.Parameter(torch.empty(size, size))
+        self.log_alpha = nn.Parameter(torch.empty(count, free))
+        self.classifier_weight = nn.Parameter(torch.empty(count, free))  # The paper's theta
+        self.classifier_bias = nn.Parameter(torch.empty(count))
+        self.decoders = nn.ModuleList(nn.Linear(free, size) for _ in config.attributes)  # The paper's phi
+        self.statistics = DWEStatistics(config)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if module is self:
+            nn.init.orthogonal_(self.basis, gain=4)  # Longer columns turn more slowly than the rates move.
+            count, free = self.log_alpha.shape
+            # A slight lead for each attribute in a block of its own, so that none starts with nothing.
+            leads = F.one_hot(torch.arange(free) * count // free, count).T
+            initialization.copy_(self.log_alpha, 1.0 - 2.0 * leads)
+            nn.init.zeros_(self.classifier_weight)
+            nn.init.zeros_(self.classifier_bias)
+        elif isinstance(module, nn.Linear):
+            nn.init.zeros_(module.weight)
+            nn.init.zeros_(module.bias)
+
+    def prepare(self, vectors: Tensor, labels: Tensor) -> "DWEModel":
+        """Measure the training words. Call it once, before training."""
+        for attribute, column in zip(self.config.attributes, labels.T, strict=True):
+            if column.all() or not column.any():
+                raise ValueError(f"All or none of the words have {attribute!r}. Give words with it and without.")
+        self.statistics.measure(vectors.to(self.basis), labels.to(self.device))
+        return self
+
+    @property
+    def rotation(self) -> Tensor:
+        """W. It is the orthonormalised `basis`, so no training step or reload can take it off orthogonal."""
+        free, unseen = self.basis.float().split([self.config.free_size, self.config.unseen_size], 1)
+        with torch.autocast(self.device.type, enabled=False):
+            if self.config.erase_leakage and self.statistics.prior.any():
+                # Where the class means coincide, no linear probe beats a constant (Belrose et al. 2023).
+                leaky = torch.linalg.qr(self.statistics.mean_difference.float().T).Q
+                unseen = unseen - leaky @ (leaky.T @ unseen)
+            # Unseen goes first, since each column is made orthogonal to those before it.
+            q, r = torch.linalg.qr(torch.cat([unseen, free], 1))
+        return (q * torch.ones_like(r[0]).copysign(r.diagonal().detach())).roll(self.config.free_size, 1)
+
+    @property
+    def dropout_rates(self) -> Tensor:
+        """(attributes, dimensions). The dimensions reserved for Unseen are always dropped."""
+        return F.pad(self.log_alpha.detach().float().sigmoid(), (0, self.config.unseen_size), value=1.0)
+
+    def areas(self, threshold: float = 0.5) -> dict[str, list[int]]:
+        """Each attribute's dimensions with a dropout rate below `threshold`. The others are "unseen"."""
+        if not 0 < threshold <= 1:
+            raise ValueError(f"The threshold is {threshold}. Give a dropout rate above 0 and at most 1.")
+        kept = self.dropout_rates < threshold
+        masks = zip([*self.config.attributes, UNSEEN], [*kept, ~kept.any(0)], strict=True)
+        return {name: mask.nonzero()[:, 0].tolist() for name, mask in masks}
+
+    def layer(self, threshold: float = 0.5, **options: Any) -> DWELayer:
+        """The rotation as a layer for any model. `DWELayer` has the options."""
+        return DWELayer(self.areas(threshold), self.rotation.detach(), **options)
+
+    def forward(self, inputs_embeds: Tensor, labels: Tensor | None = None, **kwargs: Any) -> DWEOutput:
+        x = torch.as_tensor(inputs_embeds, device=self.device).to(self.dtype)
+        if x.shape[-1:] != (self.config.hidden_size,):
+            raise ValueError(f"The vectors have shape {tuple(x.shape)}. Give {self.config.hidden_size} numbers each.")
+        rotation = self.rotation
+        z = x @ rotation.to(x.dtype)
+        views = z[..., None, : self.config.free_size] / self.statistics.scale  # One for each attribute
+        # The paper's noise N(1, alpha), scaled by the keep rate. The heads absorb that scale, and without it the
+        # huge noise of the dropped dimensions would drown the gradient of the kept ones.
+        keep = (-self.log_alpha).sigmoid()
+        if self.training:
+            deviation = (self.log_alpha.clamp(-LOG_ALPHA_LIMIT, LOG_ALPHA_LIMIT) / 2).exp()
+            views = views * keep * (1 + deviation * torch.randn(*z.shape[:-1], *keep.shape, device=z.device))
+        else:
+            views = views * keep * (keep > 0.5)
+        logits = (views * self.classifier_weight).sum(-1) + self.classifier_bias
+        if labels is None:
+            return DWEOutput(None, z, logits)
+
+        config = self.config
+        loss = self._information_loss(x, views, logits, labels.to(logits.dtype))
+        loss = loss + config.sparsity_weight * self._sparsity_loss()
+        loss = loss + config.assignment_weight * self._assignment_loss()
+        if config.erase_leakage:
+            loss = loss + config.leakage_weight * self._leakage_loss(rotation)
+        return DWEOutput(loss, z, logits)
+
+    def _information_loss(self, x: Tensor, views: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
+        """Eq. 1 as cross-entropy, with the words that have an attribute weighing as much as those without."""
+        prior = self.statistics.prior
+        if not prior.any():
+            raise ValueError("The model has not seen its training words. Call model.prepare(vectors, labels).")
+        weights = torch.where(labels > 0, 0.5 / prior, 0.5 / (1 - prior))
+        loss = F.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
+        for a, decoder in enumerate(self.decoders):
+            has = labels[:, a] > 0
+            # The mean over dimensions is the paper's lambda = 1 / d.
+            errors = (decoder(views[has, a]) - x[has] / self.statistics.scale).square().mean(1)
+            loss = loss + self.config.reconstruction_weight * (weights[has, a] * errors).sum()
+        return loss / len(x)
+
+    def _sparsity_loss(self) -> Tensor:
+        """The KL term of variational dropout, as approximated by Molchanov et al. 2017 (eq. 14)."""
+        log_alpha = self.log_alpha.clamp(-LOG_ALPHA_LIMIT, LOG_ALPHA_LIMIT)
+        kl = 0.63576 * (1 - (1.87320 + 1.48695 * log_alpha).sigmoid()) + 0.5 * F.softplus(-log_alpha)
+        return kl.sum(0).mean()
+
+    def _assignment_loss(self) -> Tensor:
+        """Eq. 2, which gives each dimension to one attribute.
+
+        As printed it falls without limit as all attributes drop a dimension. So the logs are clamped, and are
+        taken of each attribute's share of the sum. Where the sum is 1, as the paper intends, that is the same.
+        """
+        keep = (-self.log_alpha).sigmoid()
+        logs = (keep / keep.sum(0)).clamp(min=MIN_SHARE).log().sum(0)
+        return (logs + self.config.beta * (keep.sum(0) - 1).square()).sum()
+
+    def _leakage_loss(self, rotation: Tensor) -> Tensor:
+        """The squared Mahalanobis distance between each attribute's class means, in every other area."""
+        statistics, loss = self.statistics, rotation.new_zeros(())
+        with torch.autocast(self.device.type, enabled=False):
+            for a, kept in enumerate(self.log_alpha < 0):
+                area = rotation[:, : self.config.free_size][:, kept]
+                gaps = statistics.mean_difference.float() @ area
+                ridge = 1e-4 * torch.eye(area.shape[1], device=area.device)
+                covariance = area.T @ statistics.covariance.float() @ area + ridge
+                distances = (gaps * torch.linalg.solve(covariance, gaps.T).T).sum(1)
+                loss = loss + distances.sum() - distances[a]
+        return loss / max(1, len(self.log_alpha) - 1)

@@ -1,0 +1,20 @@
+# The bundled `small`: the first stage's model, trained further on both tasks.
+#   torchrun --nproc_per_node 2 -m semgen_hf train small --semcor semcor.zip
+output_dir: runs/small
+model_name_or_path: runs/small-definition
+max_rows_per_sense: 3
+
+variant: parallel
+dropout: 0.25
+
+per_device_train_batch_size: 64
+learning_rate: 0.003
+weight_decay: 0.05
+lr_scheduler_type: linear
+warmup_steps: 100
+max_steps: 2400
+eval_strategy: steps
+eval_steps: 300
+save_strategy: steps
+save_steps: 300
+logging_steps: 100

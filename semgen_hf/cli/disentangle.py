@@ -1,0 +1,73 @@
+"""`semgen disentangle`."""
+
+import argparse
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from .options import add_json, add_wordnet, positive
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser(
+        "disentangle",
+        help="rotate word vectors into named areas",
+        description="Fit a rotation, save it as a model, and export the rotated vectors for gensim.",
+    )
+    parser.add_argument("vectors", metavar="VECTORS", help="a GloVe, word2vec or fastText file, or a model's id")
+    parser.add_argument("--output", required=True, metavar="DIR")
+    parser.add_argument("--areas", nargs="+", metavar="NAME", help="export only these areas")
+    parser.add_argument("--threshold", type=_rate, default=0.5, help="the highest dropout rate in an area (0.5)")
+    parser.add_argument("--model", help="apply this fitted model (such as dwe) and fit none")
+    add_json(parser)
+    group = parser.add_argument_group("fitting")
+    group.add_argument("--attributes", nargs="+", default=(), metavar="NAME", help="such as animal or noun.food")
+    group.add_argument("--labels", metavar="FILE", help="your own table of word and attribute, in place of WordNet")
+    add_wordnet(group)
+    group.add_argument("--unseen-size", type=positive(int), metavar="N", help="dimensions reserved for Unseen")
+    group.add_argument("--allow-leakage", action="store_true", help="fit the paper's objective alone")
+    group.add_argument("--steps", type=positive(int), metavar="N", help="training steps")
+    group.add_argument("--seed", type=int, default=0)
+    parser.set_defaults(run=run)
+
+
+def _rate(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise argparse.ArgumentTypeError("give a rate above 0 and at most 1")
+    return float(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    from semgen_hf.checkpoints import load_dwe
+    from semgen_hf.recipes.disentangle import EXPORT_NAME, export
+    from semgen_hf.reports.text import disentanglement_report
+
+    if Path(args.vectors).resolve() in (
+        Path(args.output).resolve(),
+        Path(args.output, EXPORT_NAME).resolve(),
+    ):
+        raise ValueError("The output would overwrite the input. Choose another --output.")
+    model, report = (load_dwe(args.model), {}) if args.model else _fit(args)
+    report |= export(model, args.vectors, args.output, args.areas, args.threshold)
+    print(json.dumps(report) if args.json else disentanglement_report(report))
+    return 0
+
+
+def _fit(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+    from semgen_hf.data.attributes import read_attributes, wordnet_attributes
+    from semgen_hf.data.wordnet import WordNet
+    from semgen_hf.recipes.disentangle import fit
+
+    if args.labels:
+        attributes = read_attributes(args.labels, args.attributes)
+    else:
+        attributes = wordnet_attributes(WordNet(args.wordnet), args.attributes)
+    names = [*attributes.words_of, "unseen"]
+    if unknown := [name for name in args.areas or () if name not in names]:
+        raise ValueError(f"There will be no area {unknown[0]!r}. Choose from {', '.join(names)}.")
+    config = {"unseen_size": args.unseen_size, "erase_leakage": not args.allow_leakage}
+    training = {"seed": args.seed} | ({"max_steps": args.steps} if args.steps else {})
+    with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.
+        return fit(args.vectors, attributes, args.output, args.threshold, config, **training)

@@ -1,0 +1,106 @@
+"""Which words have which attributes: from WordNet's lexicographer files, or from the user's table."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..modeling.inflections import fold
+from ..modeling.word_table import WordTable
+from .tables import read_table
+from .wordnet import LEXICOGRAPHER_FILES, WordNet
+
+PAPER_ATTRIBUTES = {
+    "artifact": ("noun.artifact",),
+    "location": ("noun.location",),
+    "animal": ("noun.animal",),
+    "adjective": ("adj.all", "adj.pert", "adj.ppl"),
+    "adverb": ("adv.all",),
+}
+MIN_WORDS = 25
+UNLISTED_WORDS = 50_000
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """The words of each attribute. Those in `others`, by default a file's first words, have none."""
+
+    words_of: dict[str, set[str]]
+    others: set[str] | None = None
+
+
+@dataclass(frozen=True)
+class LabelledWords:
+    attributes: list[str]
+    words: list[str]
+    vectors: Tensor
+    labels: Tensor  # (words, attributes), 0 or 1
+
+    def split(self) -> tuple["LabelledWords", "LabelledWords"]:
+        """The words to fit on, and the fifth that is held out by its hash."""
+        held = [int(hashlib.sha256(word.encode()).hexdigest(), 16) % 5 == 0 for word in self.words]
+        return self.take([not is_held for is_held in held]), self.take(held)
+
+    def take(self, mask: list[bool]) -> "LabelledWords":
+        words = [word for word, is_taken in zip(self.words, mask, strict=True) if is_taken]
+        return LabelledWords(self.attributes, words, self.vectors[mask], self.labels[mask])
+
+
+def wordnet_attributes(wordnet: WordNet, names: Sequence[str] = ()) -> Attributes:
+    """A word has an attribute if any of its senses does. `names` are the paper's five by default."""
+    files = {name: PAPER_ATTRIBUTES.get(name, (name,)) for name in names or PAPER_ATTRIBUTES}
+    if unknown := [name for name in files if name not in (*PAPER_ATTRIBUTES, *LEXICOGRAPHER_FILES)]:
+        choices = ", ".join([*PAPER_ATTRIBUTES, *LEXICOGRAPHER_FILES])
+        raise ValueError(f"There is no attribute {unknown[0]!r}. Choose from {choices}.")
+    words_in: dict[str, set[str]] = {file: set() for file in LEXICOGRAPHER_FILES}
+    for synset in wordnet.synsets:
+        words_in[synset.lexicographer_file].update(lemma.lower().replace(" ", "_") for lemma in synset.lemmas)
+    words_of = {name: set().union(*(words_in[file] for file in own)) for name, own in files.items()}
+    return Attributes(words_of, others=set().union(*words_in.values()))
+
+
+def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attributes:
+    """A table with `word` and `attribute` columns, and a row for each pair. `names` picks attributes."""
+    words_of: dict[str, set[str]] = {}
+    for row in read_table(path):
+        cells = {name.strip().lower(): value for name, value in row.checked().items()}
+        word, attribute = row.fields()["word"], cells.get("attribute")
+        if not isinstance(word, str) or not isinstance(attribute, str) or not attribute.strip():
+            raise ValueError(f"{row.place} lacks a word or an attribute. Fill in columns of those names.")
+        words_of.setdefault(attribute.strip(), set()).add(_key(word))
+    if unknown := [name for name in names if name not in words_of]:
+        raise ValueError(f"{path} has no attribute {unknown[0]!r}. Choose from {', '.join(words_of)}.")
+    if not words_of:
+        raise ValueError(f"{path} has no rows. List a word and an attribute on each.")
+    return Attributes({name: words_of[name] for name in names or words_of})
+
+
+def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> LabelledWords:
+    """The vectors of the words that `attributes` knows. Of a word in several cases, the first is taken."""
+    wanted = set().union(*attributes.words_of.values(), attributes.others or ())
+    found: dict[str, None] = {}
+    parts = []
+    for chunk in chunks:
+        rows = []
+        for row, word in enumerate(map(_key, chunk.words)):
+            if word not in found and (word in wanted or (attributes.others is None and len(found) < UNLISTED_WORDS)):
+                found[word] = None
+                rows.append(row)
+        parts.append(chunk.rows(rows))
+
+    for name, words in attributes.words_of.items():
+        known = len(words & found.keys())
+        if min(known, len(found) - known) < MIN_WORDS:
+            raise ValueError(
+                f"The vectors have {known} words with the attribute {name!r} and {len(found) - known} without, and "
+                f"each side needs {MIN_WORDS}. Leave the attribute out, or use a larger vocabulary."
+            )
+    labels = torch.tensor([[word in words for words in attributes.words_of.values()] for word in found])
+    return LabelledWords(list(attributes.words_of), list(found), torch.cat(parts), labels.float())
+
+
+def _key(word: str) -> str:
+    return "_".join(fold(word).split())

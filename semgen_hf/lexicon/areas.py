@@ -1,0 +1,34 @@
+"""Looking words up within one area of disentangled vectors."""
+
+from typing import Any
+
+from torch.nn import functional as F
+
+from ..checkpoints import load_dwe, resolve_model
+from ..data.vectors import read_vectors
+from ..modeling.layer_dwe import Names
+from ..modeling.modeling_dwe import DWEModel
+from ..modeling.word_table import WordTable
+
+
+class AreaIndex:
+    """Nearest neighbours within an area. `vectors` are unrotated; by default, those saved with the model."""
+
+    def __init__(self, model: Any = "dwe", vectors: Any = None, threshold: float = 0.5) -> None:
+        if vectors is None and isinstance(model, DWEModel):
+            raise ValueError("A model object has no words. Give `vectors` too, or give the model's folder.")
+        vectors = resolve_model(model) if vectors is None else vectors
+        self.table = vectors if isinstance(vectors, WordTable) else read_vectors(vectors)
+        model = model if isinstance(model, DWEModel) else load_dwe(model)
+        self.layer = model.layer(threshold).cpu()
+        self.rotated = self.layer(self.table.rows())
+
+    def neighbors(self, word: str, area: Names, count: int = 10) -> list[tuple[str, float]]:
+        """The `count` other words with the highest cosine to `word`, in one area or several."""
+        row = self.table.find(word)
+        if row is None:
+            raise ValueError(f"There is no vector for {word!r}. Check its spelling, or use other vectors.")
+        vectors = F.normalize(self.rotated[:, self.layer.dimensions(area)])
+        cosines, rows = (vectors @ vectors[row]).topk(min(count + 1, len(vectors)))
+        pairs = zip(rows.tolist(), cosines.tolist(), strict=True)
+        return [(self.table.words[other], cosine) for other, cosine in pairs if other != row][:count]
