@@ -1,0 +1,201 @@
+"""Tiny data and tiny models. Only test_readme.py and test_bundled.py use the network."""
+
+import json
+import string
+
+import pytest
+import torch
+from transformers import BertConfig, BertModel, BertTokenizer
+
+from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
+from semgen_hf.cli import main
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.word_table import WordTable
+from semgen_hf.training.vocabulary import train_tokenizer
+
+# Threads only slow down models of this size.
+torch.set_num_threads(1)
+
+ROWS = [
+    ("bank", "We fished from the bank.", "the side of a river", "Reeds grow on both banks."),
+    ("bank", "The bank lent us money.", "a firm that keeps money", "She works in a bank."),
+    ("mouse", "Two mice ate the cheese.", "a small furry animal", "A mouse ran by."),
+    ("go", "They went home early.", "move to another place", "She goes by train."),
+    ("ice cream", "We bought two ice creams.", "a sweet frozen food", "The ice cream melted."),
+    ("check", "We paid the check and left.", "the bill for a meal", "He asked for the check."),
+]
+ENTRIES = [dict(zip(("word", "context", "definition", "usage"), row, strict=True)) for row in ROWS]
+INFLECTIONS = {
+    "bank": ["banks"],
+    "mouse": ["mice"],
+    "go": ["goes", "going", "gone", "went"],
+    "cream": ["creamed", "creams"],
+    "check": ["checked", "checks"],
+    "corner": ["corners"],
+    "give up": ["gave up"],
+}
+WORDS = ["bank", "mouse", "go", "ice", "cream", "check", "the", "a", "river", "money"]
+SIZE = 8
+TINY = {
+    "hidden_size": 24,
+    "context_hidden_size": 5,
+    "attention_size": 6,
+    "char_embedding_size": 4,
+    "char_kernel_sizes": [2, 5],
+    "char_channels": [3, 4],
+    "dropout": 0.0,
+}
+
+
+def column(name):
+    return [entry[name] for entry in ENTRIES]
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def write_text_vectors(path, words, vectors):
+    lines = (f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors.tolist(), strict=True))
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a two-layer BERT that spells every word but "bank" and "mouse"."""
+    folder = tmp_path_factory.mktemp("encoder")
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "bank", "mouse", *string.ascii_lowercase]
+    pieces += [f"##{letter}" for letter in string.ascii_lowercase]
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+    BertModel(BertConfig(vocab_size=len(pieces), initializer_range=0.5, **sizes)).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def table():
+    return WordTable(WORDS, torch.randn(len(WORDS), SIZE, generator=torch.Generator().manual_seed(0)))
+
+
+@pytest.fixture(scope="session")
+def processor(encoder, table):
+    tokenizer = train_tokenizer([text for row in ROWS for text in row], 330)
+    return SemGenProcessor(tokenizer, table, Inflections(INFLECTIONS), encoder)
+
+
+@pytest.fixture(scope="session")
+def make_model(processor):
+    def make(**values):
+        torch.manual_seed(0)
+        sizes = {"vocab_size": len(processor.tokenizer), "embedding_size": SIZE}
+        sizes |= {"contextual_size": 12, "num_contextual_layers": 3}
+        model = SemGenModel(SemGenConfig(**TINY | sizes | values)).eval()
+        with torch.no_grad():  # Large weights, none at a neutral value, make every input matter.
+            for parameter in model.parameters():
+                parameter.normal_(std=0.5)
+        return model
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def inputs(processor):
+    return processor(word=column("word"), context=column("context"))
+
+
+@pytest.fixture(scope="session")
+def batch(processor):
+    return processor(**{name: column(name) for name in ENTRIES[0]})
+
+
+@pytest.fixture(scope="session")
+def data_file(tmp_path_factory):
+    return write_jsonl(tmp_path_factory.mktemp("data") / "rows.jsonl", ENTRIES)
+
+
+@pytest.fixture(scope="session")
+def recipe(tmp_path_factory, encoder, table, data_file, wordnet_folder):
+    folder = tmp_path_factory.mktemp("recipe")
+    settings = TINY | {
+        "train_file": str(data_file),
+        "validation_file": str(data_file),
+        "word_vectors": str(write_text_vectors(folder / "vectors.txt", WORDS, table.values)),
+        "wordnet": str(wordnet_folder),
+        "contextual_model": encoder,
+        "cache_dir": str(folder / "cache"),
+        "variant": "parallel",
+        "vocab_size": 400,
+        "learning_rate": 0.03,
+        "max_steps": 4,
+        "eval_strategy": "steps",
+        "eval_steps": 2,
+        "save_strategy": "steps",
+        "save_steps": 2,
+        "use_cpu": True,
+    }
+    (folder / "recipe.yaml").write_text(json.dumps(settings))
+    return folder / "recipe.yaml"
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, recipe):
+    """The folder of a multi-task model that `semgen train` taught ROWS by heart."""
+    folder = tmp_path_factory.mktemp("trained")
+    steps = ["--max_steps", "200", "--eval_steps", "100", "--save_steps", "100"]
+    assert main(["train", str(recipe), "--output_dir", str(folder), *steps]) == 0
+    return str(folder)
+
+
+@pytest.fixture
+def semgen(capsys):
+    """Run a command, and give its exit status, standard output and standard error."""
+
+    def run(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+# The gloss of "check" hashes to the test split and that of "net" to validation. The rest are for training.
+SYNSETS = {
+    "noun": [
+        (17, "bank", 'the side of a river; "we fished from the bank"; "both banks were steep"; "a fine day"'),
+        (14, "bank depository", 'a firm that keeps money; "the bank lent us money"'),
+        (5, "mouse", 'a small furry animal; "two mice ate the cheese"'),
+        (13, "ice_cream", 'a sweet frozen food; "we like ice cream"'),
+        (20, "seed", "what a plant grows from"),
+        (21, "check", 'the bill for a meal; "we paid the check and left"; "he asked for the check"'),
+        (6, "net", 'a tool to catch that meal; "the net was full of fish"'),
+        (6, "mesh", 'The bill for a meal.; "a fine mesh"'),
+        (6, "bill", 'a note of what is owed; "We paid the check, and left the bill!"; "the bill came"'),
+    ],
+    "verb": [
+        (38, "go", 'move to another place; "they went home"; "she goes by train"'),
+        (38, "hop", 'jump on one foot; "he hoped to hop"'),
+        (39, "see", 'notice with the eyes; "he sees a seed"'),
+        (41, "go_out", "leave the house"),
+    ],
+    "adj": [(0, "tall(a)", 'of great height; "taller than the tallest tree"'), (0, "own", 'mine; "its owner"')],
+    "adv": [(2, "fast", "quickly")],
+}
+EXCEPTIONS = {"noun": "mice mouse", "verb": "went go\nhopped hop\nsaw see", "adj": "", "adv": ""}
+
+
+@pytest.fixture(scope="session")
+def wordnet_folder(tmp_path_factory):
+    folder, keys = tmp_path_factory.mktemp("wordnet"), []
+    for number, (pos, synsets) in enumerate(SYNSETS.items(), 1):
+        lines = ["  1 This line is the licence."]
+        for offset, (file, lemmas, gloss) in enumerate(synsets):
+            words = " ".join(f"{lemma} 0" for lemma in lemmas.split())
+            lines.append(f"{offset:08} {file:02} {pos[0]} {len(lemmas.split()):02x} {words} 000 | {gloss}  ")
+            keys += [f"{lemma}%{number}:{file:02}:00:: {offset:08} 1 0" for lemma in lemmas.split()]
+        (folder / f"data.{pos}").write_text("\n".join(lines))
+        (folder / f"{pos}.exc").write_text(EXCEPTIONS[pos])
+    (folder / "index.sense").write_text("\n".join(keys))
+    return folder

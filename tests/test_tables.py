@@ -1,0 +1,89 @@
+import csv
+import gzip
+
+import pytest
+
+from semgen_hf.data import Entry, read_entries
+from semgen_hf.data.tables import read_table
+from semgen_hf.data.writers import extend_row, write_table
+
+EXPECTED = [Entry("nan", "Curry, with nan.", "flat bread"), Entry("café", None, "a small restaurant")]
+CSV = 'word,context,definition\nnan,"Curry, with nan.",flat bread\ncafé,,a small restaurant\n'
+
+
+def cells(path, content):
+    path.write_text(content, encoding="utf-8")
+    return [row.cells for row in read_table(path)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV.encode(),
+        CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+        CSV.encode("utf-16"),
+        gzip.compress(CSV.encode(), mtime=0),
+        f"My list\n\n{CSV},,\n\n".encode(),
+        " Lemma ; Example ;GLOSS\nnan;Curry, with nan.;flat bread\ncafé; ;a small restaurant".encode(),
+        'headword\tsentence\tgloss\nnan\t"Curry, with nan."\tflat bread\ncafé\t\ta small restaurant\n'.encode(),
+        b'{"word": "nan", "context": "Curry, with nan.", "definition": "flat bread"}\n\n'
+        b'{"word": "caf\\u00e9", "definition": "a small restaurant"}',
+    ],
+    ids=["csv", "excel", "utf-16", "gzip", "title", "semicolons", "tsv", "jsonl"],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "table").write_bytes(content)
+    assert read_entries(tmp_path / "table") == EXPECTED
+
+
+def test_a_stray_quote_in_a_tsv_is_text(tmp_path):
+    rows = cells(tmp_path / "t.tsv", 'word\tcontext\ngo\t"Go now\ngo\tor go later" he said\ngo\t"a ""go"" sign"\n')
+    assert [row["context"] for row in rows] == ['"Go now', 'or go later" he said', 'a "go" sign']
+
+
+@pytest.mark.parametrize("span", ["4:9", "[4, 9]", "(4,9)", "4 9"])
+def test_a_span_in_a_cell_is_two_numbers(tmp_path, span):
+    (tmp_path / "t.csv").write_text(f'word,span\nmouse,"{span}"\n')
+    assert next(read_table(tmp_path / "t.csv")).fields()["span"] == [4, 9]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"owl,a bird\n", "no header with a column named word"),
+        (b"word,gloss,gloss\n", "two columns named 'gloss'"),
+        (b'word,gloss\nowl,"a bird\nelk,a deer\n', "line 2: broken quoting"),
+        (b"word,gloss\nowl,a bird, wise\n", "line 2: The row has 3 cells"),
+        (b"word,gloss\n,a bird\n", "line 2: the word is empty"),
+        (b"word,context\nowl,an owl\n", "no definitions"),
+        (b"word,gloss\ncaf\xe9,a place\n", "not UTF-8"),
+        (b'{"word": 7, "gloss": "seven"}\n', "word is not text"),
+        (b'{"word": "owl", "gloss": "a bird"}\n{"word"\n', "line 2: The line is not a JSON object"),
+    ],
+)
+def test_an_unusable_table_names_the_cause(tmp_path, content, message):
+    (tmp_path / "table").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        read_entries(tmp_path / "table")
+
+
+def test_spreadsheet_output_has_every_column_and_no_formula(tmp_path):
+    write_table([{"a": "=1+1", "b": "-3.5"}, {"a": "@x", "c": [1, 2], "b": None}], tmp_path / "out.csv")
+    rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
+    assert rows == [["a", "b", "c"], ["'=1+1", "-3.5", ""], ["'@x", "", "[1, 2]"]]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def rows():
+        yield {"a": 1}
+        raise OSError("disk full")
+
+    (tmp_path / "out.jsonl").write_text("old")
+    with pytest.raises(OSError, match="disk full"):
+        write_table(rows(), tmp_path / "out.jsonl")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_column_with_one_of_our_names_is_kept():
+    row = extend_row({"score": 1, "input_score": 2}, {"score": 3}, reserved=["score"])
+    assert row == {"input_input_score": 1, "input_score": 2, "score": 3}
