@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
 
-from .logits_processors import BanHeadwordLogitsProcessor, RequireHeadwordLogitsProcessor
+from .logits_processors import BanHeadwordLogitsProcessor, NoStutterLogitsProcessor, RequireHeadwordLogitsProcessor
 
 
 class HeadwordGenerationMixin(GenerationMixin):
@@ -23,10 +23,14 @@ class HeadwordGenerationMixin(GenerationMixin):
     ) -> Any:
         """Stock generation for `task`, "definition" or "usage".
 
-        With `constrain`, a definition avoids the forms in `headword_ids` and a usage contains one.
+        With `constrain`, a definition avoids the forms in `headword_ids` and a usage contains one. With
+        `no_repeat_ngram_size`, neither stutters.
         """
         task = self.config.resolve_task(task)
+        settings, _ = self._prepare_generation_config(generation_config, **kwargs)
         processors = LogitsProcessorList(logits_processor or [])
+        if settings.no_repeat_ngram_size:
+            processors.append(NoStutterLogitsProcessor())
         if constrain and headword_ids is not None:
             if task == "definition":
                 processors.append(BanHeadwordLogitsProcessor(headword_ids))
@@ -34,12 +38,11 @@ class HeadwordGenerationMixin(GenerationMixin):
                 raise ValueError("headword_ids came without boundary_mask. Pass all of the processor's output.")
             else:
                 marker, eos = self.config.headword_token_id, self.config.eos_token_id
-                room = self._max_new_tokens(generation_config, kwargs)
+                room = max_new_tokens(settings, kwargs.get("decoder_input_ids"))
                 processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room))
         return super().generate(inputs, generation_config, processors, task=task, **kwargs)
 
-    def _max_new_tokens(self, generation_config: GenerationConfig | None, kwargs: dict[str, Any]) -> int:
-        """The limit that stock generation is going to apply."""
-        settings, _ = self._prepare_generation_config(generation_config, **kwargs)
-        prompt = kwargs.get("decoder_input_ids")
-        return settings.max_new_tokens or settings.max_length - (1 if prompt is None else prompt.shape[1])
+
+def max_new_tokens(settings: GenerationConfig, prompt: Tensor | None = None) -> int:
+    """How many tokens stock generation is sure to allow."""
+    return settings.max_new_tokens or settings.max_length - (1 if prompt is None else prompt.shape[1])

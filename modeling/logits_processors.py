@@ -1,10 +1,17 @@
-"""Constraints on a row's own headword: ban it in a definition, require it in a usage."""
+"""Rules of decoding: no stutter, and a row's own headword banned in a definition or required in a usage."""
 
 import torch
 from torch import Tensor
 from transformers import LogitsProcessor
 
 Form = tuple[int, ...]
+
+
+class NoStutterLogitsProcessor(LogitsProcessor):
+    """Bans the last two tokens: "very very" and "firm or firm" repeat no n-gram, and are loops all the same."""
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        return scores.scatter(1, input_ids[:, -2:], -torch.inf)
 
 
 class HeadwordLogitsProcessor(LogitsProcessor):
@@ -66,9 +73,10 @@ class RequireHeadwordLogitsProcessor(HeadwordLogitsProcessor):
                 self._spell(scores[row], ids[ids.index(self.marker_id) + 1 :], forms, room)
             elif room <= min(map(len, forms)) + 1:
                 _restrict(scores[row], [self.marker_id])
-            else:  # The wish to stop becomes a wish to write the word.
-                scores[row, self.marker_id] = scores[row, [self.marker_id, self.eos_id]].logsumexp(0)
-                scores[row, self.eos_id] = -torch.inf
+            else:  # A wish to stop, or to write the word unmarked, becomes a wish to write the marker.
+                instead = [self.eos_id, *(form[0] for form in forms if len(form) == 1)]
+                scores[row, self.marker_id] = scores[row, [self.marker_id, *instead]].logsumexp(0)
+                scores[row, instead] = -torch.inf
         return scores
 
     def _spell(self, scores: Tensor, written: Form, forms: set[Form], room: int) -> None:

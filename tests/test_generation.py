@@ -106,6 +106,24 @@ def test_a_definition_avoids_its_own_headword_only(make_model, processor):
     assert has_bank(constrain=False) == [True, True, True]
 
 
+def test_the_rule_on_repeats_also_stops_stutters(make_model, inputs):
+    model = make_model()
+    model.decoders["definition"].head.bias.data[[50, 60]] += 30
+
+    def stutters(**settings):
+        tokens = generate(model, inputs, **settings)
+        return any(tokens[:, gap:].eq(tokens[:, :-gap]).any() for gap in (1, 2))
+
+    assert stutters() and not stutters(no_repeat_ngram_size=3)
+
+
+def test_a_usage_does_not_get_its_headword_unmarked_and_then_again(make_model, processor):
+    model = make_model(variant="usage")
+    bias = model.decoders["usage"].head.bias.data
+    bias[processor.tokenizer("bank")["input_ids"]] += 30
+    assert processor.decode(generate(model, processor(word="bank"))[0]).startswith("<s><headword> bank")
+
+
 def test_a_bare_vector_has_no_constraint(make_model, processor):
     model, inputs = make_model(variant="usage"), processor(vector=[0.3] * 8)
     assert_close(generate(model, inputs), generate(model, inputs, constrain=False))

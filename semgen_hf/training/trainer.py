@@ -11,6 +11,7 @@ from torch.utils.data import SequentialSampler
 from transformers import Seq2SeqTrainer
 
 from ..modeling.configuration_semgen import LABEL_NAMES
+from ..modeling.generation import max_new_tokens
 from ..modeling.processing_semgen import IGNORED
 from .features import SemGenCollator
 
@@ -98,6 +99,7 @@ class SemGenTrainer(Seq2SeqTrainer):
         settings = {name: value for name, value in self._gen_kwargs.items() if value is not None}
         tokens = self.model.generate(**inputs, **settings)
         # At one width for all batches, Trainer has no need to pad the predictions with -100.
-        missing = 1 + self.model._max_new_tokens(None, settings) - tokens.shape[1]
+        width = 1 + max_new_tokens(self.model._prepare_generation_config(None, **settings)[0])
+        missing = max(0, width - tokens.shape[1])
         references = inputs[LABEL_NAMES[self.model.config.resolve_task(settings.get("task"))]]
         return loss, F.pad(tokens, (0, missing), value=self.model.config.pad_token_id), references
