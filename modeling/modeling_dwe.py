@@ -1,5 +1,6 @@
 """Disentangled word embeddings: a rotation after which named areas carry named attributes."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -175,7 +176,8 @@ class DWEModel(PreTrainedModel):
         """
         keep = (-self.log_alpha).sigmoid()
         logs = (keep / keep.sum(0)).clamp(min=MIN_SHARE).log().sum(0)
-        return (logs + self.config.beta * (keep.sum(0) - 1).square()).sum()
+        least = (len(keep) - 1) * math.log(MIN_SHARE)  # Taken off only so that the logged loss ends near zero
+        return (logs - least + self.config.beta * (keep.sum(0) - 1).square()).sum()
 
     def _leakage_loss(self, rotation: Tensor) -> Tensor:
         """The squared Mahalanobis distance between each attribute's class means, in every other area."""

@@ -40,6 +40,8 @@ class SemanticsGenerationPipeline(Pipeline):
         """A list gives a list. A dataset or a generator gives an iterator, which reads it as it goes."""
         kwargs.pop("num_workers", None)
         settings = self._with_beams(self._forward_params | self._sanitize_parameters(**kwargs)[1])
+        if hasattr(inputs, "iterrows"):  # Iterating over a DataFrame would define its column names.
+            inputs = inputs.astype(object).where(inputs.notna(), None).to_dict("records")
         if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
             return next(self._stream([inputs], 1, settings))
         results = self._stream(inputs, batch_size or self._batch_size or DEFAULT_BATCH_SIZE, settings)

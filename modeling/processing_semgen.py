@@ -59,14 +59,14 @@ class SemGenProcessor(ProcessorMixin):
         vector: Any = None,
         definition: Any = None,
         usage: Any = None,
-        return_tensors: str = "pt",
+        return_tensors: str | None = "pt",
     ) -> BatchFeature:
         """Model inputs for one row, or for lists with an item a row, where None is a missing item.
 
         `span` is the target's (start, end) in the context. `vector` replaces the word's own vector.
         `definition` and `usage` become `labels` and `usage_labels`.
         """
-        if return_tensors != "pt":
+        if return_tensors not in ("pt", None):
             raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
         columns = _columns(word=word, context=context, span=span, vector=vector, definition=definition, usage=usage)
         rows = zip(*(columns[name] for name in ("word", "context", "span", "vector")), strict=True)

@@ -110,7 +110,7 @@ def test_eq_2_is_bounded_and_least_when_one_attribute_keeps_a_dimension():
         model.log_alpha.data = torch.tensor(log_alphas)[:, None].expand(3, 6)
         return model._assignment_loss().item()
 
-    assert loss(-20.0, 20.0, 20.0) == pytest.approx(loss(-60.0, 60.0, 60.0))
+    assert loss(-20.0, 20.0, 20.0) == loss(-60.0, 60.0, 60.0) == pytest.approx(0, abs=1e-4)
     assert loss(-20.0, 20.0, 20.0) < min(loss(20.0, 20.0, 20.0), loss(-20.0, -20.0, 20.0), loss(0.0, 0.0, 20.0))
 
 
@@ -195,7 +195,7 @@ def test_wordnet_labels_a_word_by_any_of_its_senses(wordnet_folder):
 def files(words, tmp_path):
     with (tmp_path / "labels.csv").open("w", newline="") as file:
         pairs = [(words.words[row], ATTRIBUTES[a]) for row, a in words.labels.nonzero().tolist()]
-        csv.writer(file).writerows([("Word", "Attribute"), *pairs, ("w1", "rare")])
+        csv.writer(file).writerows([("Word", "Attribute"), *pairs, ("w1", " Rare")])
     return write_text_vectors(tmp_path / "vectors.txt", words.words, words.vectors), tmp_path / "labels.csv"
 
 

@@ -2,6 +2,7 @@ import math
 from itertools import count
 
 import datasets
+import pandas
 import pytest
 from conftest import ENTRIES, column
 from transformers import pipeline
@@ -23,7 +24,7 @@ def test_one_checkpoint_gives_the_definition_and_a_usage_of_the_sense_in_context
     assert texts(pipeline("usage-generation", model=trained)(QUERIES)) == [u.lower() for u in column("usage")]
 
 
-@pytest.mark.parametrize("wrap", [list, tuple, iter, datasets.Dataset.from_list])
+@pytest.mark.parametrize("wrap", [list, tuple, iter, datasets.Dataset.from_list, pandas.DataFrame])
 def test_batches_datasets_and_generators_give_what_single_calls_give(define, wrap):
     single = [define(query) for query in QUERIES]
     results = list(define(wrap(QUERIES), batch_size=4))

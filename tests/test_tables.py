@@ -1,7 +1,10 @@
 import csv
 import gzip
+from itertools import pairwise
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from semgen_hf.data import Entry, read_entries
 from semgen_hf.data.tables import read_table
@@ -41,7 +44,17 @@ def test_a_stray_quote_in_a_tsv_is_text(tmp_path):
     assert [row["context"] for row in rows] == ['"Go now', 'or go later" he said', 'a "go" sign']
 
 
-@pytest.mark.parametrize("span", ["4:9", "[4, 9]", "(4,9)", "4 9"])
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text('ab ,;"\n', max_size=8).map(lambda text: f"x{text}"), min_size=2, max_size=6))
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.jsonl"])
+def test_what_is_written_is_read_back(tmp_path_factory, name, texts):
+    rows = [{"word": word, "context": context} for word, context in pairwise(texts)]
+    path = tmp_path_factory.mktemp("tables") / name
+    write_table(rows, path)
+    assert [row.cells for row in read_table(path)] == rows
+
+
+@pytest.mark.parametrize("span", ["4:9", "[4, 9]", "(4,9)", "4 9", "4.0, 9.0"])
 def test_a_span_in_a_cell_is_two_numbers(tmp_path, span):
     (tmp_path / "t.csv").write_text(f'word,span\nmouse,"{span}"\n')
     assert next(read_table(tmp_path / "t.csv")).fields()["span"] == [4, 9]

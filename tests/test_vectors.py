@@ -86,6 +86,7 @@ def test_harmless_faults_warn_and_keep_the_rest(read, content, warning):
         (b"owl 1,5 2,5\n", "line 1"),
         (b"1 3\nowl 1.5 2.5\n", "line 2"),
         (b"owl nan 2\n", "'owl' contains NaN"),
+        (b"owl 1 2\relk 1 2\r", "CR alone"),
         (b"", "no word vectors"),
         (b"2 2\n" + binary(b"owl", OWL) + b"elk \x00\x00", "cut short"),
         (gzip.compress(b"owl 1 2\n" * 9, mtime=0)[:-12], "cut short"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -65,12 +66,13 @@ def wordnet_attributes(wordnet: WordNet, names: Sequence[str] = ()) -> Attribute
 def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attributes:
     """A table with `word` and `attribute` columns, and a row for each pair. `names` picks attributes."""
     words_of: dict[str, set[str]] = {}
+    names = [_name(name) for name in names]
     for row in read_table(path):
         cells = {name.strip().lower(): value for name, value in row.checked().items()}
         word, attribute = row.fields()["word"], cells.get("attribute")
         if not isinstance(word, str) or not isinstance(attribute, str) or not attribute.strip():
             raise ValueError(f"{row.place} lacks a word or an attribute. Fill in columns of those names.")
-        words_of.setdefault(attribute.strip(), set()).add(_key(word))
+        words_of.setdefault(_name(attribute), set()).add(_key(word))
     if unknown := [name for name in names if name not in words_of]:
         raise ValueError(f"{path} has no attribute {unknown[0]!r}. Choose from {', '.join(words_of)}.")
     if not words_of:
@@ -100,6 +102,10 @@ def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> Labelled
             )
     labels = torch.tensor([[word in words for words in attributes.words_of.values()] for word in found])
     return LabelledWords(list(attributes.words_of), list(found), torch.cat(parts), labels.float())
+
+
+def _name(attribute: str) -> str:
+    return unicodedata.normalize("NFKC", attribute).lower().strip(" .")
 
 
 def _key(word: str) -> str:

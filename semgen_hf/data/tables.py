@@ -1,16 +1,16 @@
 """Reading tables: JSON Lines, CSV and TSV."""
 
 import codecs
-import csv
 import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
+from .delimited import read_delimited
 from .entry import Entry
 from .files import open_binary, plain_suffix
 
@@ -22,9 +22,8 @@ COLUMN_NAMES = {
     "span": ("span",),
     "vector": ("vector",),
 }
-DELIMITERS = ",;\t|"
+KEY_COLUMNS = (*COLUMN_NAMES["word"], "span", "vector")
 MAX_TITLE_LINES = 10
-MAX_CELL_LENGTH = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -52,19 +51,18 @@ class Row:
         return fields
 
 
-def read_table(path: str | os.PathLike, key_columns: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows of a file. The header of a CSV or TSV file is the first line with one of `key_columns`."""
-    key_columns = key_columns or (*COLUMN_NAMES["word"], "span", "vector")
+def read_table(path: str | os.PathLike) -> Iterator[Row]:
+    """The rows of a file. The header of a CSV or TSV file is the first line that names a word, span or vector."""
     with open_binary(path) as stream:
         is_utf16 = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         text = io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", newline="")
         try:
-            head = [line for _, line in zip(range(MAX_TITLE_LINES), text, strict=False)]
-            lines = chain(head, text)
+            head = list(islice(text, MAX_TITLE_LINES))
             if plain_suffix(path) in (".jsonl", ".ndjson") or "".join(head).lstrip().startswith("{"):
-                yield from _read_json_lines(lines, str(path))
+                yield from _read_json_lines(chain(head, text), str(path))
             else:
-                yield from _read_delimited(lines, str(path), *_find_header(head, key_columns, str(path)))
+                for number, cells, error in read_delimited(head, text, KEY_COLUMNS, str(path)):
+                    yield Row(f"{path}, line {number}", cells, error)
         except UnicodeError:
             raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV, TSV or JSON Lines.") from None
 
@@ -102,68 +100,10 @@ def _read_json_lines(lines: Iterable[str], name: str) -> Iterator[Row]:
                 yield Row(place, {"input": line.rstrip("\r\n")}, error_text)
 
 
-def _find_header(head: list[str], key_columns: Sequence[str], name: str) -> tuple[int, str]:
-    """The number of title lines above the header, and the delimiter."""
-    for skipped, line in enumerate(head):
-        splits = {delimiter: _cells(line[:10_000], delimiter) for delimiter in DELIMITERS}
-        delimiter = max(splits, key=lambda delimiter: len(splits[delimiter]))
-        if any(cell.strip().lower() in key_columns for cell in splits[delimiter]):
-            # In a single column, a comma is part of the word.
-            return skipped, delimiter if len(splits[delimiter]) > 1 else "\t"
-    raise ValueError(f"{name} has no header with a column named {key_columns[0]}. Add one, or give JSON Lines.")
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def _read_delimited(lines: Iterator[str], name: str, skipped: int, delimiter: str) -> Iterator[Row]:
-    for _ in range(skipped):
-        next(lines)
-    records = _tab_records(lines) if delimiter == "\t" else _csv_records(lines, delimiter, name, skipped)
-    _, header = next(records)
-    header = [column if column.strip() else f"column_{i}" for i, column in enumerate(header, 1)]
-    if repeated := [column for column in header if header.count(column) > 1]:
-        raise ValueError(f"{name} has two columns named {repeated[0]!r}. Rename one.")
-    for number, cells in records:
-        if any(cell.strip() for cell in cells):
-            error = None
-            if any(cell.strip() for cell in cells[len(header) :]):
-                error = (
-                    f"The row has {len(cells)} cells and the header {len(header)}. Quote text that has {delimiter!r}."
-                )
-                cells[len(header) - 1 :] = [delimiter.join(cells[len(header) - 1 :])]
-            padded = cells + [""] * (len(header) - len(cells))
-            yield Row(f"{name}, line {number + skipped}", dict(zip(header, padded, strict=False)), error)
-
-
-def _csv_records(lines: Iterator[str], delimiter: str, name: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(MAX_CELL_LENGTH, csv.field_size_limit()))
-    # Strict, or an unclosed quote would swallow the rows below it without a word.
-    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{name}, line {start + skipped}: broken quoting ({error}). Check its quotes.") from None
-
-
-def _tab_records(lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-    """A line is a row and quotes are text, except around a cell that is quoted as spreadsheets do it."""
-    for number, line in enumerate(lines, 1):
-        cells = line.rstrip("\r\n").split("\t")
-        yield number, [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
-
-
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-
-
 def _numbers(value: Any) -> Any:
-    """A list from a cell such as "4:9" or "[0.1, 0.2]". Anything else is left for the processor to refuse."""
-    if not isinstance(value, str):
-        return value
+    """A list from a cell such as "4:9", "[0.1, 0.2]" or ["4", 9.0]. The processor refuses anything else."""
+    items = re.split(r"[\s,:]+", value.strip("[]() ")) if isinstance(value, str) else value
     try:
-        return [json.loads(number) for number in re.split(r"[\s,:]+", value.strip("[]() "))]
-    except (ValueError, RecursionError):
+        return [int(number) if number.is_integer() else number for number in map(float, items)]
+    except (TypeError, ValueError, OverflowError):
         return value

@@ -107,6 +107,8 @@ def _read_text(lines: Any, size: int | None, path: str | os.PathLike, first_line
     for number, line in enumerate(lines, first_line):
         if not line.strip():
             continue
+        if b"\r" in line.strip():
+            raise ValueError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line endings.")
         fields = line.split()
         size = size or _count_numbers(fields)
         # A word may hold spaces, so the numbers are counted from the right. A line that starts with a
@@ -156,7 +158,7 @@ def _read_fasttext_model(path: str | os.PathLike) -> Vectors:
         from gensim.models.fasttext import load_facebook_vectors
     except ImportError:
         raise ValueError(
-            f"{path} is a fastText model, which needs gensim. Run `pip install gensim`, or give its .vec file."
+            f"{path} is a fastText model, which needs gensim. Install the fasttext extra, or give its .vec file."
         ) from None
     try:
         model = load_facebook_vectors(str(path))

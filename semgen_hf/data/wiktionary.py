@@ -19,6 +19,7 @@ _DEBRIS = re.compile(r"[{}<>|\n]|\[\[|\]\]|\[(…|\.\.\.)\]")
 
 def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
     """The word, definition and example sentences of each English sense that has a definition of its own."""
+    row = None
     for row in read_table(path):
         page = row.checked()
         if not isinstance(page.get("senses"), list):
@@ -30,6 +31,8 @@ def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[st
                 # A quotation has a source, and is often long or archaic.
                 texts = [example.get("text") for example in sense.get("examples", []) if "ref" not in example]
                 yield page["word"], definition, [text for text in texts if text and not _DEBRIS.search(text)]
+    if row is None:
+        raise ValueError(f"{path} is empty. Download it again from kaikki.org.")
 
 
 def _definition(sense: dict[str, Any]) -> str | None:
