@@ -12,9 +12,9 @@ learning_rate: 0.003
 weight_decay: 0.05
 lr_scheduler_type: linear
 warmup_steps: 100
-max_steps: 2400
+max_steps: 2000
 eval_strategy: steps
-eval_steps: 300
+eval_steps: 200
 save_strategy: steps
-save_steps: 300
+save_steps: 200
 logging_steps: 100
