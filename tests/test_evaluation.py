@@ -124,7 +124,7 @@ def test_evaluate_reports_subsets_controls_overlap_and_signature(semgen, trained
     assert (model["full"]["rouge_l"]["value"], model["unseen"]["rouge_l"]["value"]) == (75, 0)
     assert model["full"]["rouge_l"]["low"] < 75 < model["full"]["rouge_l"]["high"]
     assert report["systems"]["shuffled contexts"]["full"]["meaning"]["value"] < model["full"]["meaning"]["value"]
-    assert "num_beams=4" in report["signature"] and report["perplexity"] > 1
+    assert "consensus=True" in report["signature"] and report["perplexity"] > 1
 
     text = semgen(*command, "--train-data", data_file, "--beams", 1)[1]
     assert "| nearest gloss" in text and "num_beams=1" in text and "training data: 75.0%" in text

@@ -7,6 +7,8 @@ import pytest
 from conftest import ENTRIES, column
 from transformers import pipeline
 
+from semgen_hf.modeling.consensus import NUM_GUESSES, BranchLogitsProcessor, rank_by_agreement
+
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
 
 
@@ -61,6 +63,24 @@ def test_generation_settings_reach_generate(define, trained):
     assert all(len({c["generated_text"] for c in row}) == 5 for row in candidates)
     short = pipeline("definition-generation", model=trained, max_new_tokens=2, num_beams=1)
     assert texts([short(QUERIES[0])]) == ["the side"]
+
+
+def test_agreement_prefers_the_candidate_that_shares_most_words():
+    guesses = ["a small bird", "any bird that sings", ""]
+    assert rank_by_agreement(["a large fish", "", "small bird", "of"], guesses) == [2, 0, 1, 3]
+
+
+def test_each_guess_opens_with_another_of_the_best_tokens(define):
+    inputs = define.processor(word=["bank"] * NUM_GUESSES)
+    tokens = define.model.generate(**inputs, logits_processor=[BranchLogitsProcessor()], constrain=False)
+    logits = define.model(**inputs, decoder_input_ids=tokens[:, :1]).logits
+    assert tokens[:, 1].tolist() == logits[0, 0].topk(NUM_GUESSES).indices.tolist()
+
+
+def test_consensus_reorders_the_beams_and_adds_none(define):
+    plain, ranked = (define(QUERIES, num_beams=5, num_return_sequences=5, consensus=on) for on in (False, True))
+    plain, ranked = ([[c["generated_text"] for c in row] for row in results] for results in (plain, ranked))
+    assert plain != ranked and list(map(sorted, plain)) == list(map(sorted, ranked))
 
 
 def test_a_saved_pipeline_loads(define, tmp_path):
