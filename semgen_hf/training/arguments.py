@@ -73,7 +73,7 @@ class _Parser(HfArgumentParser):
 
 def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recipe:
     """`path` is a YAML file or a bundled recipe's name. `overrides` is like ["--max_steps", "100"]."""
-    settings = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
+    settings: dict[str, Any] = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
     generation = settings.pop("generation", None) or {}
     known = {key.name for kind in (RecipeArguments, Seq2SeqTrainingArguments) for key in fields(kind)}
     unknown = (settings.keys() - known - CONFIG_KEYS) | (generation.keys() - vars(GenerationConfig()).keys())
