@@ -68,7 +68,7 @@ class SemanticsGenerationPipeline(Pipeline):
         inputs = self.processor.encode(queries, device=self.device) | self.processor.encode_headwords(queries)
         inputs = self.ensure_tensor_on_device(**inputs)
         encoded, rows = self.model.get_encoder()(**inputs), list(range(len(queries)))
-        chosen = self.model.generation_config.to_diff_dict() | settings
+        chosen = self._in_effect(settings)
         wanted = chosen.get("num_return_sequences", 1)
         if consensus:
             settings["num_return_sequences"] = max(chosen.get("num_beams", 1), wanted)
@@ -96,15 +96,19 @@ class SemanticsGenerationPipeline(Pipeline):
 
     def decoding_settings(self) -> dict[str, Any]:
         """How this pipeline decodes, where that differs from plain greedy search."""
-        settings = self.model.generation_config.to_diff_dict() | self._with_defaults(self._forward_params)
+        settings = self._in_effect(self._with_defaults(self._forward_params))
         ignored = ("_", "output_", "transformers_version", "use_cache")
         return {k: v for k, v in settings.items() if not k.startswith(ignored) and not k.endswith("_token_id")}
+
+    def _in_effect(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """The checkpoint's generation settings, overridden by `settings`."""
+        return self.model.generation_config.to_diff_dict() | settings
 
     def _with_defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Add the task's beam search, unless the caller or the checkpoint has chosen how to decode."""
         if "generation_config" in settings:
             return settings
-        chosen = self.model.generation_config.to_diff_dict() | settings
+        chosen = self._in_effect(settings)
         if chosen.get("do_sample") or "num_beams" in chosen:
             return settings
         defaults = {name: value for name, value in self.search_defaults.items() if name not in chosen}

@@ -1,6 +1,5 @@
 """Which words have which attributes: from WordNet's lexicographer files, or from the user's table."""
 
-import hashlib
 import os
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from ..modeling.inflections import fold
 from ..modeling.word_table import WordTable
+from .entry import split_hash
 from .tables import read_table
 from .wordnet import LEXICOGRAPHER_FILES, WordNet
 
@@ -42,7 +42,7 @@ class LabelledWords:
 
     def split(self) -> tuple["LabelledWords", "LabelledWords"]:
         """The words to fit on, and the fifth that is held out by its hash."""
-        held = [int(hashlib.sha256(word.encode()).hexdigest(), 16) % 5 == 0 for word in self.words]
+        held = [split_hash(word) % 5 == 0 for word in self.words]
         return self.take([not is_held for is_held in held]), self.take(held)
 
     def take(self, mask: list[bool]) -> "LabelledWords":

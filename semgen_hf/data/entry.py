@@ -1,5 +1,6 @@
 """The record that every reader produces."""
 
+import hashlib
 import re
 import warnings
 from collections.abc import Sequence
@@ -40,6 +41,11 @@ def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Qu
 def tokens_of(text: str) -> list[str]:
     """Lower-case alphanumeric tokens."""
     return re.findall(r"[^\W_]+", fold(text))
+
+
+def split_hash(text: str) -> int:
+    """The number that decides which split a text is in. Published splits depend on it."""
+    return int(hashlib.sha256(text.encode()).hexdigest(), 16)
 
 
 def text_key(text: str) -> str:

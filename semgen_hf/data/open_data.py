@@ -1,12 +1,11 @@
 """The open benchmark, and training rows from open dictionaries that keep clear of it."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from .entry import Entry, text_key, tokens_of
+from .entry import Entry, split_hash, text_key, tokens_of
 from .semcor import read_semcor
 from .wiktionary import read_wiktionary
 from .wordnet import WordNet
@@ -20,7 +19,7 @@ Senses = dict[tuple[str, str], list[str]]
 
 def split_of(text: str) -> str:
     """The split of a definition, or of a SemCor document by its name."""
-    return {0: "test", 1: "validation"}.get(int(hashlib.sha256(text.encode()).hexdigest(), 16) % 20, "train")
+    return {0: "test", 1: "validation"}.get(split_hash(text) % 20, "train")
 
 
 class _HeldOut:

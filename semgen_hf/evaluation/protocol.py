@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from importlib.metadata import version
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -61,12 +62,12 @@ def evaluate_generator(
         name: scorer(texts, subsets) for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)
     }
     definitions = [entry.definition for entry in entries if entry.definition]
-    known = trained_on and definitions and sum(map(trained_on.has_definition, definitions)) / len(definitions)
+    overlap = 100 * fmean(map(trained_on.has_definition, definitions)) if trained_on and definitions else None
     return {
         "task": task,
         "rows": {name: len(rows) for name, rows in subsets.items()},
         "perplexity": _perplexity(generator, queries, references),
-        "definitions_in_training": 100 * known if isinstance(known, float) else None,
+        "definitions_in_training": overlap,
         "systems": systems,
         "signature": _signature(generator, entries, models, seed, str(scorer.sacrebleu.get_signature())),
         "outputs": outputs["model"],
