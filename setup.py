@@ -30,6 +30,7 @@ setup(
         "evaluate>=0.4.6",
         "huggingface-hub>=2.8",
         "numpy>=2",
+        "peft>=0.22",
         "pyyaml>=6",
         "rouge-score>=0.1.2",
         "sacrebleu>=2.4",

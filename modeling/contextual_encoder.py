@@ -1,12 +1,15 @@
 """A frozen Hugging Face encoder that gives e*, the target's embedding in its context."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import cached_file
 
@@ -15,16 +18,30 @@ from .inflections import Span
 BATCH_SIZE = 32
 
 
-def load_pretrained(name: str, model_class: Any = AutoModel, **kwargs: Any) -> tuple[Any, Any]:
-    """A model and its tokenizer, or a one-line error."""
+@contextmanager
+def explain_load_failure(name: str) -> Iterator[None]:
     try:
-        return model_class.from_pretrained(name, **kwargs), AutoTokenizer.from_pretrained(name, **kwargs)
+        yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise OSError(
             f"Cannot load {name!r}. Check the name, and connect to the Hugging Face Hub once so that it is "
             f"cached. ({cause})"
         ) from error
+
+
+def load_pretrained(name: str, model_class: Any = AutoModel, **kwargs: Any) -> tuple[Any, Any]:
+    """A model and its tokenizer, or a one-line error."""
+    with explain_load_failure(name):
+        return model_class.from_pretrained(name, **kwargs), AutoTokenizer.from_pretrained(name, **kwargs)
+
+
+def hub_commit(name: str, revision: str | None = None) -> str | None:
+    """The Hub commit that a revision stands for. A local folder has none."""
+    if Path(name).is_dir():
+        return None
+    with explain_load_failure(name):
+        return Path(cached_file(name, "config.json", revision=revision)).parent.name
 
 
 class ContextualEncoder:
@@ -46,33 +63,56 @@ class ContextualEncoder:
         config = self._loaded[0].config
         return config.num_hidden_layers + 1, config.hidden_size
 
-    def commit(self) -> str | None:
-        """The Hub commit that the revision stands for. A local folder has none."""
-        if Path(self.name).is_dir():
-            return None
-        _ = self._loaded  # For its clear error.
-        return Path(cached_file(self.name, "config.json", revision=self.revision)).parent.name
-
-    @torch.no_grad()
     def __call__(self, texts: Sequence[str], spans: Sequence[Span], device: Any = "cpu") -> Tensor:
         """(rows, layers, size): each layer's mean over the pieces in the span. An empty span gives zeros."""
+        return self.embed(texts, spans, device)[0]
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Any = "cpu") -> tuple[Tensor, Tensor]:
+        """The spans' embeddings and the sentences', from one pass."""
+        targets, sentences = torch.zeros(len(texts), *self.shape), torch.zeros(len(texts), self.shape[1])
+        bounds = torch.tensor(spans, device=device).view(-1, 2, 1)
+        for rows, places, layers, mask, offsets in self._run(texts, device):
+            inside = (offsets[places, :, 0] < bounds[rows, 1]) & (offsets[places, :, 1] > bounds[rows, 0])
+            targets[rows] = torch.stack([_mean(layer[places], inside) for layer in layers], 1).cpu()
+            sentences[rows] = F.normalize(_mean(layers[-1], mask))[places].cpu()
+        return targets, sentences
+
+    @torch.no_grad()
+    def sentences(self, texts: Sequence[str], device: Any = "cpu") -> Tensor:
+        """(rows, size): the mean of the top layer at length 1, as sentence encoders pool. No text gives zeros."""
+        embeds = torch.zeros(len(texts), self.shape[1])
+        for rows, places, layers, mask, _ in self._run(texts, device):
+            embeds[rows] = F.normalize(_mean(layers[-1], mask))[places].cpu()
+        return embeds
+
+    def _run(self, texts: Sequence[str], device: Any) -> Iterator[tuple[list[int], list[int], Any, Tensor, Tensor]]:
+        """Batches of distinct texts: which rows have which place in it, and its layers, mask and offsets."""
         model, tokenizer = self._loaded
-        model.to(device)
+        if model.device != torch.device(device):
+            model.to(device)
         rows_of: dict[str, list[int]] = {}
         for row, text in enumerate(texts):
             if text:
                 rows_of.setdefault(text, []).append(row)
-        distinct = sorted(rows_of, key=len)  # Similar lengths need little padding.
+        distinct = list(rows_of)
+        if not distinct:
+            return
+        tokens = tokenizer(distinct, truncation=True, return_offsets_mapping=True)
+        # Similar lengths need little padding.
+        order = sorted(range(len(distinct)), key=lambda i: len(tokens["input_ids"][i]))
+        for start in range(0, len(order), BATCH_SIZE):
+            batch = order[start : start + BATCH_SIZE]
+            inputs = {
+                name: pad_sequence([torch.tensor(values[i]) for i in batch], batch_first=True).to(device)
+                for name, values in tokens.items()
+            }
+            offsets = inputs.pop("offset_mapping")
+            layers = model(**inputs, output_hidden_states=True).hidden_states
+            places = {row: place for place, i in enumerate(batch) for row in rows_of[distinct[i]]}
+            yield list(places), list(places.values()), layers, inputs["attention_mask"], offsets
 
-        embeds = torch.zeros(len(texts), *self.shape)
-        for start in range(0, len(distinct), BATCH_SIZE):
-            batch = distinct[start : start + BATCH_SIZE]
-            inputs = tokenizer(batch, padding=True, truncation=True, return_offsets_mapping=True)
-            inputs = {name: torch.tensor(values, device=device) for name, values in inputs.items()}
-            starts, ends = inputs.pop("offset_mapping").unbind(2)
-            layers = torch.stack(model(**inputs, output_hidden_states=True).hidden_states, 1)
-            for i, text in enumerate(batch):
-                for row in rows_of[text]:
-                    inside = (starts[i] < spans[row][1]) & (ends[i] > spans[row][0])
-                    embeds[row] = layers[i][:, inside].sum(1) / inside.sum().clamp(min=1)
-        return embeds
+
+def _mean(states: Tensor, mask: Tensor) -> Tensor:
+    weights = mask / mask.sum(1, keepdim=True).clamp(min=1)
+    return (weights[:, None] @ states)[:, 0]

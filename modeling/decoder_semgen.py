@@ -8,21 +8,24 @@ from torch.nn import functional as F
 
 from .configuration_semgen import SemGenConfig
 from .encoder_semgen import SemGenEncoderOutput
+from .generator_cache import GeneratorCache
 
 
 @dataclass
-class SemGenCache:
-    """What a decoding step hands to the next. Its size does not grow with the text."""
+class SemGenCache(GeneratorCache):
+    """Its size does not grow with the text."""
 
     state: Tensor  # (layers, batch, hidden)
     lower_state: Tensor | None  # s' of eq. 16, for the upper task of a hierarchical model
+    features: Tensor
     feature_gate: Tensor | None  # The part of eq. 10 that is the same at every step
 
-    def reorder_cache(self, beam_idx: Tensor) -> None:
-        # Beams only trade places within a row, so they share feature_gate.
-        self.state = self.state[:, beam_idx]
+    def select(self, rows: Tensor) -> None:
+        self.state, self.features = self.state[:, rows], self.features[rows]
         if self.lower_state is not None:
-            self.lower_state = self.lower_state[:, beam_idx]
+            self.lower_state = self.lower_state[:, rows]
+        if self.feature_gate is not None:
+            self.feature_gate = self.feature_gate[rows]
 
 
 class SemGenGate(nn.Module):
@@ -76,9 +79,9 @@ class SemGenDecoder(nn.Module):
             state = self.to_state(torch.cat([encoded[f"{name}_embeds"] for name in self.state_sources], 1))
         return state.repeat(self.config.num_hidden_layers, 1, 1)
 
-    def inputs(self, token_embeds: Tensor, rows: Tensor, features: Tensor, cache: SemGenCache) -> Tensor:
+    def inputs(self, token_embeds: Tensor, rows: Tensor, cache: SemGenCache) -> Tensor:
         """Eq. 9 for a flat list of tokens, where `rows` says whose each token is."""
-        x = torch.cat([token_embeds, features.index_select(0, rows)], 1)
+        x = torch.cat([token_embeds, cache.features.index_select(0, rows)], 1)
         if self.gate is not None and cache.feature_gate is not None:
             x = x * self.gate(token_embeds, cache.feature_gate.index_select(0, rows))
         return self.dropout(x)

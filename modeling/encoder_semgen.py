@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers.utils import ModelOutput
 
 from .configuration_semgen import SemGenConfig
+from .input_dropout import kept_rows
 from .layer_dwe import DWELayer
 from .queries import NUM_CHAR_IDS
 
@@ -129,10 +130,10 @@ class SemGenEncoder(nn.Module):
         **kwargs: Any,
     ) -> SemGenEncoderOutput:
         config, dtype = self.config, self.embed_tokens.weight.dtype
-        has_context = self._keep(input_ids, config.context_dropout)
+        has_context = kept_rows(input_ids, config.context_dropout, self.training)
         mask = input_ids.ne(config.pad_token_id) if attention_mask is None else attention_mask.bool()
         mask = mask & has_context
-        word_embeds = word_embeds.to(dtype) * self._keep(input_ids, config.vector_dropout)
+        word_embeds = word_embeds.to(dtype) * kept_rows(input_ids, config.vector_dropout, self.training)
         if self.dwe is not None:  # Rotating back keeps the vector in the space of the token embeddings.
             word_embeds = self.dwe.inverse(self.dwe(word_embeds))
 
@@ -141,16 +142,10 @@ class SemGenEncoder(nn.Module):
         features = [sense + word_embeds if config.sense_residual else sense]
         if self.characters is not None:
             char_ids = torch.zeros_like(input_ids) if char_ids is None else char_ids
-            features.append(self.characters(char_ids * self._keep(input_ids, config.spelling_dropout)))
+            features.append(self.characters(char_ids * kept_rows(input_ids, config.spelling_dropout, self.training)))
         if self.layer_mix is not None:
             if contextual_embeds is None:
                 features.append(sense.new_zeros(len(sense), config.contextual_size))
             else:
                 features.append(self.layer_mix(contextual_embeds.to(dtype)) * has_context)
         return SemGenEncoderOutput(torch.cat(features, 1), word_embeds, context_embeds)
-
-    def _keep(self, batch: Tensor, dropout: float) -> Tensor:
-        """Which rows keep an input. Dropping inputs in training teaches the model to do without each."""
-        if not self.training:
-            return batch.new_ones(len(batch), 1, dtype=torch.bool)
-        return torch.rand(len(batch), 1, device=batch.device) >= dropout

@@ -28,7 +28,7 @@ class HeadwordGenerationMixin(GenerationMixin):
         """
         task = self.config.resolve_task(task)
         settings, _ = self._prepare_generation_config(generation_config, **kwargs)
-        processors = LogitsProcessorList(logits_processor or [])
+        processors = LogitsProcessorList()
         if settings.no_repeat_ngram_size:
             processors.append(NoStutterLogitsProcessor())
         if constrain and headword_ids is not None:
@@ -40,6 +40,9 @@ class HeadwordGenerationMixin(GenerationMixin):
                 marker, eos = self.config.headword_token_id, self.config.eos_token_id
                 room = max_new_tokens(settings, kwargs.get("decoder_input_ids"))
                 processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room))
+        processors.extend(logits_processor or [])
+        if (settings.num_beams or 1) == 1 and settings.eos_token_id == self.config.eos_token_id:
+            kwargs["skip_finished"] = True
         return super().generate(inputs, generation_config, processors, task=task, **kwargs)
 
 

@@ -56,6 +56,11 @@ class DWELayer(nn.Module):
         """The layer's output back in the original space, without what it dropped."""
         return z @ (self.rotation[:, self.kept] if self.compact else self.rotation).T
 
+    def view(self, x: Tensor, names: Names) -> Tensor:
+        """The part of `x` that lies in some areas, in the original space and stretched to the length of `x`."""
+        basis = self.rotation[:, self.dimensions(names)]
+        return F.normalize(x @ basis @ basis.T, dim=-1) * x.norm(dim=-1, keepdim=True)
+
     def embedding(self, vectors: Tensor, tune: Names = ()) -> "DWEEmbedding":
         """A table of the layer's outputs, in which each word's values in the `tune` areas are trainable."""
         columns = self.kept if self.compact else range(self.size)

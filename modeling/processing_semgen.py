@@ -15,7 +15,7 @@ from torch import Tensor
 from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 from transformers.utils import cached_file
 
-from .configuration_semgen import LABEL_NAMES
+from .configuration_generator import LABEL_NAMES
 from .contextual_encoder import ContextualEncoder
 from .inflections import Inflections
 from .queries import Query, checked_vector, locate
@@ -93,32 +93,37 @@ class SemGenProcessor(ProcessorMixin):
     ) -> dict[str, Tensor]:
         """The encoder's inputs. Training passes `contextual_embeds` from its cache."""
         contexts = [query.context for query in queries]
-        input_ids = _pad(self._tokenize(contexts), IGNORED)
-        vectors = [self.word_table.vector(q.word) if q.vector is None else q.vector for q in queries]
+        input_ids = pad(self.tokenize(contexts), IGNORED)
         inputs = {
             "input_ids": input_ids.masked_fill(input_ids == IGNORED, self.tokenizer.pad_token_id),
             "attention_mask": input_ids.ne(IGNORED).long(),
-            "word_embeds": torch.stack(vectors),
-            "char_ids": _pad([query.char_ids for query in queries], 0),
+            "word_embeds": self.word_vectors(queries),
+            "char_ids": pad([query.char_ids for query in queries], 0),
         }
         if contextual_embeds is None and self.contextual_encoder and any(contexts):
             contextual_embeds = self.contextual_encoder(contexts, [query.span for query in queries], device)
         return inputs if contextual_embeds is None else inputs | {"contextual_embeds": contextual_embeds}
 
+    def word_vectors(self, queries: Sequence[Query]) -> Tensor:
+        return torch.stack([self.word_table.vector(q.word) if q.vector is None else q.vector for q in queries])
+
     def encode_headwords(self, queries: Sequence[Query]) -> dict[str, Tensor]:
         """What `generate()` needs for its constraints: each row's forms, and the tokens that end a word."""
-        forms = [self.inflections.forms(query.word) if query.word else [] for query in queries]
+        forms = [self._spellings(query.word) if query.word else [] for query in queries]
         width = max(1, *map(len, forms))
-        ids = self._tokenize([form for row in forms for form in row + [""] * (width - len(row))])
+        ids = self.tokenize([form for row in forms for form in row + [""] * (width - len(row))])
         unknown = self.tokenizer.unk_token_id
         for query, own_ids in zip(queries, ids[::width], strict=True):
             if unknown in own_ids:
                 warnings.warn(f"This word-level vocabulary cannot write {query.word!r}.", stacklevel=2)
         ids = [[] if unknown in form else form for form in ids]
         return {
-            "headword_ids": _pad(ids, IGNORED).unflatten(0, (len(queries), width)),
+            "headword_ids": pad(ids, IGNORED).unflatten(0, (len(queries), width)),
             "boundary_mask": self._boundary_mask.expand(len(queries), -1),
         }
+
+    def _spellings(self, word: str) -> list[str]:
+        return self.inflections.forms(word)
 
     def encode_labels(self, task: str, texts: Sequence[str | None], queries: Sequence[Query]) -> Tensor:
         """A usage gets a marker before its headword, from which the model learns where the word goes."""
@@ -127,11 +132,11 @@ class SemGenProcessor(ProcessorMixin):
             text = text or ""
             span = self.inflections.find(query.word, text) if task == "usage" and query.word else None
             halves += [text[: span[0]], text[span[0] :]] if span else [text, ""]
-        ids, marker = self._tokenize(halves), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
+        ids, marker = self.tokenize(halves), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
         rows = [[*start, marker, *rest] if rest else start for start, rest in zip(ids[::2], ids[1::2], strict=True)]
-        return _pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
+        return pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
 
-    def _tokenize(self, texts: list[str]) -> list[list[int]]:
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
         # A user's "</s>" is text like any other.
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
 
@@ -139,7 +144,7 @@ class SemGenProcessor(ProcessorMixin):
     def _boundary_mask(self) -> Tensor:
         """The tokens that may follow a whole word: a new word, punctuation or the end."""
         pieces = self.tokenizer.convert_ids_to_tokens(list(range(len(self.tokenizer))))
-        openers = set("\u0120" + string.punctuation) - {"_"}  # The first is byte-level BPE's space.
+        openers = set("\u0120\u2581" + string.punctuation) - {"_"}  # Byte-level BPE's and SentencePiece's spaces
         mask = torch.tensor([piece[0] in openers for piece in pieces])
         mask[self.tokenizer.all_special_ids] = False
         mask[self.tokenizer.eos_token_id] = True
@@ -150,7 +155,7 @@ class SemGenProcessor(ProcessorMixin):
         encoder = self.contextual_encoder
         return {
             "processor_class": type(self).__name__,
-            "auto_map": {"AutoProcessor": "processing_semgen.SemGenProcessor"},
+            "auto_map": {"AutoProcessor": f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"},
             "contextual_model": encoder and encoder.name,
             "contextual_revision": encoder and encoder.revision,
             "context_window": self.context_window,
@@ -185,7 +190,7 @@ class SemGenProcessor(ProcessorMixin):
         )
 
 
-def _pad(rows: Sequence[list[int]], value: int) -> Tensor:
+def pad(rows: Sequence[list[int]], value: int) -> Tensor:
     width = max(1, *map(len, rows))
     return torch.tensor([row + [value] * (width - len(row)) for row in rows])
 

@@ -31,13 +31,22 @@ class Query:
     vector: Tensor | None = None
 
     @property
+    def has_context(self) -> bool:
+        return self.context != self.word
+
+    @property
     def char_ids(self) -> list[int]:
         spelling = [_FIRST_BYTE + byte for byte in fold(self.word).encode()]
         return [_WORD_START, *spelling, _WORD_END] if spelling else []
 
 
-def locate(word: Any, context: Any, span: Any, inflections: Inflections, window: int) -> Query:
-    """Find the target, and keep at most `window` characters of context on either side of it."""
+def locate(
+    word: Any, context: Any, span: Any, inflections: Inflections, window: int, keep_context: bool = False
+) -> Query:
+    """Find the target, and keep at most `window` characters of context on either side of it.
+
+    A context that lacks the word is left out, unless `keep_context` is set.
+    """
     context = _checked_text("context", context)
     if span is not None:
         span = _checked_span(span, context)
@@ -48,6 +57,8 @@ def locate(word: Any, context: Any, span: Any, inflections: Inflections, window:
     if len(word) > MAX_WORD_LENGTH:
         raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
     span = span or inflections.find(word, context)
+    if span is None and keep_context and context.strip():
+        span = (0, 0)
     if span is None:
         if context.strip():
             message = f"{word!r} is not in its context, so the context is ignored. A span can point to it."

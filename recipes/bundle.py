@@ -2,6 +2,7 @@
 
 import argparse
 import filecmp
+import json
 import shutil
 from pathlib import Path
 
@@ -15,7 +16,7 @@ LEFT_OUT = ("*.py", "*.bin", "*_results.json", "trainer_state.json", "README.md"
 
 
 def bundle(run: Path, name: str, half: bool, destination: Path = BUNDLE) -> None:
-    for file in SHARED_FILES:
+    for file in filter(lambda name: (run / name).exists(), SHARED_FILES):
         if not (destination / file).exists():
             shutil.copyfile(run / file, destination / file)
         elif not filecmp.cmp(run / file, destination / file, shallow=False):
@@ -26,8 +27,12 @@ def bundle(run: Path, name: str, half: bool, destination: Path = BUNDLE) -> None
     for source in run.iterdir():
         if source.is_file() and not any(map(source.match, (*LEFT_OUT, *SHARED_FILES))):
             shutil.copyfile(source, folder / source.name)
-    if half:  # The config still says float32, so that is how they load.
-        weights = {key: value.half() for key, value in load_file(run / WEIGHTS_NAME).items()}
+    if (tokenizer := folder / "tokenizer.json").exists():  # Its indentation is a third of its size.
+        compact = json.dumps(json.loads(tokenizer.read_bytes()), ensure_ascii=False, separators=(",", ":"))
+        tokenizer.write_text(compact, encoding="utf-8")
+    if half:  # The config still says float32, so that is how they load. A rotation must stay orthogonal.
+        weights = load_file(run / WEIGHTS_NAME)
+        weights |= {key: value.half() for key, value in weights.items() if not key.endswith("dwe.rotation")}
         save_file(weights, folder / WEIGHTS_NAME, metadata={"format": "pt"})
 
 

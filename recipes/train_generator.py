@@ -3,17 +3,22 @@
 import shutil
 from pathlib import Path
 
-from transformers import set_seed
+import torch
+from transformers import AutoModel, AutoProcessor, set_seed
 
 from semgen_hf.checkpoints import resolve_model
 from semgen_hf.data.fingerprint import Fingerprint
-from semgen_hf.modeling.configuration_semgen import SemGenConfig
-from semgen_hf.modeling.modeling_semgen import SemGenModel
-from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.training.arguments import Recipe
 from semgen_hf.training.corpus import load_corpus
 from semgen_hf.training.features import build_dataset
-from semgen_hf.training.starting_point import check_resumable, initial_model, last_checkpoint, word_table_for
+from semgen_hf.training.starting_point import (
+    check_resumable,
+    dwe_layer,
+    initial_config,
+    initial_model,
+    last_checkpoint,
+    word_table_for,
+)
 from semgen_hf.training.trainer import SemGenTrainer
 
 
@@ -21,10 +26,10 @@ def train(recipe: Recipe) -> dict[str, float]:
     """Train or resume, leave the best model in `output_dir`, and return its validation metrics."""
     args, training = recipe.args, recipe.training
     set_seed(training.seed)
-    parent = args.model_name_or_path and resolve_model(args.model_name_or_path, SemGenConfig)
-    inherited = SemGenConfig.from_pretrained(parent).to_dict() if parent else {}
-    table = word_table_for(args)
-    train_entries, validation_entries = load_corpus(args, table, SemGenConfig(**inherited | recipe.config).tasks)
+    torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.
+    config, table, layer = initial_config(recipe), word_table_for(args), dwe_layer(args)
+    areas = layer.areas if layer else (config.dwe or {}).get("areas", ())
+    train_entries, validation_entries = load_corpus(args, table, config.tasks, list(areas))
 
     resume = training.resume_from_checkpoint or last_checkpoint(training.output_dir)
     initial = Path(training.output_dir) / "initial"
@@ -33,14 +38,14 @@ def train(recipe: Recipe) -> dict[str, float]:
         if resume:
             check_resumable(resume, recipe)
         elif training.should_save:
-            for part in initial_model(recipe, train_entries, table):
+            for part in initial_model(recipe, config, train_entries, table, layer):
                 part.save_pretrained(initial)
-        processor = SemGenProcessor.from_pretrained(resume or initial)
+        processor = AutoProcessor.from_pretrained(resume or initial)
         train_set = build_dataset(train_entries, processor, args.cache_dir)
         validation_set = build_dataset(validation_entries, processor, args.cache_dir)
 
     trainer = SemGenTrainer(
-        model=SemGenModel.from_pretrained(resume or initial),
+        model=AutoModel.from_pretrained(resume or initial),
         args=training,
         train_dataset=train_set,
         eval_dataset=validation_set,
@@ -53,7 +58,8 @@ def train(recipe: Recipe) -> dict[str, float]:
     trainer.save_metrics("eval", metrics, combined=False)
     if training.should_save:
         # After a parent of unknown training data, this model's is unknown too.
-        if fingerprint := (Fingerprint.of_checkpoint(parent) if parent else Fingerprint()):
+        parent = args.model_name_or_path
+        if fingerprint := (Fingerprint.of_checkpoint(resolve_model(parent)) if parent else Fingerprint()):
             fingerprint.add(train_entries).save(training.output_dir)
         shutil.rmtree(initial, ignore_errors=True)
     return metrics

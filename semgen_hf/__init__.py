@@ -5,13 +5,17 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .checkpoints import checkpoint
 from .lexicon.areas import AreaIndex
+from .lexicon.lookup import SenseLookup
 from .modeling.configuration_dwe import DWEConfig
 from .modeling.configuration_semgen import SemGenConfig
+from .modeling.configuration_semgen_lm import SemGenLMConfig
 from .modeling.layer_dwe import DWELayer
 from .modeling.modeling_dwe import DWEModel
 from .modeling.modeling_semgen import SemGenModel
+from .modeling.modeling_semgen_lm import SemGenLMModel
 from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
 from .modeling.processing_semgen import SemGenProcessor
+from .modeling.processing_semgen_lm import SemGenLMProcessor
 
 __all__ = [
     "AreaIndex",
@@ -19,16 +23,24 @@ __all__ = [
     "DWELayer",
     "DWEModel",
     "SemGenConfig",
+    "SemGenLMConfig",
+    "SemGenLMModel",
+    "SemGenLMProcessor",
     "SemGenModel",
     "SemGenProcessor",
+    "SenseLookup",
     "checkpoint",
 ]
 
 AutoConfig.register(DWEConfig.model_type, DWEConfig)
 AutoModel.register(DWEConfig, DWEModel)
-AutoConfig.register(SemGenConfig.model_type, SemGenConfig)
-AutoModel.register(SemGenConfig, SemGenModel)
-AutoModelForSeq2SeqLM.register(SemGenConfig, SemGenModel)
-AutoProcessor.register(SemGenConfig, SemGenProcessor)
-PIPELINE_REGISTRY.register_pipeline("definition-generation", DefinitionGenerationPipeline, AutoModel)
-PIPELINE_REGISTRY.register_pipeline("usage-generation", UsageGenerationPipeline, AutoModel)
+for _config, _model, _processor in (
+    (SemGenConfig, SemGenModel, SemGenProcessor),
+    (SemGenLMConfig, SemGenLMModel, SemGenLMProcessor),
+):
+    AutoConfig.register(_config.model_type, _config)
+    AutoModel.register(_config, _model)
+    AutoModelForSeq2SeqLM.register(_config, _model)
+    AutoProcessor.register(_config, _processor)
+PIPELINE_REGISTRY.register_pipeline("definition-generation", DefinitionGenerationPipeline, AutoModelForSeq2SeqLM)
+PIPELINE_REGISTRY.register_pipeline("usage-generation", UsageGenerationPipeline, AutoModelForSeq2SeqLM)

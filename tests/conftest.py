@@ -1,11 +1,13 @@
-"""Tiny data and tiny models. Only test_readme.py and test_bundled.py use the network."""
+"""Tiny data and tiny models. A test file that downloads a model says so."""
 
 import json
 import string
+from functools import cache
 
 import pytest
 import torch
-from transformers import BertConfig, BertModel, BertTokenizer
+from tokenizers import ByteLevelBPETokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, BertConfig, BertModel, BertTokenizer, PreTrainedTokenizerFast
 
 from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
 from semgen_hf.cli import main
@@ -146,6 +148,43 @@ def trained(tmp_path_factory, recipe):
     folder = tmp_path_factory.mktemp("trained")
     steps = ["--max_steps", "200", "--eval_steps", "100", "--save_steps", "100"]
     assert main(["train", str(recipe), "--output_dir", str(folder), *steps]) == 0
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def make_backbone(tmp_path_factory):
+    """The folder of a tiny causal language model of some `model_type`."""
+
+    @cache
+    def make(kind):
+        folder, pieces = tmp_path_factory.mktemp(kind), ByteLevelBPETokenizer()
+        texts = [f" {text}" for row in ROWS for text in row]
+        pieces.train_from_iterator(texts, 420, min_frequency=1, show_progress=False, special_tokens=["<|end|>"])
+        PreTrainedTokenizerFast(tokenizer_object=pieces._tokenizer, eos_token="<|end|>").save_pretrained(folder)
+        sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
+        sizes |= {"vocab_size": pieces.get_vocab_size() + 5 * (kind == "gpt2")}  # Some pad their vocabulary.
+        torch.manual_seed(0)
+        config = AutoConfig.for_model(kind, initializer_range=0.3, bos_token_id=0, eos_token_id=0, **sizes)
+        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def lm_recipe(recipe, make_backbone):
+    settings = {key: value for key, value in json.loads(recipe.read_text()).items() if key not in TINY}
+    settings |= {"backbone_model": make_backbone("llama"), "lora_rank": 16, "learning_rate": 0.005}
+    recipe.with_stem("lm").write_text(json.dumps(settings))
+    return recipe.with_stem("lm")
+
+
+@pytest.fixture(scope="session")
+def trained_lm(tmp_path_factory, lm_recipe):
+    """The same as `trained`, for the generator with a backbone."""
+    folder = tmp_path_factory.mktemp("trained_lm")
+    steps = ["--max_steps", "120", "--eval_steps", "120", "--save_steps", "120"]
+    assert main(["train", str(lm_recipe), "--output_dir", str(folder), *steps]) == 0
     return str(folder)
 
 

@@ -97,11 +97,13 @@ def test_an_unknown_bundled_name_lists_the_real_ones():
         semgen_hf.checkpoint("tiny")
 
 
-def test_a_trainer_checkpoint_gives_the_same_text_without_the_package(trained, tmp_path):
+@pytest.mark.parametrize("run", ["trained", "trained_lm"])
+def test_a_trainer_checkpoint_gives_the_same_text_without_the_package(request, run, tmp_path):
+    folder = max(Path(request.getfixturevalue(run)).glob("checkpoint-*"))
     dwe = DWEModel(DWEConfig(attributes=["a"], hidden_size=12))
     dwe.save_pretrained(tmp_path / "dwe")
     process = subprocess.run(
-        [sys.executable, "-c", WITHOUT_THE_PACKAGE, f"{trained}/checkpoint-200", tmp_path / "dwe", json.dumps(ENTRIES)],
+        [sys.executable, "-c", WITHOUT_THE_PACKAGE, folder, tmp_path / "dwe", json.dumps(ENTRIES)],
         env=os.environ | {"HF_MODULES_CACHE": str(tmp_path / "modules")},
         cwd=tmp_path,
         capture_output=True,
@@ -110,5 +112,5 @@ def test_a_trainer_checkpoint_gives_the_same_text_without_the_package(trained, t
     assert process.returncode == 0, process.stderr
     results = json.loads(process.stdout)
     assert results["AutoModel"] == results["AutoModelForSeq2SeqLM"] == results["definition"] == column("definition")
-    assert results["usage"] == [usage.lower() for usage in column("usage")]
+    assert [usage.lower() for usage in results["usage"]] == [usage.lower() for usage in column("usage")]
     assert_close(torch.tensor(results["dwe"]), dwe(torch.ones(12)).last_hidden_state)

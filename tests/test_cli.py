@@ -25,6 +25,14 @@ def test_define_and_use_print_only_the_text(semgen, trained):
     assert json.loads(semgen("use", *row, "--json")[1]).keys() == {"word", "context", "generated_usage", "score"}
 
 
+def test_top_gives_ranked_candidates(semgen, trained):
+    row = ["define", "bank", "The bank lent us money.", "--model", trained, "--top", 3]
+    result = json.loads(semgen(*row, "--json")[1])
+    assert result["candidates"][0] == {"generated_text": result["generated_definition"], "score": result["score"]}
+    lines = [f"{found['score']:.2f}  {found['generated_text']}" for found in result["candidates"]]
+    assert semgen(*row)[1].splitlines() == lines and len(lines) == 3
+
+
 def test_sampling_follows_the_seed(semgen, trained):
     texts = [semgen("define", "go", "--model", trained, "--temperature", 5, "--seed", seed)[1] for seed in (1, 1, 2)]
     assert texts[0] == texts[1] != texts[2]
@@ -75,6 +83,7 @@ def test_csv_in_csv_out(semgen, trained, tmp_path):
     ("words", "message"),
     [
         (["define"], "either a WORD or --input"),
+        (["define", "go", "--top", "3", "--beams", "2"], "at least 3 beams"),
         (["define", ""], "word is empty"),
         (["define", "go", "we go", "--span", "3", "9"], "out of range"),
         (["define", "--input", "missing.csv"], "no file missing.csv"),

@@ -2,11 +2,13 @@ import re
 
 import pytest
 import torch
-from conftest import INFLECTIONS
+from conftest import INFLECTIONS, column
+from torch.nn.utils.rnn import pack_padded_sequence
 from torch.testing import assert_close
-from transformers import GenerationConfig
+from transformers import AutoModel, AutoProcessor, GenerationConfig
 
 from semgen_hf import SemGenProcessor
+from semgen_hf.modeling.packed_gru import run_gru
 from semgen_hf.training.vocabulary import train_tokenizer
 
 STRATEGIES = {
@@ -57,6 +59,25 @@ def test_each_step_reads_one_token_and_the_encoder_runs_once(make_model, inputs)
     generate(model, inputs, num_beams=2, min_new_tokens=8)
     assert steps == [2 * len(inputs["input_ids"])] * 8
     assert encodings == [1]
+
+
+def test_finished_rows_are_not_decoded_further(trained):
+    model, processor, rows = AutoModel.from_pretrained(trained), AutoProcessor.from_pretrained(trained), []
+    model.decoders["definition"].gru.register_forward_hook(lambda _, args, out: rows.append(len(args[0].data)))
+    tokens = model.generate(**processor(word=column("word"), context=column("context")))
+    assert processor.batch_decode(tokens, skip_special_tokens=True) == column("definition")
+    assert rows == tokens[:, 1:].ne(model.config.pad_token_id).sum(0).tolist() and rows[-1] < rows[0]
+
+
+def test_the_training_gru_is_torchs():
+    torch.manual_seed(0)
+    gru, x, state = torch.nn.GRU(3, 4, 2), torch.randn(5, 6, 3, requires_grad=True), torch.randn(2, 5, 4)
+    results = []
+    for training in (True, False):
+        packed = pack_padded_sequence(x, [2, 6, 1, 6, 3], batch_first=True, enforce_sorted=False)
+        outputs, last = run_gru(gru.train(training), packed, state)
+        results.append((outputs, last, torch.autograd.grad(outputs.square().sum(), [x, *gru.parameters()])))
+    assert_close(*results)
 
 
 @pytest.mark.parametrize("eos_bias", [0.0, 30.0], ids=["never stops", "stops at once"])

@@ -4,10 +4,15 @@ from itertools import count
 import datasets
 import pandas
 import pytest
+import torch
 from conftest import ENTRIES, column
 from transformers import pipeline
 
-from semgen_hf.modeling.consensus import NUM_GUESSES, BranchLogitsProcessor, rank_by_agreement
+from semgen_hf.data.entry import text_key
+from semgen_hf.modeling.consensus import NUM_GUESSES, GuessLogitsProcessor, consensus_scores
+from semgen_hf.modeling.likelihood import LikelihoodRecorder
+from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
+from semgen_hf.modeling.search import Candidate, best_distinct
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
 
@@ -37,7 +42,7 @@ def test_batches_datasets_and_generators_give_what_single_calls_give(define, wra
 def test_a_generator_is_read_as_it_goes(define):
     numbers = count()
     next(define(("bank" for _ in numbers), batch_size=3))
-    assert next(numbers) == 3
+    assert next(numbers) == 3 * BATCHES_SORTED_TOGETHER
     assert define([]) == []
 
 
@@ -51,36 +56,59 @@ def test_every_kind_of_input_gives_a_text_and_a_score(define, query):
     assert result["generated_text"] and 0 < result["score"] <= 1
 
 
-def test_the_score_is_the_geometric_mean_of_the_token_probabilities(define):
-    [result] = define(QUERIES[2])
-    loss = define.model(**define.processor(**QUERIES[2], definition=result["generated_text"])).loss
-    assert result["score"] == pytest.approx(math.exp(-loss.item()), abs=1e-5)
+@pytest.mark.parametrize("settings", [{"num_beams": 1}, {"num_beams": 4, "num_return_sequences": 3}], ids=str)
+def test_the_plain_score_is_the_geometric_mean_of_the_token_probabilities(define, settings):
+    results = define(QUERIES, constrain=False, no_repeat_ngram_size=0, **settings)
+    for query, [best, *_] in zip(QUERIES, results, strict=True):
+        loss = define.model(**define.processor(**query, definition=best["generated_text"])).loss
+        assert best["score"] == pytest.approx(math.exp(-loss.item()), abs=1e-5)
 
 
-def test_generation_settings_reach_generate(define, trained):
-    candidates = define(QUERIES, num_return_sequences=5)
-    assert texts(candidates) == column("definition")
-    assert all(len({c["generated_text"] for c in row}) == 5 for row in candidates)
+@pytest.mark.parametrize("settings", [{}, {"num_beams": 3, "num_return_sequences": 3}], ids=str)
+def test_the_recorder_follows_sequences_that_are_cut_off(make_model, inputs, settings):
+    model, recorder = make_model(), LikelihoodRecorder(6, eos_id=2)
+    tokens = model.generate(**inputs, constrain=False, max_new_tokens=5, logits_processor=[recorder], **settings)
+    copies = {name: tensor.repeat_interleave(len(tokens) // 6, 0) for name, tensor in inputs.items()}
+    expected = (-model(**copies, labels=tokens[:, 1:]).definition_nll / 5).exp()
+    assert recorder.scores(tokens) == pytest.approx(expected.tolist(), abs=1e-5)
+
+
+@pytest.mark.parametrize("task", ["definition", "usage"])
+def test_several_candidates_are_distinct_and_ranked_by_their_score(trained, task):
+    results = pipeline(f"{task}-generation", model=trained)(QUERIES, num_return_sequences=3)
+    assert texts(results) == [text.lower() for text in column(task)]
+    for row in results:
+        scores = [candidate["score"] for candidate in row]
+        assert len({text_key(candidate["generated_text"]) for candidate in row}) == 3 and scores == sorted(scores)[::-1]
+
+
+def test_generation_settings_reach_generate(trained):
     short = pipeline("definition-generation", model=trained, max_new_tokens=2, num_beams=1)
     assert texts([short(QUERIES[0])]) == ["the side"]
 
 
-def test_agreement_prefers_the_candidate_that_shares_most_words():
-    guesses = ["a small bird", "any bird that sings", ""]
-    assert rank_by_agreement(["a large fish", "", "small bird", "of"], guesses) == [2, 0, 1, 3]
+def test_consensus_prefers_shared_words_and_nearness_to_the_target():
+    pool = ["a large fish", "a small bird", *["any small bird"] * NUM_GUESSES]
+    likelihoods = [0.5] * len(pool)
+    fish, bird, *_ = consensus_scores(pool, likelihoods, None, {})
+    assert 0 < fish < bird < 1
+
+    embeds, tied = torch.eye(len(pool)), ["a"] * len(pool)
+    for near in (0, 1):
+        assert torch.tensor(consensus_scores(tied, likelihoods, embeds, {"target": embeds[near]})).argmax() == near
 
 
-def test_each_guess_opens_with_another_of_the_best_tokens(define):
-    inputs = define.processor(word=["bank"] * NUM_GUESSES)
-    tokens = define.model.generate(**inputs, logits_processor=[BranchLogitsProcessor()], constrain=False)
-    logits = define.model(**inputs, decoder_input_ids=tokens[:, :1]).logits
-    assert tokens[:, 1].tolist() == logits[0, 0].topk(NUM_GUESSES).indices.tolist()
+def test_guesses_vary_and_need_no_seed(make_model, processor):
+    model, inputs = make_model(), processor(word=["bank"] * 2 * NUM_GUESSES)
+    tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor()], max_new_tokens=6)
+    assert len(tokens.unique(dim=0)) > NUM_GUESSES // 2 and tokens[:NUM_GUESSES].equal(tokens[NUM_GUESSES:])
 
 
-def test_consensus_reorders_the_beams_and_adds_none(define):
-    plain, ranked = (define(QUERIES, num_beams=5, num_return_sequences=5, consensus=on) for on in (False, True))
-    plain, ranked = ([[c["generated_text"] for c in row] for row in results] for results in (plain, ranked))
-    assert plain != ranked and list(map(sorted, plain)) == list(map(sorted, ranked))
+def test_flawed_candidates_are_a_last_resort():
+    flawed = [Candidate("a bird that", 0.9, False), Candidate("(of a bird", 0.8, True), Candidate("", 0.7, True)]
+    sound = [Candidate("a bird", 0.1, True), Candidate("A bird.", 0.2, True)]
+    assert best_distinct(flawed + sound, 3) == sound[1:]
+    assert best_distinct(flawed, 1) == flawed[:1]
 
 
 def test_a_saved_pipeline_loads(define, tmp_path):

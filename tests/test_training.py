@@ -147,6 +147,6 @@ def test_bad_settings_are_named(semgen, recipe, tmp_path, options, message):
 
 @pytest.mark.parametrize("file", sorted(BUNDLED_RECIPES.glob("*.yaml")), ids=lambda file: file.name)
 def test_bundled_recipes_are_found_by_name_and_take_overrides(file):
-    recipe = read_recipe(file.stem, ["--learning_rate", "3e-4", "--dropout", "0.5"])
-    assert (recipe.training.learning_rate, recipe.config["dropout"]) == (3e-4, 0.5)
+    recipe = read_recipe(file.stem, ["--learning_rate", "3e-4", "--vector_dropout", "0.5"])
+    assert (recipe.training.learning_rate, recipe.config["vector_dropout"]) == (3e-4, 0.5)
     assert Path(recipe.training.output_dir).name == file.stem

@@ -8,19 +8,27 @@ import tempfile
 from pathlib import Path
 
 from huggingface_hub import constants
+from transformers import CONFIG_MAPPING
 from transformers.utils import cached_file
 
 from ..modeling.configuration_dwe import DWEConfig
+from ..modeling.inflections import Inflections
 from ..modeling.modeling_dwe import DWEModel
 from ..modeling.portable_config import PortableConfig
+from ..modeling.processing_semgen import INFLECTIONS_NAME
 from ..modeling.word_table import WORD_TABLE_NAME
 
 BUNDLE = Path(__file__).parent
-SHARED_FILES = (WORD_TABLE_NAME,)
+SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
+SENSE_MATCHER = BUNDLE / "sense_matcher.safetensors"
 
 
 def bundled_names() -> list[str]:
     return sorted(config.parent.name for config in BUNDLE.glob("*/config.json"))
+
+
+def bundled_inflections() -> Inflections:
+    return Inflections(json.loads((BUNDLE / INFLECTIONS_NAME).read_bytes()))
 
 
 def checkpoint(name: str) -> str:
@@ -52,8 +60,9 @@ def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = 
             f"Cannot find the model {str(model)!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
             "with a config.json, or a Hub id that you can reach."
         ) from None
-    if kind and found != kind.model_type:
-        raise ValueError(f"{model} is a model of type {found!r}. Give one of type {kind.model_type!r}.")
+    if kind and not (found in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[found], kind)):
+        wanted = f"one of type {kind.model_type!r}" if kind.model_type else "a generator, such as 'small'"
+        raise ValueError(f"{model} is a model of type {found!r}. Give {wanted}.")
     return source
 
 

@@ -16,6 +16,9 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--task", choices=["definition", "usage"], default="definition")
     parser.add_argument("--split", choices=["test", "validation"], default="test", help="of the open benchmark")
     parser.add_argument("--limit", type=positive(int), metavar="N", help="score a random sample of N rows")
+    parser.add_argument(
+        "--new-only", action="store_true", help="leave out definitions that are in WordNet or in the training data"
+    )
     parser.add_argument("--train-data", metavar="wordnet|FILE", help="what the model was trained on")
     parser.add_argument(
         "--scoring-models",
@@ -35,22 +38,25 @@ def run(args: argparse.Namespace) -> int:
     from semgen_hf.data.open_data import OpenData
     from semgen_hf.data.tables import read_entries
     from semgen_hf.data.wordnet import WordNet
-    from semgen_hf.evaluation.protocol import evaluate_generator
+    from semgen_hf.evaluation.protocol import evaluate_generator, with_new_definitions
     from semgen_hf.reports.text import evaluation_report
 
-    open_data = OpenData(WordNet(args.wordnet)) if "wordnet" in (args.data, args.train_data) else None
+    wordnet = WordNet(args.wordnet) if args.new_only or "wordnet" in (args.data, args.train_data) else None
+    open_data = OpenData(wordnet) if wordnet and "wordnet" in (args.data, args.train_data) else None
 
     def load(source: str, split: str) -> Any:
         return open_data.benchmark(split) if open_data and source == "wordnet" else read_entries(source)
 
     entries = [entry for entry in load(args.data, args.split) if getattr(entry, args.task)]
-    if args.limit and args.limit < len(entries):
-        entries = random.Random(0).sample(entries, args.limit)
     training = load(args.train_data or "wordnet", "train") if args.train_data or open_data else []
     generator = generator_from(args)
     trained_on = (
         Fingerprint().add(training) if args.train_data else Fingerprint.of_checkpoint(generator.model.name_or_path)
     )
+    if args.new_only and wordnet:
+        entries = with_new_definitions(entries, wordnet, trained_on)
+    if args.limit and args.limit < len(entries):
+        entries = random.Random(0).sample(entries, args.limit)
     report = evaluate_generator(
         generator, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed
     )

@@ -22,7 +22,8 @@ def add_wordnet(parser: argparse.ArgumentParser) -> None:
 
 
 def add_generator(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default="small", help="a bundled name, a folder or a Hub id (default: small)")
+    parser.add_argument("--model", default="small", help="base (the default), small for bulk work, a folder or a Hub id")
+    parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
     group = parser.add_argument_group("decoding")
     group.add_argument("--beams", type=positive(int), metavar="N", help="the number of beams; 1 is greedy")
     group.add_argument("--temperature", type=positive(float), metavar="T", help="sample; the paper uses 0.05")
@@ -32,12 +33,18 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def generator_from(args: argparse.Namespace) -> Any:
+def generator_from(args: argparse.Namespace, top: int = 1) -> Any:
     from transformers import set_seed
 
     from semgen_hf.lexicon.glossing import load_generator
 
     settings: dict[str, Any] = {}
+    if args.prompt is not None:
+        settings["prompt"] = args.prompt
+    if top > 1:
+        if args.beams and args.beams < top and not args.temperature:
+            raise ValueError(f"--top {top} needs at least {top} beams. Raise --beams, or leave it out.")
+        settings["num_return_sequences"] = top
     if args.beams:
         settings["num_beams"] = args.beams
     if args.temperature:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..modeling.configuration_dwe import UNSEEN
 from ..modeling.inflections import fold
 from ..modeling.word_table import WordTable
 from .entry import split_hash
@@ -61,6 +62,11 @@ def wordnet_attributes(wordnet: WordNet, names: Sequence[str] = ()) -> Attribute
         words_in[synset.lexicographer_file].update(lemma.lower().replace(" ", "_") for lemma in synset.lemmas)
     words_of = {name: set().union(*(words_in[file] for file in own)) for name, own in files.items()}
     return Attributes(words_of, others=set().union(*words_in.values()))
+
+
+def area_of(lexicographer_file: str, areas: Sequence[str]) -> str:
+    """The area that carries the senses of one of WordNet's lexicographer files."""
+    return next((area for area in areas if lexicographer_file in PAPER_ATTRIBUTES.get(area, (area,))), UNSEEN)
 
 
 def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attributes:

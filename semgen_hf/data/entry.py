@@ -4,7 +4,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..modeling.inflections import Span, fold
 from ..modeling.processing_semgen import SemGenProcessor
@@ -13,13 +13,19 @@ from ..modeling.queries import Query, TargetNotFoundWarning
 
 @dataclass(frozen=True)
 class Entry:
-    """A word in a context, with what a dictionary says of it. `usage` is another sentence of that sense."""
+    """A word in a context, with what a dictionary says of it. `usage` is another sentence of that sense.
+
+    With an `area`, a generator trains on that area of the word's vector, and sees neither word nor context.
+    """
 
     word: str
     context: str | None = None
     definition: str | None = None
     usage: str | None = None
     span: Span | None = None
+    area: str | None = None
+    source: str | None = field(default=None, compare=False)
+    lexicographer_file: str | None = field(default=None, compare=False)
 
 
 def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Query]:

@@ -3,15 +3,18 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
-from .entry import Entry, split_hash, text_key, tokens_of
-from .semcor import read_semcor
+from .entry import Entry, split_hash, text_key
+from .held_out import HeldOut
+from .semcor import TaggedSentence, read_semcor
 from .wiktionary import read_wiktionary
 from .wordnet import WordNet
 
 SPLITS = ("train", "validation", "test")
 MAX_USAGE_WORDS = 16
+MAX_GLOSS_WORDS = 20  # Longer ones in Wiktionary are mostly encyclopedic.
 
 # The sentences that show each (word, definition).
 Senses = dict[tuple[str, str], list[str]]
@@ -20,28 +23,6 @@ Senses = dict[tuple[str, str], list[str]]
 def split_of(text: str) -> str:
     """The split of a definition, or of a SemCor document by its name."""
     return {0: "test", 1: "validation"}.get(split_hash(text) % 20, "train")
-
-
-class _HeldOut:
-    """Test and validation texts. Many WordNet examples are excerpts of SemCor, so excerpts count too."""
-
-    OPENING = 4  # A shorter example is a common phrase, and counts only as a whole sentence.
-
-    def __init__(self) -> None:
-        self.definitions: set[str] = set()
-        self._by_opening: dict[tuple[str, ...], list[list[str]]] = {}
-
-    def add_sentence(self, sentence: str) -> None:
-        tokens = tokens_of(sentence)
-        self._by_opening.setdefault(tuple(tokens[: self.OPENING]), []).append(tokens)
-
-    def is_in(self, sentence: str) -> bool:
-        tokens = tokens_of(sentence)
-        return any(
-            tokens[start : start + len(held)] == held
-            for start in range(max(1, len(tokens) - self.OPENING + 1))
-            for held in self._by_opening.get(tuple(tokens[start : start + self.OPENING]), ())
-        )
 
 
 class OpenData:
@@ -71,27 +52,41 @@ class OpenData:
     def training(self, max_rows_per_sense: int = 4, has_vector: Callable[[str], bool] = bool) -> list[Entry]:
         """Each sense in a few of its sentences and, if `has_vector(word)`, without a context too."""
         senses: Senses = {sense: list(sentences) for sense, sentences in self._wordnet_senses.items()}
-        held_out = _HeldOut()
-        for synset in self.wordnet.synsets:
-            if split_of(synset.definition) != "train":
-                held_out.definitions.add(text_key(synset.definition))
-                for example in synset.examples:
-                    held_out.add_sentence(example)
-        if self.semcor:
-            self._add_semcor(senses, self.semcor, held_out)
+        tagged = list(read_semcor(self.semcor)) if self.semcor else []
+        held_out = self.held_out(tagged)
+        if tagged:
+            self._add_semcor(senses, tagged)
         if self.wiktionary:
             for word, definition, examples in read_wiktionary(self.wiktionary):
-                senses.setdefault((word, definition), []).extend(self._showing(word, examples))
+                if len(definition.split()) <= MAX_GLOSS_WORDS and (word, definition) not in self._wordnet_senses:
+                    senses.setdefault((word, definition), []).extend(self._showing(word, examples))
 
+        files = {synset.definition: synset.lexicographer_file for synset in self.wordnet.synsets}
         entries = []
         for (word, definition), sentences in senses.items():
-            if text_key(definition) not in held_out.definitions:
+            if not held_out.has_definition(definition):
                 kept = [sentence for sentence in sentences if not held_out.is_in(sentence)]
                 rows = list(_rows(word, definition, kept, max_rows_per_sense))
                 if len(rows) < max_rows_per_sense and has_vector(word):
                     rows.append(Entry(word, None, definition, next(filter(_is_short, kept), None)))
-                entries += rows
+                own = self._wordnet_senses.get((word, definition))
+                for row in rows:
+                    source = "wiktionary" if own is None else "wordnet" if row.context in (None, *own) else "semcor"
+                    entries.append(replace(row, source=source, lexicographer_file=files.get(definition)))
         return entries
+
+    def held_out(self, tagged: list[TaggedSentence]) -> HeldOut:
+        """The definitions and examples outside the train split, and the sentences of SemCor's other documents."""
+        held_out = HeldOut()
+        for synset in self.wordnet.synsets:
+            if split_of(synset.definition) != "train":
+                held_out.add_definition(synset.definition)
+                for example in synset.examples:
+                    held_out.add_sentence(example)
+        for sentence in tagged:
+            if split_of(sentence.document) != "train":
+                held_out.add_sentence(sentence.text)
+        return held_out
 
     @cached_property
     def _wordnet_senses(self) -> Senses:
@@ -108,12 +103,11 @@ class OpenData:
     def _showing(self, word: str, sentences: list[str] | tuple[str, ...]) -> list[str]:
         return [sentence for sentence in sentences if self.inflections.find(word, sentence)]
 
-    def _add_semcor(self, senses: Senses, path: str | os.PathLike, held_out: _HeldOut) -> None:
-        """Add the training documents' sentences, shortest first, and hold out the other documents'."""
+    def _add_semcor(self, senses: Senses, tagged: list[TaggedSentence]) -> None:
+        """Add the training documents' sentences, shortest first."""
         synsets = self.wordnet.sense_keys()
-        for sentence in sorted(read_semcor(path), key=lambda sentence: len(sentence.text)):
+        for sentence in sorted(tagged, key=lambda sentence: len(sentence.text)):
             if split_of(sentence.document) != "train":
-                held_out.add_sentence(sentence.text)
                 continue
             for key, span in sentence.senses:
                 word = key.partition("%")[0]

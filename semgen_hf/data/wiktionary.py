@@ -14,7 +14,8 @@ _POINTER = re.compile(
     r"|synonym|clipping|contraction) of\b\s+\S+(\s\S+)?$",
     re.IGNORECASE,
 )
-_DEBRIS = re.compile(r"[{}<>|\n]|\[\[|\]\]|\[(…|\.\.\.)\]")
+_SHORT_FOR = re.compile(r"(abbreviation|initialism|acronym|ellipsis|short) (of|for)\b", re.IGNORECASE)
+_DEBRIS = re.compile(r"[{}<>|\n]|\[\[|\]\]|\[(…|\.\.\.)\]|\bw:")
 
 
 def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
@@ -30,9 +31,17 @@ def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[st
             if definition := _definition(sense):
                 # A quotation has a source, and is often long or archaic.
                 texts = [example.get("text") for example in sense.get("examples", []) if "ref" not in example]
-                yield page["word"], definition, [text for text in texts if text and not _DEBRIS.search(text)]
+                examples = [text for text in texts if text and not _DEBRIS.search(text)]
+                yield page["word"], _in_wordnet_style(definition, page.get("pos")), examples
     if row is None:
         raise ValueError(f"{path} is empty. Download it again from kaikki.org.")
+
+
+def _in_wordnet_style(gloss: str, pos: str | None) -> str:
+    """No capital to open, and no "to" before a verb, so that a generator learns one style."""
+    if not gloss[1:2].isupper():
+        gloss = gloss[0].lower() + gloss[1:]
+    return re.sub(r"(^|; )to ", r"\1", gloss) if pos == "verb" else gloss
 
 
 def _definition(sense: dict[str, Any]) -> str | None:
@@ -40,6 +49,7 @@ def _definition(sense: dict[str, Any]) -> str | None:
     gloss = (sense.get("glosses") or [""])[-1].strip().rstrip(".: ")
     label = re.match(r"\((.*?)\)", (sense.get("raw_glosses") or [""])[-1])
     tags = {*sense.get("tags", []), *re.findall(r"[\w-]+", label[1] if label else "")}
-    if tags & _SKIPPED_TAGS or sense.get("form_of") or _POINTER.match(gloss) or _DEBRIS.search(gloss):
+    is_pointer = sense.get("form_of") or _POINTER.match(gloss) or _SHORT_FOR.match(gloss)
+    if tags & _SKIPPED_TAGS or is_pointer or _DEBRIS.search(gloss):
         return None
     return gloss

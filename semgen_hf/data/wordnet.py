@@ -64,6 +64,15 @@ class WordNet:
         rows = map(str.split, self._lines("index.sense"))
         return {key: synsets[_KEY_POS[key.partition("%")[2][0]], offset] for key, offset, *_ in rows}
 
+    def sense_ranks(self) -> dict[tuple[str, str], int]:
+        """Each (word, definition)'s place in WordNet's listing: nouns, verbs, adjectives, adverbs, by frequency."""
+        synsets, order = self.sense_keys(), list(dict.fromkeys(_KEY_POS.values()))
+        return {
+            (key.partition("%")[0].replace("_", " "), synsets[key].definition): 1000 * order.index(synsets[key].pos)
+            + int(number)
+            for key, _, number, *_ in map(str.split, self._lines("index.sense"))
+        }
+
     def inflections(self, vocabulary: Iterable[str] = ()) -> Inflections:
         """Each lemma's listed exceptions, and its regular forms that the glosses or `vocabulary` attest."""
         lemmas: dict[str, set[str]] = defaultdict(set)

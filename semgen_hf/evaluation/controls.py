@@ -34,13 +34,12 @@ def _embed(entries: Sequence[Entry], table: WordTable) -> Tensor:
     return torch.cat([F.normalize(words), F.normalize(contexts)], 1)
 
 
-def damaged_inputs(queries: Sequence[Query], table: WordTable, seed: int) -> dict[str, list[Query]]:
+def damaged_inputs(queries: Sequence[Query], table: WordTable | None, seed: int) -> dict[str, list[Query]]:
     """The queries with one input taken from another row, or left out. A model that uses it gets worse."""
     order = random.Random(seed).sample(range(len(queries)), len(queries))
     donor_of = dict(zip(order, order[1:] + order[:1], strict=True))  # One cycle: no row is its own donor.
     pairs = [(query, queries[donor_of[row]]) for row, query in enumerate(queries)]
-    return {
-        "shuffled contexts": [replace(own, context=other.context, span=other.span) for own, other in pairs],
-        "shuffled vectors": [replace(own, vector=table.vector(other.word)) for own, other in pairs],
-        "no context": [replace(own, context=own.word, span=(0, len(own.word))) for own in queries],
-    }
+    damaged = {"shuffled contexts": [replace(own, context=other.context, span=other.span) for own, other in pairs]}
+    if table:
+        damaged["shuffled vectors"] = [replace(own, vector=table.vector(other.word)) for own, other in pairs]
+    return damaged | {"no context": [replace(own, context=own.word, span=(0, len(own.word))) for own in queries]}

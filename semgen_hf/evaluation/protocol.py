@@ -11,15 +11,20 @@ import torch
 from tqdm.auto import tqdm
 from transformers import set_seed
 
-from ..data.entry import Entry, queries_for
+from ..checkpoints import BUNDLE
+from ..data.entry import Entry, queries_for, text_key
 from ..data.fingerprint import Fingerprint
-from ..modeling.configuration_semgen import LABEL_NAMES
-from ..modeling.pipelines import DEFAULT_BATCH_SIZE, SemanticsGenerationPipeline
+from ..data.wordnet import WordNet
+from ..modeling.configuration_generator import LABEL_NAMES
+from ..modeling.pipelines import SemanticsGenerationPipeline
 from ..modeling.processing_semgen import IGNORED
 from ..modeling.queries import Query
+from ..modeling.word_table import WORD_TABLE_NAME, WordTable
 from .controls import constant_answers, damaged_inputs, nearest_glosses
 from .model_metrics import FLUENCY_MODEL, MEANING_MODELS
-from .scoring import Scorer, subsets_of
+from .scoring import Scorer, halves_by_score, subsets_of
+
+PERPLEXITY_BATCH_SIZE = 16
 
 
 def evaluate_generator(
@@ -40,50 +45,71 @@ def evaluate_generator(
     scorer = Scorer(entries, task, processor.inflections, models)
     queries, references = queries_for(entries, processor), scorer.columns["references"]
 
-    def generate(name: str, inputs: list[Query], **settings: Any) -> list[str]:
+    def search(name: str, inputs: list[Query], **settings: Any) -> list[dict[str, Any]]:
         set_seed(seed)
         results = tqdm(generator(iter(inputs), **settings), name, len(inputs), disable=None, leave=False)
-        return [candidates[0]["generated_text"] for candidates in results]
+        return [candidates[0] for candidates in results]
 
-    outputs = {"model": generate("model", queries)}
+    def generate(name: str, inputs: list[Query], **settings: Any) -> list[str]:
+        return [found["generated_text"] for found in search(name, inputs, **settings)]
+
+    best = search("model", queries)
+    outputs, scores = {"model": [found["generated_text"] for found in best]}, [found["score"] for found in best]
+    table = processor.word_table
     if controls:
         outputs["constant answer"] = constant_answers(entries, task)
         if task == "usage":
-            outputs["unconstrained"] = generate("unconstrained", queries, constrain=False)
+            if table:
+                outputs["unconstrained"] = generate("unconstrained", queries, constrain=False)
             outputs["references"] = references
         elif training:
-            outputs["nearest gloss"] = nearest_glosses(entries, training, processor.word_table)
-        outputs |= {
-            name: generate(name, inputs) for name, inputs in damaged_inputs(queries, processor.word_table, seed).items()
-        }
+            outputs["nearest gloss"] = nearest_glosses(
+                entries, training, table or WordTable.load(BUNDLE / WORD_TABLE_NAME)
+            )
+        outputs |= {name: generate(name, inputs) for name, inputs in damaged_inputs(queries, table, seed).items()}
 
     subsets = subsets_of(entries, trained_on)
+    halves = halves_by_score(scores)
     systems = {
-        name: scorer(texts, subsets) for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)
+        name: scorer(texts, subsets | halves if name == "model" else subsets)
+        for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)
     }
     definitions = [entry.definition for entry in entries if entry.definition]
     overlap = 100 * fmean(map(trained_on.has_definition, definitions)) if trained_on and definitions else None
     return {
         "task": task,
-        "rows": {name: len(rows) for name, rows in subsets.items()},
+        "rows": {name: len(rows) for name, rows in (subsets | halves).items()},
         "perplexity": _perplexity(generator, queries, references),
         "definitions_in_training": overlap,
         "systems": systems,
         "signature": _signature(generator, entries, models, seed, str(scorer.sacrebleu.get_signature())),
         "outputs": outputs["model"],
+        "scores": scores,
     }
+
+
+def with_new_definitions(entries: Sequence[Entry], wordnet: WordNet, trained_on: Fingerprint | None) -> list[Entry]:
+    """The entries whose definition is in no split of WordNet, and was not trained on."""
+    known = {text_key(synset.definition) for synset in wordnet.synsets}
+    new = [entry for entry in entries if text_key(entry.definition or "") not in known]
+    new = [entry for entry in new if not (trained_on and trained_on.has_definition(entry.definition or ""))]
+    if not new:
+        raise ValueError("Every definition is in WordNet or in the training data. Leave out --new-only.")
+    return new
 
 
 @torch.no_grad()
 def _perplexity(generator: SemanticsGenerationPipeline, queries: list[Query], references: list[str]) -> float:
     task, processor = generator.generation_task, generator.processor
     nll = count = 0.0
-    for start in range(0, len(queries), DEFAULT_BATCH_SIZE):
-        batch, texts = (part[start : start + DEFAULT_BATCH_SIZE] for part in (queries, references))
+    for start in range(0, len(queries), PERPLEXITY_BATCH_SIZE):
+        batch, texts = (part[start : start + PERPLEXITY_BATCH_SIZE] for part in (queries, references))
         labels = processor.encode_labels(task, texts, batch)
-        inputs = processor.encode(batch, device=generator.device) | {LABEL_NAMES[task]: labels}
-        nll += generator.model(**generator.ensure_tensor_on_device(**inputs))[f"{task}_nll"].sum().item()
-        count += labels.ne(IGNORED).sum().item()
+        name = LABEL_NAMES[task] if generator.fixed_settings else "labels"
+        inputs = processor.encode(batch, device=generator.device) | {name: labels}
+        output, tokens = generator.model(**generator.ensure_tensor_on_device(**inputs)), labels.ne(IGNORED).sum().item()
+        nll += (output[f"{task}_nll"].sum() if generator.fixed_settings else output.loss * tokens).item()
+        count += tokens
     return math.exp(nll / count)
 
 

@@ -28,6 +28,12 @@ def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict
     return {name: rows for name, rows in subsets.items() if rows}
 
 
+def halves_by_score(scores: Sequence[float]) -> dict[str, list[int]]:
+    """If the score tracks quality, the first half is the better one."""
+    order, half = sorted(range(len(scores)), key=lambda row: -scores[row]), len(scores) // 2
+    return {"best-scored half": sorted(order[:half]), "other half": sorted(order[half:])} if half else {}
+
+
 class Scorer:
     """`models` names the sentence encoders for a definition's Meaning, or the language model for a usage's fluency."""
 

@@ -4,45 +4,69 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from transformers import pipeline
+from transformers import AutoConfig, pipeline
 
-from ..checkpoints import resolve_model
+from ..checkpoints import bundled_inflections, resolve_model
 from ..data.tables import Row
-from ..modeling.configuration_semgen import SemGenConfig
-from ..modeling.pipelines import DEFAULT_BATCH_SIZE, SemanticsGenerationPipeline
+from ..modeling.configuration_generator import GeneratorConfig
+from ..modeling.modeling_semgen_lm import SemGenLMModel
+from ..modeling.pipelines import Candidates, SemanticsGenerationPipeline
+from ..modeling.queries import Query
+from .lookup import SenseLookup
 
 
 def load_generator(model: str, task: str, **settings: Any) -> SemanticsGenerationPipeline:
-    """The pipeline of a bundled name, a folder or a Hub id. `settings` go to `generate()`."""
-    source = resolve_model(model, SemGenConfig)
-    task = SemGenConfig.from_pretrained(source).resolve_task(task)
-    return pipeline(f"{task}-generation", model=source, **settings)
+    """The pipeline of a bundled name, a folder or a Hub id. `settings` go to the pipeline."""
+    source = resolve_model(model)
+    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    if isinstance(config, GeneratorConfig):
+        generator = pipeline(f"{config.resolve_task(task)}-generation", model=source, **settings)
+        if isinstance(generator.model, SemGenLMModel):
+            generator.model.merge_adapter()
+        return generator
+    if not config.is_encoder_decoder:
+        raise ValueError(f"{model} is a model of type {config.model_type!r}. Give a generator or a text-to-text model.")
+    settings.pop("constrain", None)  # It has no constraints to lift.
+    generator = pipeline(f"{task}-generation", model=source, **settings)
+    generator.processor.inflections = bundled_inflections()  # So that every system's circularity is counted alike
+    return generator
 
 
-def gloss_rows(generator: SemanticsGenerationPipeline, rows: Iterable[Row]) -> Iterator[tuple[Row, dict[str, Any]]]:
+def gloss_rows(
+    generator: SemanticsGenerationPipeline, rows: Iterable[Row], lookup: SenseLookup | None = None
+) -> Iterator[tuple[Row, dict[str, Any]]]:
     """Each row in order, with its new cells: the generated text and its score, or an `error`."""
-    rows = iter(rows)
-    while batch := list(islice(rows, DEFAULT_BATCH_SIZE)):
+    rows, wants_several = iter(rows), generator.decoding_settings().get("num_return_sequences", 1) > 1
+    while batch := list(islice(rows, generator.rows_at_once)):
         checked = [_query(generator, row) for row in batch]
-        results = iter(_generate(generator, [query for query in checked if not isinstance(query, dict)]))
-        column = f"generated_{generator.generation_task}"
+        queries = [query for query in checked if isinstance(query, Query)]
+        results = zip(_generate(generator, queries), lookup(queries) if lookup else [None] * len(queries), strict=True)
         for row, query in zip(batch, checked, strict=True):
-            result = query if isinstance(query, dict) else next(results)
-            cells = {column: result.pop("generated_text", None), "score": None}
-            yield row, cells | result
+            found, sense = next(results) if isinstance(query, Query) else (query, None)
+            candidates = [] if isinstance(found, str) else found
+            best = candidates[0] if candidates else {}
+            cells = {f"generated_{generator.generation_task}": best.get("generated_text"), "score": best.get("score")}
+            if wants_several:
+                cells["candidates"] = candidates
+            if lookup:
+                cells |= {f"looked_up_{name}": sense and sense[name] for name in ("definition", "source")}
+            yield row, cells | {"error": found} if isinstance(found, str) else cells
 
 
-def _query(generator: SemanticsGenerationPipeline, row: Row) -> Any:
+def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:
+    """The row's query, or its error."""
     try:
-        return {"error": row.error} if row.error else generator.preprocess(row.fields())
+        return row.error or generator.preprocess(row.fields())
     except ValueError as error:
-        return {"error": str(error)}
+        return str(error)
 
 
-def _generate(generator: SemanticsGenerationPipeline, queries: list[Any]) -> list[dict[str, Any]]:
+def _generate(generator: SemanticsGenerationPipeline, queries: list[Query]) -> list[Candidates | str]:
+    """Each query's candidates, or its error."""
     try:
-        return [candidates[0] for candidates in generator(queries)]
+        return generator(queries)
     except ValueError as error:  # Such as a headword that is too long to write
         if len(queries) == 1:
-            return [{"error": str(error)}]
-        return [result for query in queries for result in _generate(generator, [query])]
+            return [str(error)]
+        half = len(queries) // 2
+        return _generate(generator, queries[:half]) + _generate(generator, queries[half:])

@@ -25,6 +25,16 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
 
 
+def gloss_report(cells: dict[str, Any], task: str) -> str:
+    """A word's text, or its candidates with their scores, and what was looked up."""
+    ranked = [f"{found['score']:.2f}  {found['generated_text']}" for found in cells.get("candidates", ())]
+    lines = ranked or [cells[f"generated_{task}"]]
+    if "looked_up_source" in cells:
+        source, definition = cells["looked_up_source"], cells["looked_up_definition"]
+        lines.append(f"Looked up in {source}: {definition}" if source else "Looked up: not in the dictionary")
+    return "\n".join(lines)
+
+
 def evaluation_report(report: dict[str, Any]) -> str:
     """The model on each subset, then the controls on all rows."""
     systems = report["systems"]

@@ -1,7 +1,7 @@
 """A recipe's settings: a YAML file, with overrides from the command line."""
 
 import argparse
-import inspect
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -12,10 +12,18 @@ import yaml
 from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArguments
 
 from ..modeling.configuration_semgen import SemGenConfig
+from ..modeling.configuration_semgen_lm import SemGenLMConfig
+from ..modeling.portable_config import PortableConfig
 
 BUNDLED_RECIPES = Path(__file__).parent.parent / "recipes"
 # Trainer has a use_cache of its own, and the dwe_ keys set the layer.
-CONFIG_KEYS = inspect.get_annotations(SemGenConfig).keys() - {"use_cache", "dwe"}
+CONFIG_DEFAULTS = {
+    key.name: key.default
+    for kind in (SemGenLMConfig, SemGenConfig)
+    for key in fields(kind)
+    if key.name not in {"use_cache", "dwe", *(stock.name for stock in fields(PortableConfig))}
+}
+CONFIG_KEYS = CONFIG_DEFAULTS.keys()
 TRAINING_DEFAULTS: dict[str, Any] = {
     "learning_rate": 1e-3,
     "per_device_train_batch_size": 64,
@@ -41,7 +49,10 @@ class RecipeArguments:
     semcor: str | None = None
     wiktionary: str | None = None
     max_rows_per_sense: int = 4
+    mixture: dict | str | None = None
+    usage_share: float = 1.0
     max_train_rows: int | None = None
+    max_validation_rows: int | None = None
     cache_dir: str | None = None
 
     model_name_or_path: str | None = None
@@ -57,11 +68,20 @@ class RecipeArguments:
     dwe_drop: list[str] = field(default_factory=list)
     dwe_tune: list[str] = field(default_factory=list)
 
+    @property
+    def row_counts(self) -> dict[str, int]:
+        """The mixture, which the command line gives as text."""
+        with contextlib.suppress(yaml.YAMLError):
+            counts = yaml.safe_load(self.mixture) if isinstance(self.mixture, str) else self.mixture or {}
+            if isinstance(counts, dict) and all(isinstance(count, int) and count >= 0 for count in counts.values()):
+                return counts
+        raise ValueError(f"The mixture is {self.mixture!r}. Give row counts, such as {{wordnet: 1000, areas: 200}}.")
+
 
 @dataclass
 class Recipe:
     args: RecipeArguments
-    config: dict[str, Any]  # The values of SemGenConfig that the recipe sets
+    config: dict[str, Any]  # The values of the model's config that the recipe sets
     generation: dict[str, Any]
     training: Seq2SeqTrainingArguments
 
@@ -92,7 +112,7 @@ def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recip
 
 
 def _checked(key: str, value: Any) -> Any:
-    default = getattr(SemGenConfig, key)
+    default = CONFIG_DEFAULTS[key]
     kinds = {float: (int, float), tuple: (list,)}.get(type(default), (type(default),))
     if default is not None and type(value) not in kinds:
         raise ValueError(f"{key} cannot be {value!r}. Give a value like {default!r}.")

@@ -13,9 +13,10 @@ import torch
 from torch import Tensor
 
 from ..data.entry import Entry, queries_for
-from ..modeling.configuration_semgen import LABEL_NAMES, SemGenConfig
+from ..modeling.configuration_generator import LABEL_NAMES
 from ..modeling.contextual_encoder import ContextualEncoder
 from ..modeling.inflections import Span
+from ..modeling.modeling_generator import GeneratorModel
 from ..modeling.processing_semgen import SemGenProcessor
 from ..modeling.queries import Query
 
@@ -30,12 +31,13 @@ def build_dataset(
             "word": [query.word for query in queries],
             "context": [query.context for query in queries],
             "span": [query.span for query in queries],
+            "area": [entry.area or "" for entry in entries],
             "definition": [entry.definition or "" for entry in entries],
             "usage": [entry.usage or "" for entry in entries],
             "length": [len(entry.definition or "") + len(entry.usage or "") for entry in entries],
         }
     )
-    if processor.contextual_encoder is None:
+    if processor.contextual_encoder is None or "contextual_embeds" not in processor.model_input_names:
         return dataset
     targets = [(query.context, query.span) for query in queries]
     # Sorted, the rows that share a sentence fall in one batch, and the sentence is encoded once.
@@ -80,7 +82,7 @@ class SemGenCollator:
     """Turns rows of `build_dataset` into a batch, with labels for each of the model's tasks."""
 
     processor: SemGenProcessor
-    config: SemGenConfig
+    model: GeneratorModel
     for_generation: bool = False
 
     def __call__(self, rows: list[dict[str, Any]]) -> dict[str, Tensor]:
@@ -88,8 +90,17 @@ class SemGenCollator:
         embeds = None
         if "contextual_embeds" in rows[0]:
             flat = np.stack([np.frombuffer(row["contextual_embeds"], np.float16) for row in rows])
-            embeds = torch.from_numpy(flat).float().unflatten(1, (-1, self.config.contextual_size))
-        batch = self.processor.encode(queries, embeds)
-        for task in self.config.tasks:
+            embeds = torch.from_numpy(flat).float().unflatten(1, (-1, self.model.config.contextual_size))
+            embeds[[bool(row["area"]) for row in rows]] = 0
+        seen = [self._view(query, row["area"]) for query, row in zip(queries, rows, strict=True)]
+        batch = self.processor.encode(seen, embeds)
+        for task in self.model.config.tasks:
             batch[LABEL_NAMES[task]] = self.processor.encode_labels(task, [row[task] for row in rows], queries)
         return batch | self.processor.encode_headwords(queries) if self.for_generation else batch
+
+    def _view(self, query: Query, area: str) -> Query:
+        if not area:
+            return query
+        layer = self.model.encoder.dwe
+        vector = self.processor.word_table.vector(query.word)
+        return Query(vector=layer.view(vector.to(layer.rotation), area).float().cpu())

@@ -3,23 +3,32 @@
 import json
 import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.utils import cached_file
 
-from ..checkpoints import load_dwe, resolve_model
+from ..checkpoints import bundled_names, load_dwe, resolve_model
 from ..data.entry import Entry
 from ..data.vectors import read_vectors
 from ..data.wordnet import WordNet
+from ..modeling.configuration_generator import GeneratorConfig
 from ..modeling.configuration_semgen import SemGenConfig
-from ..modeling.contextual_encoder import ContextualEncoder
+from ..modeling.configuration_semgen_lm import SemGenLMConfig
+from ..modeling.contextual_encoder import hub_commit
 from ..modeling.inflections import Inflections
+from ..modeling.layer_dwe import DWELayer
+from ..modeling.modeling_generator import GeneratorModel
 from ..modeling.modeling_semgen import SemGenModel
+from ..modeling.modeling_semgen_lm import SemGenLMModel
 from ..modeling.processing_semgen import SemGenProcessor
+from ..modeling.processing_semgen_lm import SemGenLMProcessor
 from ..modeling.word_table import WORD_TABLE_NAME, WordTable
 from .arguments import Recipe, RecipeArguments
-from .vocabulary import token_vectors, train_tokenizer
+from .vocabulary import backbone_tokenizer, token_vectors, train_tokenizer
+from .warm_prefix import warm_prefix
 
 GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cache": True}
 
@@ -47,65 +56,101 @@ def check_resumable(checkpoint: str, recipe: Recipe) -> None:
 
 
 def word_table_for(args: RecipeArguments) -> WordTable:
-    if args.model_name_or_path:
-        return WordTable.load(cached_file(resolve_model(args.model_name_or_path), WORD_TABLE_NAME))
+    if source := args.model_name_or_path or (args.word_vectors in bundled_names() and args.word_vectors):
+        return WordTable.load(cached_file(resolve_model(source), WORD_TABLE_NAME))
     if not args.word_vectors:
         raise ValueError("The recipe names no word vectors. Add --word_vectors FILE, a GloVe or word2vec file.")
     table = read_vectors(args.word_vectors, args.max_words)
     return table.quantized() if args.quantize_word_vectors else table
 
 
-def initial_model(recipe: Recipe, entries: Sequence[Entry], table: WordTable) -> tuple[SemGenModel, SemGenProcessor]:
+def initial_config(recipe: Recipe) -> GeneratorConfig:
+    """The parent's config, or a new one, with the recipe's values. Naming a backbone chooses the architecture."""
+    kind: Any = SemGenLMConfig if "backbone_model" in recipe.config else SemGenConfig
+    inherited = {}
+    if recipe.args.model_name_or_path:
+        parent = AutoConfig.from_pretrained(resolve_model(recipe.args.model_name_or_path, GeneratorConfig))
+        kind, inherited = type(parent), parent.to_dict()
+    if foreign := recipe.config.keys() - {key.name for key in fields(kind)}:
+        raise ValueError(f"A model of type {kind.model_type} has no {min(foreign)}. Take it out of the recipe.")
+    return kind(**inherited | recipe.config)
+
+
+def dwe_layer(args: RecipeArguments) -> DWELayer | None:
+    options = {"keep": args.dwe_keep, "drop": args.dwe_drop, "tune": args.dwe_tune}
+    return load_dwe(args.dwe_model).layer(**options) if args.dwe_model else None
+
+
+def initial_model(
+    recipe: Recipe, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable, layer: DWELayer | None
+) -> tuple[GeneratorModel, SemGenProcessor]:
     args = recipe.args
+    model: Any
     if args.model_name_or_path:
         source = resolve_model(args.model_name_or_path)
-        model, processor = _warm_model(source, recipe.config), SemGenProcessor.from_pretrained(source)
+        model, processor = _warm_model(source, config), AutoProcessor.from_pretrained(source)
+    elif isinstance(config, SemGenLMConfig):
+        model, processor = _new_lm(args, config, table)
     else:
-        processor = _new_processor(recipe, entries, table)
-        model = _new_model(recipe.config, processor)
+        model, processor = _new_gru(args, config, entries, table)
+    if layer:
+        model.set_dwe(layer)
+    if not args.model_name_or_path:
         model.generation_config.update(**GENERATION_DEFAULTS)
-    if args.dwe_model:
-        model.set_dwe(load_dwe(args.dwe_model).layer(keep=args.dwe_keep, drop=args.dwe_drop, tune=args.dwe_tune))
+        if isinstance(model, SemGenLMModel):
+            warm_prefix(model, processor)
     model.generation_config.update(**recipe.generation, _from_model_config=False)
     return model, processor
 
 
-def _new_processor(recipe: Recipe, entries: Sequence[Entry], table: WordTable) -> SemGenProcessor:
-    args = recipe.args
+def _new_gru(
+    args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable
+) -> tuple[SemGenModel, SemGenProcessor]:
     texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
-    size = recipe.config.get("vocab_size", SemGenConfig.vocab_size)
-    tokenizer = train_tokenizer(filter(None, texts), size, args.vocabulary)
+    tokenizer = train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
+    encoder = _contextual_model(args) if config.use_contextual else ()
+    processor = SemGenProcessor(tokenizer, table, _inflections(args, table), *encoder)
+    config.vocab_size, config.embedding_size = len(tokenizer), table.size
+    if processor.contextual_encoder:
+        config.num_contextual_layers, config.contextual_size = processor.contextual_encoder.shape
+    model = SemGenModel(config)
+    vectors = token_vectors(tokenizer, table)
+    for embeddings in (model.get_input_embeddings(), model.encoder.embed_tokens):
+        embeddings.load_state_dict({"weight": vectors})
+    return model, processor
+
+
+def _new_lm(args: RecipeArguments, config: SemGenLMConfig, table: WordTable) -> tuple[SemGenLMModel, SemGenProcessor]:
+    config.backbone_revision = hub_commit(config.backbone_model, config.backbone_revision)
+    tokenizer = backbone_tokenizer(config.backbone_model, config.backbone_revision)
+    config.vocab_size, config.embedding_size, config.headword_token_id = len(tokenizer), table.size, len(tokenizer) - 1
+    config.pad_token_id, config.eos_token_id = tokenizer.pad_token_id, tokenizer.eos_token_id
+    config.bos_token_id = config.decoder_start_token_id = tokenizer.bos_token_id
+    processor = SemGenLMProcessor(tokenizer, table, _inflections(args, table), *_contextual_model(args))
+    return SemGenLMModel(config), processor
+
+
+def _contextual_model(args: RecipeArguments) -> tuple[str, str | None]:
+    return args.contextual_model, hub_commit(args.contextual_model, args.contextual_revision)
+
+
+def _inflections(args: RecipeArguments, table: WordTable) -> Inflections:
     try:
-        inflections = WordNet(args.wordnet).inflections(table.words)
+        return WordNet(args.wordnet).inflections(table.words)
     except FileNotFoundError as error:
         if args.wordnet:
             raise
         warnings.warn(f"Irregular forms such as 'went' will not be recognised. {error}", stacklevel=2)
-        inflections = Inflections()
-    if not recipe.config.get("use_contextual", True):
-        return SemGenProcessor(tokenizer, table, inflections)
-    revision = ContextualEncoder(args.contextual_model, args.contextual_revision).commit()
-    return SemGenProcessor(tokenizer, table, inflections, args.contextual_model, revision)
+        return Inflections()
 
 
-def _new_model(values: dict[str, Any], processor: SemGenProcessor) -> SemGenModel:
-    sizes = {"vocab_size": len(processor.tokenizer), "embedding_size": processor.word_table.size}
-    if processor.contextual_encoder:
-        sizes["num_contextual_layers"], sizes["contextual_size"] = processor.contextual_encoder.shape
-    model = SemGenModel(SemGenConfig(**values | sizes))
-    vectors = token_vectors(processor.tokenizer, processor.word_table)
-    for embeddings in (model.get_input_embeddings(), model.encoder.embed_tokens):
-        embeddings.load_state_dict({"weight": vectors})
-    return model
-
-
-def _warm_model(source: str, values: dict[str, Any]) -> SemGenModel:
-    """The source's weights in a model that may be another variant. A new decoder copies an old one."""
-    old = SemGenModel.from_pretrained(source)
-    model = SemGenModel(SemGenConfig(**old.config.to_dict() | values))
+def _warm_model(source: str, config: GeneratorConfig) -> GeneratorModel:
+    """The source's weights in a model that may be another variant. A new GRU decoder copies an old one."""
+    old = AutoModel.from_pretrained(source)
+    model = type(old)(config)
     model.generation_config = old.generation_config
     weights = old.state_dict()
-    for task in set(model.config.tasks) - set(old.config.tasks):
+    for task in set(config.tasks) - set(old.config.tasks) if isinstance(old, SemGenModel) else ():
         weights |= old.decoders[old.config.tasks[0]].state_dict(prefix=f"decoders.{task}.")
     try:
         model.load_state_dict(weights, strict=False)

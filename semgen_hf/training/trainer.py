@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from torch.utils.data import SequentialSampler
 from transformers import Seq2SeqTrainer
 
-from ..modeling.configuration_semgen import LABEL_NAMES
+from ..modeling.configuration_generator import LABEL_NAMES
 from ..modeling.generation import max_new_tokens
 from ..modeling.processing_semgen import IGNORED
 from .features import SemGenCollator
@@ -31,9 +31,7 @@ class SemGenTrainer(Seq2SeqTrainer):
         if self.args.label_smoothing_factor:
             raise ValueError("label_smoothing_factor is not supported. Leave it at 0.")
         if kwargs.get("data_collator") is None and len(args) < 3:
-            self.data_collator = SemGenCollator(
-                self.processing_class, self.model.config, self.args.predict_with_generate
-            )
+            self.data_collator = SemGenCollator(self.processing_class, self.model, self.args.predict_with_generate)
 
     def _token_counts(self, batch: dict[str, Tensor]) -> Tensor:
         """(rows, tasks)"""
@@ -62,7 +60,8 @@ class SemGenTrainer(Seq2SeqTrainer):
             counts = self._token_counts(inputs).sum(0).clamp(min=1)
         else:  # Gradients are averaged over the processes, so each divides by its share of the tokens.
             counts = num_items_in_batch.clamp(min=1) / self.accelerator.num_processes
-        loss = (self._row_losses(outputs).sum(0) / counts).sum()
+        means = self._row_losses(outputs).sum(0) / counts
+        loss = (means * means.new_tensor([self.model.config.loss_weight(task) for task in self.tasks])).sum()
         return (loss, outputs) if return_outputs else loss
 
     def _get_eval_sampler(self, eval_dataset: Any) -> SequentialSampler:
@@ -77,7 +76,7 @@ class SemGenTrainer(Seq2SeqTrainer):
         metrics = {f"{task}_perplexity": math.exp(loss) for task, loss in losses.items()}
         if losses:
             metrics |= {
-                "loss": sum(losses.values()),
+                "loss": sum(self.model.config.loss_weight(task) * loss for task, loss in losses.items()),
                 "perplexity": math.exp(sum(losses.values()) / len(losses)),
             }
         output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in metrics.items()})

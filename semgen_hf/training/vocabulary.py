@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from ..modeling.contextual_encoder import explain_load_failure
 from ..modeling.processing_semgen import HEADWORD_TOKEN
 from ..modeling.word_table import WordTable
 
@@ -45,6 +46,21 @@ def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword"
         eos_token=eos,
         unk_token=unk,
         extra_special_tokens=[headword],
+    )
+
+
+def backbone_tokenizer(name: str, revision: str | None) -> PreTrainedTokenizerFast:
+    """A language model's tokenizer, with the headword marker as its last token and no chat template."""
+    with explain_load_failure(name):
+        own = AutoTokenizer.from_pretrained(name, revision=revision)
+    if own.eos_token is None:
+        raise ValueError(f"{name} has no token that ends a text. Choose a causal language model as the backbone.")
+    return PreTrainedTokenizerFast(
+        tokenizer_object=own.backend_tokenizer,
+        pad_token=own.eos_token,
+        bos_token=own.bos_token or own.eos_token,
+        eos_token=own.eos_token,
+        extra_special_tokens=[HEADWORD_TOKEN],
     )
 
 

@@ -1,0 +1,71 @@
+"""From words, contexts and vectors to the prompt of a language-model generator."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from .processing_semgen import IGNORED, SemGenProcessor, pad
+from .queries import Query
+
+# The values of token_type_ids
+CONTEXT, TARGET, HEADWORD = range(3)
+
+
+class SemGenLMProcessor(SemGenProcessor):
+    """`SemGenProcessor` with the backbone's tokenizer. The prompt is the context, a new line and the headword."""
+
+    model_input_names = ["input_ids", "attention_mask", "token_type_ids", "word_embeds"]
+
+    def encode(
+        self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Any = "cpu"
+    ) -> dict[str, Tensor]:
+        parts = [_parts(query) for query in queries]
+        encodings = self.tokenizer(
+            ["".join(row) for row in parts],
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_offsets_mapping=True,
+        )
+        types = []
+        for (before, target, after, _), offsets in zip(parts, encodings["offset_mapping"], strict=True):
+            start, end, last = len(before), len(before + target), len(before + target + after)
+            types.append([HEADWORD if b > last else TARGET if a < end and b > start else CONTEXT for a, b in offsets])
+        input_ids = pad(encodings["input_ids"], IGNORED)
+        return {
+            "input_ids": input_ids.masked_fill(input_ids == IGNORED, self.tokenizer.pad_token_id),
+            "attention_mask": input_ids.ne(IGNORED).long(),
+            "token_type_ids": pad(types, CONTEXT),
+            "word_embeds": self.word_vectors(queries),
+        }
+
+    def batch_decode(self, *args: Any, **kwargs: Any) -> list[str]:
+        return [text.removeprefix(" ") for text in self.tokenizer.batch_decode(*args, **kwargs)]
+
+    def _spellings(self, word: str) -> list[str]:
+        forms = super()._spellings(word)
+        return list(dict.fromkeys([*forms, _plain(word), *(form.capitalize() for form in forms)]))
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        return super().tokenize([self._space + _plain(text).strip() if text.strip() else "" for text in texts])
+
+    @cached_property
+    def _space(self) -> str:
+        """What makes a text's first word a word of its own. Some tokenizers add it themselves."""
+        return " " if self.tokenizer.tokenize("a a")[0] != self.tokenizer.tokenize("a a")[-1] else ""
+
+
+def _parts(query: Query) -> tuple[str, str, str, str]:
+    """The prompt: the context before, at and after the target, then the headword. A word alone has no context."""
+    headword = f" {_plain(query.word)}" if query.word else ""
+    if not query.has_context:
+        return "", "", "", headword
+    before, target, after = (_plain(query.context[cut]) for cut in map(slice, (0, *query.span), (*query.span, None)))
+    return " " + before.lstrip(), target, after.rstrip() + "\n", headword
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).replace("\u2019", "'"))

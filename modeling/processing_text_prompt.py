@@ -1,0 +1,54 @@
+"""A processor for plain text-to-text models, so that they run behind the same pipelines and scorer."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+
+from .inflections import Inflections
+from .processing_semgen import IGNORED, pad
+from .queries import Query, locate
+
+# The first is the prompt of Giulianelli et al. 2023, whose models are ltg/flan-t5-definition-en-*.
+PROMPTS = {
+    "definition": "{context} What is the definition of {word}?",
+    "usage": "{context} Write another sentence with the word {word}.",
+}
+CONTEXT_WINDOW = 1000
+
+
+class TextPromptProcessor:
+    """Fills `{word}` and `{context}` into `prompt`. It has no vectors and sets no constraints."""
+
+    word_table = contextual_encoder = None
+
+    def __init__(self, tokenizer: Any, prompt: str) -> None:
+        try:
+            is_usable = prompt.format(word="a", context="") != prompt.format(word="b", context="")
+        except (KeyError, IndexError, ValueError, AttributeError):
+            is_usable = False
+        if not is_usable:
+            raise ValueError(f"The prompt {prompt!r} must have {{word}} in it, and no other field but {{context}}.")
+        self.tokenizer, self.prompt, self.inflections = tokenizer, prompt, Inflections()
+
+    def query(self, word: Any = None, context: Any = None, span: Any = None, vector: Any = None) -> Query:
+        if vector is not None:
+            raise ValueError("A text-to-text model takes no vector. Give a word, or use a model such as 'base'.")
+        return locate(word, context, span, self.inflections, CONTEXT_WINDOW, keep_context=True)
+
+    def encode(self, queries: Sequence[Query], device: Any = "cpu") -> dict[str, Tensor]:
+        texts = [self.prompt.format(word=q.word, context=q.context if q.has_context else "").strip() for q in queries]
+        return dict(self.tokenizer(texts, padding=True, return_token_type_ids=False, return_tensors="pt"))
+
+    def encode_headwords(self, queries: Sequence[Query]) -> dict[str, Tensor]:
+        return {}
+
+    def encode_labels(self, task: str, texts: Sequence[str], queries: Sequence[Query]) -> Tensor:
+        return pad(self.tokenizer(text_target=list(texts))["input_ids"], IGNORED)
+
+    def batch_decode(self, sequences: Tensor, **options: Any) -> list[str]:
+        return self.tokenizer.batch_decode(sequences, **options)
+
+    def save_pretrained(self, save_directory: str | os.PathLike) -> None:
+        self.tokenizer.save_pretrained(save_directory)
