@@ -1,0 +1,68 @@
+"""Rows a second and peak memory, from text to text, beside flan-t5-base under stock `generate()`.
+
+python benchmarks/generation_speed.py [--rows 256] [--data FILE]
+
+Each system has a process of its own, the same rows and the same threads. Greedy runs write exactly 12 tokens.
+It needs WordNet unless it is given a table, and runs on Linux.
+"""
+
+import argparse
+import multiprocessing
+import random
+import resource
+import time
+from collections.abc import Callable
+
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from semgen_hf.data.open_data import OpenData
+from semgen_hf.data.tables import read_entries
+from semgen_hf.data.wordnet import WordNet
+from semgen_hf.lexicon.glossing import load_generator
+from semgen_hf.modeling.processing_text_prompt import PROMPTS
+from semgen_hf.reports.text import markdown_table
+
+PEER, PEER_BATCH_SIZE = "google/flan-t5-base", 32
+GREEDY = {"num_beams": 1, "min_new_tokens": 12, "max_new_tokens": 12}
+SYSTEMS = [(PEER, "greedy"), *((name, mode) for mode in ("greedy", "default") for name in ("small", "base"))]
+MIN_SECONDS = 5
+
+
+def stock_peer() -> Callable[[list[dict]], object]:
+    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(PEER), AutoTokenizer.from_pretrained(PEER)
+
+    def define(rows: list[dict]) -> None:
+        prompts = [PROMPTS["definition"].format(**row) for row in rows]
+        for start in range(0, len(rows), PEER_BATCH_SIZE):
+            inputs = tokenizer(prompts[start : start + PEER_BATCH_SIZE], padding=True, return_tensors="pt")
+            tokenizer.batch_decode(model.generate(**inputs, **GREEDY), skip_special_tokens=True)
+
+    return define
+
+
+def measure(name: str, mode: str, rows: list[dict]) -> tuple[float, float]:
+    """Rows a second, and the peak memory in GB."""
+    define = stock_peer() if name == PEER else load_generator(name, "definition", **GREEDY if mode == "greedy" else {})
+    define(rows[:2])  # Loading is not timed.
+    start, done = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - start) < MIN_SECONDS:
+        define(rows)
+        done += len(rows)
+    return done / seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=256)
+    parser.add_argument("--data", help="a table with word, context and definition (default: WordNet's validation rows)")
+    args = parser.parse_args()
+    # A fork server's children do not inherit the peak memory of reading the data.
+    with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+        entries = read_entries(args.data) if args.data else OpenData(WordNet()).benchmark("validation")
+        rows = [{"word": e.word, "context": e.context} for e in random.Random(0).sample(entries, args.rows)]
+        results = [pool.apply(measure, (*system, rows)) for system in SYSTEMS]
+    table = [
+        [*system, f"{speed:.1f}", f"{speed / results[0][0]:.2f}", f"{peak:.2f}"]
+        for system, (speed, peak) in zip(SYSTEMS, results, strict=True)
+    ]
+    print(markdown_table(["Model", "Decoding", "Rows/s", "Times the peer", "Peak GB"], table))
