@@ -8,9 +8,11 @@ from typing import Any
 from torch import Tensor
 
 from .consensus import GUESS_LENGTH, NUM_GUESSES, GuessLogitsProcessor, consensus_scores
+from .faults import count_faults
 from .likelihood import LikelihoodRecorder
 from .queries import Query
 
+FAULT_FACTOR = 0.8
 GUESSING = {
     "num_beams": 1,
     "do_sample": False,
@@ -61,9 +63,10 @@ class Search:
         guessing["logits_processor"] = [*settings.get("logits_processor", ()), GuessLogitsProcessor()]
         pools = list(map(list.__add__, self.generate(**settings), self.generate(NUM_GUESSES, **guessing)))
         scored = []
-        for pool, (embeds, anchors) in zip(pools, self._embed(pools), strict=True):
+        for query, pool, (embeds, anchors) in zip(self.queries, pools, self._embed(pools), strict=True):
             scores = consensus_scores([c.text for c in pool], [c.score for c in pool], embeds, anchors)
-            scored.append([replace(c, score=score) for c, score in zip(pool, scores, strict=True)])
+            faults = [count_faults(c.text, query.context, self.processor.word_table) for c in pool]
+            scored.append([replace(c, score=s * FAULT_FACTOR**n) for c, s, n in zip(pool, scores, faults, strict=True)])
         return scored
 
     def _embed(self, pools: list[list[Candidate]]) -> list[tuple[Tensor | None, dict[str, Tensor]]]:

@@ -1,7 +1,7 @@
 # The first stage of the bundled `small`: definitions alone.
-#   torchrun --nproc_per_node 2 -m semgen_hf train small-definition --word_vectors GLOVE --semcor semcor.zip
+#   torchrun --nproc_per_node 2 -m semgen_hf train small-definition --semcor semcor.zip
 output_dir: runs/small-definition
-quantize_word_vectors: true
+word_vectors: small
 max_rows_per_sense: 3
 
 variant: definition

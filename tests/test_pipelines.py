@@ -10,9 +10,11 @@ from transformers import pipeline
 
 from semgen_hf.data.entry import text_key
 from semgen_hf.modeling.consensus import NUM_GUESSES, GuessLogitsProcessor, consensus_scores
+from semgen_hf.modeling.faults import MIN_KNOWN_WORDS, count_faults
 from semgen_hf.modeling.likelihood import LikelihoodRecorder
 from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
 from semgen_hf.modeling.search import Candidate, best_distinct
+from semgen_hf.modeling.word_table import WordTable
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
 
@@ -102,6 +104,15 @@ def test_guesses_vary_and_need_no_seed(make_model, processor):
     model, inputs = make_model(), processor(word=["bank"] * 2 * NUM_GUESSES)
     tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor()], max_new_tokens=6)
     assert len(tokens.unique(dim=0)) > NUM_GUESSES // 2 and tokens[:NUM_GUESSES].equal(tokens[NUM_GUESSES:])
+
+
+@pytest.mark.parametrize(
+    ("text", "faults"),
+    [("sound with sense, with music", 0), ("sounds of a sound", 1), ("a slique sound", 1), ("a zyzzyva's sound", 0)],
+)
+def test_repeated_and_invented_words_are_faults(text, faults):
+    words = ["sound", "sounds", "sense", "music", *map(str, range(MIN_KNOWN_WORDS))]
+    assert count_faults(text, "A Zyzzyva sang.", WordTable(words, torch.zeros(len(words), 1))) == faults
 
 
 def test_flawed_candidates_are_a_last_resort():
