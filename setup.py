@@ -5,8 +5,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 # These live at the top level and install inside the package. In a checkout, the symbolic links
-# semgen_hf/modeling and semgen_hf/recipes stand in for that.
-TOP_LEVEL = {"semgen_hf.modeling": "modeling", "semgen_hf.recipes": "recipes"}
+# of the same names in semgen_hf/ stand in for that.
+TOP_LEVEL = {"semgen_hf.modeling": "modeling", "semgen_hf.recipes": "recipes", "semgen_hf.model_cards": "model_cards"}
 # Outside the package, the command line starts without importing torch.
 CLI = {"_semgen_cli": "semgen_hf/cli"}
 
@@ -22,15 +22,19 @@ setup(
     package_dir={"semgen_hf": "semgen_hf", **TOP_LEVEL, **CLI},
     package_data={
         "semgen_hf": ["py.typed", "checkpoints/**/*.json", "checkpoints/**/*.safetensors"],
-        "semgen_hf.recipes": ["*.yaml"],
+        "semgen_hf.recipes": ["*.yaml", "accelerate/*.yaml"],
+        "semgen_hf.model_cards": ["*.jinja"],
     },
     install_requires=[
         "accelerate>=1.16",
         "datasets>=5.2",
         "evaluate>=0.4.6",
         "huggingface-hub>=2.8",
+        "jinja2",
         "numpy>=2",
+        "openpyxl>=3.1",
         "peft>=0.22",
+        "pyarrow",
         "pyyaml>=6",
         "rouge-score>=0.1.2",
         "sacrebleu>=2.4",
@@ -43,7 +47,7 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
-        "fasttext": ["gensim>=4.4"],
+        "gensim": ["gensim>=4.4"],
         "plots": ["matplotlib"],
         "test": ["gensim>=4.4", "hypothesis", "matplotlib", "pytest"],
         "lint": ["mypy", "ruff", "types-PyYAML"],

@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import PreTrainedModel, initialization
+from transformers import initialization
 from transformers.utils import ModelOutput
 
 from .configuration_dwe import UNSEEN, DWEConfig
 from .layer_dwe import DWELayer
+from .portable_model import PortableModel
 
 LOG_ALPHA_LIMIT = 8.0
 MIN_SHARE = 0.001
@@ -50,14 +51,12 @@ class DWEStatistics(nn.Module):
         self.covariance.copy_(x.T.cov())
 
 
-class DWEModel(PreTrainedModel):
+class DWEModel(PortableModel):
     """Rotates word vectors. Given `labels`, with a 0 or 1 for each attribute, it also gives the loss."""
 
     config_class = DWEConfig
     base_model_prefix = "dwe"
     main_input_name = "inputs_embeds"
-    _auto_class = "AutoModel"
-    accepts_loss_kwargs = False
 
     def __init__(self, config: DWEConfig) -> None:
         super().__init__(config)

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .generation import HeadwordGenerationMixin
@@ -14,6 +13,7 @@ from .layer_dwe import DWELayer
 
 # Transformers saves the files that this one imports, and a checkpoint needs its pipelines.
 from .pipelines import DefinitionGenerationPipeline  # noqa: F401
+from .portable_model import PortableModel
 from .processing_semgen import IGNORED
 
 
@@ -32,13 +32,10 @@ class SemGenOutput(ModelOutput):
     usage_nll: Tensor | None = None
 
 
-class GeneratorModel(PreTrainedModel, HeadwordGenerationMixin):
+class GeneratorModel(PortableModel, HeadwordGenerationMixin):
     """A subclass has an `encoder`, which runs once a word, and supplies `_score` and `_continue`."""
 
     base_model_prefix = "semgen"
-    _auto_class = "AutoModel"
-    # Trainer's single token count cannot scale two losses. SemGenTrainer counts each task.
-    accepts_loss_kwargs = False
     encoder: Any
 
     @classmethod

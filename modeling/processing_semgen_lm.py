@@ -1,7 +1,5 @@
 """From words, contexts and vectors to the prompt of a language-model generator."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from .processing_semgen import IGNORED, SemGenProcessor, pad
-from .queries import Query
+from .queries import Query, plain_text
 
 # The values of token_type_ids
 CONTEXT, TARGET, HEADWORD = range(3)
@@ -47,10 +45,10 @@ class SemGenLMProcessor(SemGenProcessor):
 
     def _spellings(self, word: str) -> list[str]:
         forms = super()._spellings(word)
-        return list(dict.fromkeys([*forms, _plain(word), *(form.capitalize() for form in forms)]))
+        return list(dict.fromkeys([*forms, word, *(form.capitalize() for form in forms)]))
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
-        return super().tokenize([self._space + _plain(text).strip() if text.strip() else "" for text in texts])
+        return super().tokenize([self._space + plain_text(text).strip() if text.strip() else "" for text in texts])
 
     @cached_property
     def _space(self) -> str:
@@ -60,12 +58,7 @@ class SemGenLMProcessor(SemGenProcessor):
 
 def _parts(query: Query) -> tuple[str, str, str, str]:
     """The prompt: the context before, at and after the target, then the headword. A word alone has no context."""
-    headword = f" {_plain(query.word)}" if query.word else ""
+    headword, (start, end) = f" {query.word}" if query.word else "", query.span
     if not query.has_context:
         return "", "", "", headword
-    before, target, after = (_plain(query.context[cut]) for cut in map(slice, (0, *query.span), (*query.span, None)))
-    return " " + before.lstrip(), target, after.rstrip() + "\n", headword
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).replace("\u2019", "'"))
+    return f" {query.context[:start]}", query.context[start:end], f"{query.context[end:]}\n", headword

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from torch import Tensor
 from .inflections import Inflections, Span, fold
 
 MAX_WORD_LENGTH = 200
+MAX_CONTEXT_LENGTH = 1_000_000
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\ufeff")
 # A spelling is UTF-8 bytes between two marks. Id 0 is padding.
 _WORD_START, _WORD_END, _FIRST_BYTE = 1, 2, 3
 NUM_CHAR_IDS = _FIRST_BYTE + 256
@@ -51,12 +54,14 @@ def locate(
     if span is not None:
         span = _checked_span(span, context)
         word = context[slice(*span)] if word is None else word
-    word = " ".join(_checked_text("word", word).split())
+    word = plain_text(_checked_text("word", word)).strip()
     if not word:
         raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
     if len(word) > MAX_WORD_LENGTH:
         raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
-    span = span or inflections.find(word, context)
+    if span is None:
+        context = plain_text(context)
+        span = inflections.find(word, context)
     if span is None and keep_context and context.strip():
         span = (0, 0)
     if span is None:
@@ -66,12 +71,18 @@ def locate(
         return Query(word, word, (0, len(word)))
 
     start, end = span
-    before, after = context[max(0, start - window) : start], context[end : end + window]
-    if start > window:  # Drop the word that the cut went through.
-        before = re.sub(r"^\S*\s+", "", before)
-    if end + window < len(context):
-        after = re.sub(r"\s+\S*$", "", after)
-    return Query(word, before + context[start:end] + after, (len(before), len(before) + end - start))
+    before, target, after = map(plain_text, (context[:start], context[start:end], context[end:]))
+    before, after = before.lstrip(), after.rstrip()
+    if len(before) > window:  # Drop the word that the cut goes through.
+        before = re.sub(r"^\S*\s+", "", before[len(before) - window :])
+    if len(after) > window:
+        after = re.sub(r"\s+\S*$", "", after[:window])
+    return Query(word, before + target + after, (len(before), len(before) + len(target)))
+
+
+def plain_text(text: str) -> str:
+    """The same text however it was saved: composed accents, straight quotes, single spaces, no invisible marks."""
+    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).translate(_PLAIN))
 
 
 def checked_vector(vector: Any, size: int) -> Tensor:
@@ -91,6 +102,9 @@ def _checked_text(name: str, value: Any) -> str:
         return ""
     if not isinstance(value, str):
         raise ValueError(f"The {name} is of type {type(value).__name__}, not text. Give it as a string.")
+    if len(value) > MAX_CONTEXT_LENGTH:
+        limit = MAX_WORD_LENGTH if name == "word" else MAX_CONTEXT_LENGTH
+        raise ValueError(f"The {name} has {len(value):,} characters, over the limit of {limit:,}. Shorten it.")
     if re.search("[\ud800-\udfff]", value):
         raise ValueError(f"The {name} is not valid Unicode. Give it as UTF-8.")
     return value

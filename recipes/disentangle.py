@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from semgen_hf.data.attributes import Attributes, label_words
+from semgen_hf.data.provenance import Provenance
 from semgen_hf.data.vector_export import write_vectors
 from semgen_hf.data.vectors import read_vectors, stream_vectors
 from semgen_hf.evaluation.probes import probe_summary, probe_table
@@ -44,7 +45,11 @@ def fit(
         warnings.warn(f"No dimension went to {', '.join(empty)}. Raise --threshold or --steps.", stacklevel=2)
     probes = probe_table(held_out, model.rotation, areas)
     words = {"fitted": len(fitted.words), "held_out": len(held_out.words)}
-    return model, {"words": words, "probes": probes, "probe_means": probe_summary(probes)}
+    means = probe_summary(probes)
+    provenance = Provenance().trained_on(f"Word vectors from {Path(vectors).name}", attributes.source)
+    accuracies = {f"probe accuracy, {name}": value for name, value in means.items()}
+    provenance.with_result("feature-extraction", f"{len(held_out.words)} held-out words", accuracies).save(output)
+    return model, {"words": words, "probes": probes, "probe_means": means}
 
 
 @torch.no_grad()

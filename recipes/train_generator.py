@@ -6,11 +6,10 @@ from pathlib import Path
 import torch
 from transformers import AutoModel, AutoProcessor, set_seed
 
-from semgen_hf.checkpoints import resolve_model
-from semgen_hf.data.fingerprint import Fingerprint
 from semgen_hf.training.arguments import Recipe
 from semgen_hf.training.corpus import load_corpus
 from semgen_hf.training.features import build_dataset
+from semgen_hf.training.records import save_records
 from semgen_hf.training.starting_point import (
     check_resumable,
     dwe_layer,
@@ -26,7 +25,6 @@ def train(recipe: Recipe) -> dict[str, float]:
     """Train or resume, leave the best model in `output_dir`, and return its validation metrics."""
     args, training = recipe.args, recipe.training
     set_seed(training.seed)
-    torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.
     config, table, layer = initial_config(recipe), word_table_for(args), dwe_layer(args)
     areas = layer.areas if layer else (config.dwe or {}).get("areas", ())
     train_entries, validation_entries = load_corpus(args, table, config.tasks, list(areas))
@@ -51,15 +49,16 @@ def train(recipe: Recipe) -> dict[str, float]:
         eval_dataset=validation_set,
         processing_class=processor,
     )
-    trainer.train(resume_from_checkpoint=resume)
+    torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.
+    try:
+        trainer.train(resume_from_checkpoint=resume)
+    finally:
+        torch.set_flush_denormal(False)
     metrics = trainer.evaluate()
-    trainer.save_model()
+    if training.should_save:  # Before the model, which Trainer may push with them.
+        save_records(args, train_entries, metrics, training.output_dir)
+        shutil.rmtree(initial, ignore_errors=True)
     trainer.save_state()
     trainer.save_metrics("eval", metrics, combined=False)
-    if training.should_save:
-        # After a parent of unknown training data, this model's is unknown too.
-        parent = args.model_name_or_path
-        if fingerprint := (Fingerprint.of_checkpoint(resolve_model(parent)) if parent else Fingerprint()):
-            fingerprint.add(train_entries).save(training.output_dir)
-        shutil.rmtree(initial, ignore_errors=True)
+    trainer.save_model()
     return metrics

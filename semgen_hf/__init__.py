@@ -14,8 +14,10 @@ from .modeling.modeling_dwe import DWEModel
 from .modeling.modeling_semgen import SemGenModel
 from .modeling.modeling_semgen_lm import SemGenLMModel
 from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
+from .modeling.portable_model import PortableModel
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
+from .publishing import publish
 
 __all__ = [
     "AreaIndex",
@@ -32,6 +34,7 @@ __all__ = [
     "checkpoint",
 ]
 
+PortableModel.publisher = publish
 AutoConfig.register(DWEConfig.model_type, DWEConfig)
 AutoModel.register(DWEConfig, DWEModel)
 for _config, _model, _processor in (

@@ -25,6 +25,14 @@ def test_define_and_use_print_only_the_text(semgen, trained):
     assert json.loads(semgen("use", *row, "--json")[1]).keys() == {"word", "context", "generated_usage", "score"}
 
 
+def test_bfloat16_gives_the_same_text(semgen, trained, trained_lm):
+    for model in (trained, trained_lm):
+        assert (
+            semgen("define", "mouse", "Two mice ate the cheese.", "--model", model, "--bf16")[1]
+            == "a small furry animal\n"
+        )
+
+
 def test_top_gives_ranked_candidates(semgen, trained):
     row = ["define", "bank", "The bank lent us money.", "--model", trained, "--top", 3]
     result = json.loads(semgen(*row, "--json")[1])
@@ -84,6 +92,8 @@ def test_csv_in_csv_out(semgen, trained, tmp_path):
     [
         (["define"], "either a WORD or --input"),
         (["define", "go", "--top", "3", "--beams", "2"], "at least 3 beams"),
+        (["define", "go", "--device", "cuda:99"], "finds no device cuda:99"),
+        (["define", "go", "--device", "gpu"], "no device 'gpu'"),
         (["define", ""], "word is empty"),
         (["define", "go", "we go", "--span", "3", "9"], "out of range"),
         (["define", "--input", "missing.csv"], "no file missing.csv"),

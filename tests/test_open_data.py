@@ -122,8 +122,8 @@ def test_wiktionary_keeps_real_definitions_and_plain_examples(wordnet, tmp_path)
     pages = [{"word": "wug", "senses": senses}, {"word": "wug", "lang_code": "de", "senses": [{"glosses": ["Ein"]}]}]
     entries = OpenData(wordnet, wiktionary=write_jsonl(tmp_path / "en.jsonl", pages)).training()
     assert [entry for entry in entries if entry.word == "wug"] == [
-        Entry("wug", "A wug sang.", "A small blue bird"),
-        Entry("wug", None, "A small blue bird", "A wug sang."),
+        Entry("wug", "A wug sang.", "a small blue bird"),
+        Entry("wug", None, "a small blue bird", "A wug sang."),
         Entry("wug", None, "A form of bird that sings at night"),
     ]
 

@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from semgen_hf import SemGenProcessor
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.queries import TargetNotFoundWarning, locate
+from semgen_hf.modeling.queries import TargetNotFoundWarning, locate, plain_text
 
 DECOMPOSED = unicodedata.normalize("NFD", "café")
 
@@ -48,7 +48,7 @@ def test_the_target_is_found(word, context, target):
 def test_the_cut_context_keeps_the_target_and_the_window(before, after, window):
     context = f"{before} Mice {after}"
     query = locate("mouse", context, None, Inflections(INFLECTIONS), window)
-    assert query.context in context
+    assert query.context in plain_text(context)
     assert query.context[slice(*query.span)].lower() in ("mice", "mouse")
     assert max(query.span[0], len(query.context) - query.span[1]) <= window
 

@@ -69,10 +69,20 @@ def test_a_span_in_a_cell_is_two_numbers(tmp_path, span):
         (b"word,gloss\nowl,a bird, wise\n", "line 2: The row has 3 cells"),
         (b"word,gloss\n,a bird\n", "line 2: the word is empty"),
         (b"word,context\nowl,an owl\n", "no definitions"),
-        (b"word,gloss\ncaf\xe9,a place\n", "not UTF-8"),
+        (b"word,gloss\ncaf\xc3\xa9,a place\ncaf\xe9,a place\n", "line 3 is not valid UTF-8"),
+        (b"", "is empty"),
+        (b"\x89PNG" + bytes([0, 0, 1, 1] * 3 + [1] * 100) + bytes(9), "is not text"),
+        (b"\xd0\xcf\x11\xe0 and so on", "old or password-protected Excel"),
+        (b"PAR1 and no more", "damaged or cut short"),
+        (b'[{"word": "owl", "gloss": "a bird"}, {"word": "el', "item 2 is not valid JSON"),
+        (b'[{"word": "owl", "gloss": "a bird"},', "cut short"),
+        (b'[{"term": "owl", "gloss": "a bird"}]', "no column named word. It has: term, gloss"),
+        (b'[{"word": "owl", "gloss": ' + b"[" * 101 + b"]" * 101 + b"}]", "nested more than 100 deep"),
+        (b'{"word": "owl", "gloss": "a"}\n{"word": ' + b"[" * 9999, "nested more than 100 deep"),
         (b'{"word": 7, "gloss": "seven"}\n', "word is not text"),
         (b'{"word": "owl", "gloss": "a bird"}\n{"word"\n', "line 2: The line is not a JSON object"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_unusable_table_names_the_cause(tmp_path, content, message):
     (tmp_path / "table").write_bytes(content)

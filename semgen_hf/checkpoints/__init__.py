@@ -61,7 +61,7 @@ def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = 
             "with a config.json, or a Hub id that you can reach."
         ) from None
     if kind and not (found in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[found], kind)):
-        wanted = f"one of type {kind.model_type!r}" if kind.model_type else "a generator, such as 'small'"
+        wanted = f"one of type {kind.model_type!r}" if kind.model_type else "one of this package's, such as 'small'"
         raise ValueError(f"{model} is a model of type {found!r}. Give {wanted}.")
     return source
 

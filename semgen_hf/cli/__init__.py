@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from . import disentangle, evaluate, generate, train
+from . import disentangle, evaluate, generate, push, train
 
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -19,7 +19,7 @@ UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, train, evaluate, disentangle):
+    for module in (generate, train, evaluate, disentangle, push):
         module.add_commands(commands)
     args = parser.parse_args(argv)
     try:

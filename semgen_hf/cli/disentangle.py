@@ -17,6 +17,7 @@ def add_commands(commands: Any) -> None:
         description="Fit a rotation, save it as a model, and export the rotated vectors for gensim.",
     )
     parser.add_argument("vectors", metavar="VECTORS", help="a GloVe, word2vec or fastText file, or a model's id")
+    parser.add_argument("--trust-pickle", action="store_true", help="open a gensim pickle, which can run any code")
     parser.add_argument("--output", required=True, metavar="DIR")
     parser.add_argument("--areas", nargs="+", metavar="NAME", help="export only these areas")
     parser.add_argument("--threshold", type=_rate, default=0.5, help="the highest dropout rate in an area (0.5)")
@@ -41,6 +42,7 @@ def _rate(text: str) -> float:
 
 def run(args: argparse.Namespace) -> int:
     from semgen_hf.checkpoints import load_dwe
+    from semgen_hf.data.vectors import TrustedPickle
     from semgen_hf.recipes.disentangle import EXPORT_NAME, export
     from semgen_hf.reports.text import disentanglement_report
 
@@ -49,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
         Path(args.output, EXPORT_NAME).resolve(),
     ):
         raise ValueError("The output would overwrite the input. Choose another --output.")
+    if args.trust_pickle:
+        args.vectors = TrustedPickle(args.vectors)
     model, report = (load_dwe(args.model), {}) if args.model else _fit(args)
     report |= export(model, args.vectors, args.output, args.areas, args.threshold)
     print(json.dumps(report) if args.json else disentanglement_report(report))

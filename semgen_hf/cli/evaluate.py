@@ -3,9 +3,10 @@
 import argparse
 import json
 import random
+from pathlib import PurePath
 from typing import Any
 
-from .options import add_generator, add_json, add_wordnet, generator_from, positive
+from .options import add_columns, add_generator, add_json, add_wordnet, generator_from, positive
 
 
 def add_commands(commands: Any) -> None:
@@ -30,12 +31,21 @@ def add_commands(commands: Any) -> None:
     add_wordnet(parser)
     add_json(parser)
     add_generator(parser)
+    add_columns(parser, "definition", "usage")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    with generator_from(args) as generator:
+        if generator is not None:
+            _evaluate(args, generator)
+    return 0
+
+
+def _evaluate(args: argparse.Namespace, generator: Any) -> None:
     from semgen_hf.data.fingerprint import Fingerprint
     from semgen_hf.data.open_data import OpenData
+    from semgen_hf.data.row import chosen_columns
     from semgen_hf.data.tables import read_entries
     from semgen_hf.data.wordnet import WordNet
     from semgen_hf.evaluation.protocol import evaluate_generator, with_new_definitions
@@ -45,11 +55,12 @@ def run(args: argparse.Namespace) -> int:
     open_data = OpenData(wordnet) if wordnet and "wordnet" in (args.data, args.train_data) else None
 
     def load(source: str, split: str) -> Any:
-        return open_data.benchmark(split) if open_data and source == "wordnet" else read_entries(source)
+        if open_data and source == "wordnet":
+            return open_data.benchmark(split)
+        return read_entries(source, chosen_columns(args))
 
     entries = [entry for entry in load(args.data, args.split) if getattr(entry, args.task)]
     training = load(args.train_data or "wordnet", "train") if args.train_data or open_data else []
-    generator = generator_from(args)
     trained_on = (
         Fingerprint().add(training) if args.train_data else Fingerprint.of_checkpoint(generator.model.name_or_path)
     )
@@ -60,5 +71,5 @@ def run(args: argparse.Namespace) -> int:
     report = evaluate_generator(
         generator, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed
     )
+    report["data"] = f"wordnet:{args.split}" if args.data == "wordnet" else PurePath(args.data).name
     print(json.dumps(report) if args.json else evaluation_report(report))
-    return 0

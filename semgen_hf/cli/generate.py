@@ -2,13 +2,16 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .options import add_generator, add_json, add_wordnet, generator_from, positive
+from .options import add_columns, add_generator, add_json, add_wordnet, generator_from, positive
 
 SOME_ROWS_FAILED = 1
+# Options that a resumed run may change. Each input row is compared by itself.
+_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "wordnet")
 
 
 def add_commands(commands: Any) -> None:
@@ -20,8 +23,9 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("word", nargs="?", metavar="WORD")
         parser.add_argument("context", nargs="?", metavar="CONTEXT", help="a sentence that shows the sense")
         parser.add_argument("--span", nargs=2, type=int, metavar=("START", "END"), help="the word's offsets in CONTEXT")
-        parser.add_argument("--input", metavar="FILE", help="JSON Lines, CSV or TSV with word and context columns")
-        parser.add_argument("--output", metavar="FILE", help=".jsonl, .csv or .tsv (default: standard output)")
+        parser.add_argument("--input", metavar="FILE", help="a table of words and contexts, a Hub data set, or -")
+        parser.add_argument("--output", metavar="FILE", help="such as out.csv or out.xlsx (default: standard output)")
+        parser.add_argument("--resume", action="store_true", help="continue an interrupted run to the same --output")
         parser.add_argument("--top", type=positive(int), default=1, metavar="N", help="give the N best candidates")
         if task == "definition":
             parser.add_argument(
@@ -30,30 +34,43 @@ def add_commands(commands: Any) -> None:
             add_wordnet(parser)
         add_json(parser)
         add_generator(parser)
+        add_columns(parser, "vector")
         parser.set_defaults(run=run, task=task, dictionary=None)
 
 
 def run(args: argparse.Namespace) -> int:
     if (args.word is None) == (args.input is None):
         raise ValueError("Give either a WORD or --input FILE.")
-    return _run_word(args) if args.input is None else _run_file(args)
+    if args.resume and not (args.input and args.output):
+        raise ValueError("--resume continues a run from --input to --output. Give both.")
+    if args.input and args.output and _is_same_file(Path(args.input), Path(args.output)):
+        raise ValueError("--output is the input file. Give it another name.")
 
-
-def _gloss(args: argparse.Namespace, rows: Iterable[Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    from semgen_hf.data.writers import check_output
     from semgen_hf.lexicon.glossing import gloss_rows
     from semgen_hf.lexicon.lookup import SenseLookup
 
-    lookup = SenseLookup(args.dictionary, args.wordnet) if args.dictionary else None
-    return gloss_rows(generator_from(args, args.top), rows, lookup)
+    if args.output:
+        check_output(args.output)
+    with generator_from(args, args.top) as generator:
+        if generator is None:
+            return 0
+        lookup = SenseLookup(args.dictionary, args.wordnet) if args.dictionary else None
+        gloss = partial(gloss_rows, generator, lookup=lookup)
+        return _run_word(args, gloss) if args.input is None else _run_file(args, gloss)
 
 
-def _run_word(args: argparse.Namespace) -> int:
-    from semgen_hf.data.tables import Row
+def _is_same_file(a: Path, b: Path) -> bool:
+    return a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b))
+
+
+def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
+    from semgen_hf.data.row import Row
     from semgen_hf.data.writers import write_table
     from semgen_hf.reports.text import gloss_report
 
     cells = {name: getattr(args, name) for name in ("word", "context", "span") if getattr(args, name) is not None}
-    [(_, added)] = _gloss(args, [Row("The command line", cells)])
+    [(_, added)] = gloss([Row("The command line", cells)])
     if "error" in added:
         raise ValueError(added["error"])
     if args.json or args.output:
@@ -63,23 +80,33 @@ def _run_word(args: argparse.Namespace) -> int:
     return 0
 
 
-def _run_file(args: argparse.Namespace) -> int:
+def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
     from tqdm.auto import tqdm
 
+    from semgen_hf.data.journal import Journal
+    from semgen_hf.data.row import chosen_columns
     from semgen_hf.data.tables import read_table
     from semgen_hf.data.writers import extend_row, write_table
 
-    if args.output and Path(args.output).resolve() == Path(args.input).resolve():
-        raise ValueError("--output is the input file. Give it another name.")
-    failures = 0
+    table, failures = read_table(args.input, chosen_columns(args)), 0
+    settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
+    journal = Journal(args.output, settings) if args.output else None
 
     def rows() -> Iterator[dict[str, Any]]:
         nonlocal failures
-        for row, added in tqdm(_gloss(args, read_table(args.input)), unit="row", disable=None):
+        results = journal.run(gloss, table, args.resume) if journal else gloss(table)
+        for row, added in tqdm(results, unit="row", disable=None):
             if "error" in added:
                 failures += 1
                 tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)
             yield extend_row(row.cells, added, reserved=[*added, "error"])
 
-    write_table(rows(), args.output)
+    try:
+        write_table(rows(), args.output)
+    except (OSError, ValueError, KeyboardInterrupt):
+        if journal and journal.path.exists():
+            print("semgen: the finished rows are kept, and --resume continues after them.", file=sys.stderr)
+        raise
+    if journal:
+        journal.remove()
     return SOME_ROWS_FAILED if failures else 0

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+from contextlib import AbstractContextManager
 from typing import Any
 
 
@@ -21,9 +22,17 @@ def add_wordnet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--wordnet", metavar="DIR", help="WordNet's folder (default: the system's or NLTK's)")
 
 
+def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
+    group = parser.add_argument_group("columns with other names than the usual")
+    for field in ("word", "context", "span", *fields):
+        group.add_argument(f"--{field}-column", metavar="NAME")
+
+
 def add_generator(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="small", help="base (the default), small for bulk work, a folder or a Hub id")
     parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--bf16", action="store_true", help="compute in bfloat16, which is faster on a GPU")
     group = parser.add_argument_group("decoding")
     group.add_argument("--beams", type=positive(int), metavar="N", help="the number of beams; 1 is greedy")
     group.add_argument("--temperature", type=positive(float), metavar="T", help="sample; the paper uses 0.05")
@@ -33,12 +42,14 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def generator_from(args: argparse.Namespace, top: int = 1) -> Any:
+def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:
+    """Gives the pipeline in the first process of a launch, and None in the others once their share is done."""
     from transformers import set_seed
 
     from semgen_hf.lexicon.glossing import load_generator
+    from semgen_hf.lexicon.processes import own_device, shared
 
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = {"device": own_device(args.device), "dtype": "bfloat16" if args.bf16 else "float32"}
     if args.prompt is not None:
         settings["prompt"] = args.prompt
     if top > 1:
@@ -53,4 +64,4 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> Any:
         settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
     generator = load_generator(args.model, args.task, **settings)
     set_seed(args.seed)
-    return generator
+    return shared(generator)

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import torch
 from torch import Tensor
@@ -32,6 +33,7 @@ class Attributes:
 
     words_of: dict[str, set[str]]
     others: set[str] | None = None
+    source: str = "wordnet"
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attri
         raise ValueError(f"{path} has no attribute {unknown[0]!r}. Choose from {', '.join(words_of)}.")
     if not words_of:
         raise ValueError(f"{path} has no rows. List a word and an attribute on each.")
-    return Attributes({name: words_of[name] for name in names or words_of})
+    return Attributes({name: words_of[name] for name in names or words_of}, source=f"Labels from {PurePath(path).name}")
 
 
 def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> LabelledWords:

@@ -6,8 +6,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from .row import Row, column_key, named_columns
+from .text import MAX_LINE_LENGTH
+
 DELIMITERS = ",;\t|"
-MAX_CELL_LENGTH = 10_000_000
 MAX_LINES_IN_TSV_CELL = 20
 
 # A line number and the cells of the row that starts there.
@@ -19,40 +21,39 @@ _LEAVES_QUOTE_OPEN = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+\Z')
 _CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*+"(?:\t|[\r\n]*\Z)')
 
 
-def read_delimited(
-    head: list[str], rest: Iterator[str], key_columns: Sequence[str], name: str
-) -> Iterator[tuple[int, dict[str, str], str | None]]:
-    """Each row's line number, cells and fault. The header is the first line of `head` with a key column."""
+def read_delimited(head: list[str], rest: Iterator[str], key_columns: Sequence[str], name: str) -> Iterator[Row]:
+    """The header is the first line of `head` with a key column."""
     skipped, delimiter = _find_header(head, key_columns, name)
     lines = chain(head[skipped:], rest)
     records = (
         _tsv_records(lines, skipped + 1) if delimiter == "\t" else _csv_records(lines, skipped + 1, delimiter, name)
     )
-    header = [column if column.strip() else f"column_{i}" for i, column in enumerate(next(records)[1], 1)]
-    if repeated := [column for column in header if header.count(column) > 1]:
-        raise ValueError(f"{name} has two columns named {repeated[0]!r}. Rename one.")
+    header = named_columns(next(records)[1], name)
     for number, cells in records:
         if any(cell.strip() for cell in cells):
             fault = None
             if any(cell.strip() for cell in cells[len(header) :]):
                 fault = f"The row has {len(cells)} cells and the header {len(header)}. Quote text with {delimiter!r}."
                 cells[len(header) - 1 :] = [delimiter.join(cells[len(header) - 1 :])]
-            yield number, dict(zip(header, cells + [""] * len(header), strict=False)), fault
+            yield Row(f"{name}, line {number}", dict(zip(header, cells + [""] * len(header), strict=False)), fault)
 
 
 def _find_header(head: list[str], key_columns: Sequence[str], name: str) -> tuple[int, str]:
     """The number of title lines above the header, and the delimiter."""
     for skipped, line in enumerate(head):
-        splits = {d: next(csv.reader([line[:10_000]], delimiter=d, skipinitialspace=True), []) for d in DELIMITERS}
+        splits = {
+            d: next(csv.reader([line[:10_000].replace("\0", "")], delimiter=d, skipinitialspace=True), [])
+            for d in DELIMITERS
+        }
         delimiter = max(splits, key=lambda delimiter: len(splits[delimiter]))
-        if any(cell.strip().lower() in key_columns for cell in splits[delimiter]):
+        if any(column_key(cell) in key_columns for cell in splits[delimiter]):
             # In a single column, a comma is part of the word.
             return skipped, delimiter if len(splits[delimiter]) > 1 else "\t"
-    raise ValueError(f"{name} has no header with a column named {key_columns[0]}. Add one, or give JSON Lines.")
+    raise ValueError(f"{name} has no header with a column named {key_columns[0]}. Add one, or use --word-column.")
 
 
 def _csv_records(lines: Iterator[str], first_line: int, delimiter: str, name: str) -> Records:
-    csv.field_size_limit(max(MAX_CELL_LENGTH, csv.field_size_limit()))
+    csv.field_size_limit(max(MAX_LINE_LENGTH, csv.field_size_limit()))
     # Strict, or an unclosed quote would silently swallow the rows below it.
     reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), first_line
     try:

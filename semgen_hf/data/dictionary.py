@@ -53,7 +53,7 @@ def wordnet_senses(wordnet: WordNet) -> list[Sense]:
 
 def read_senses(path: str | os.PathLike) -> list[Sense]:
     """A table with a row for each sense, in columns named word and definition."""
-    senses = [Sense(e.word.strip(), e.definition.strip(), Path(path).name) for e in read_entries(path) if e.definition]
+    senses = [Sense(e.word, e.definition, Path(path).name) for e in read_entries(path) if e.definition]
     if not senses:
         raise ValueError(f"{path} has no definitions. Add a column named definition.")
     return senses

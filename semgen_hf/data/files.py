@@ -2,7 +2,9 @@
 
 import gzip
 import os
+import shutil
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,21 +20,35 @@ def plain_suffix(path: str | os.PathLike) -> str:
 
 @contextmanager
 def open_binary(path: str | os.PathLike) -> Iterator[Any]:
-    """A file's bytes, unpacked if it is gzip or a zip of one file. "-" is standard input."""
-    if str(path) != "-" and not Path(path).is_file():
+    """A file's bytes, seekable, and unpacked if it is gzip or a zip of one file. "-" is standard input."""
+    if str(path) != "-" and (not Path(path).exists() or Path(path).is_dir()):
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
     with ExitStack() as stack:
         stream: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
         try:
-            magic = stream.peek(4)[:4]
+            if not stream.seekable():  # A pipe
+                stream = stack.enter_context(_copied(stream))
+            magic = stream.read(4)
+            stream.seek(-len(magic), os.SEEK_CUR)
             if magic.startswith(b"\x1f\x8b"):
                 stream = stack.enter_context(gzip.open(stream))
             elif magic == b"PK\x03\x04":
                 archive = stack.enter_context(zipfile.ZipFile(stream))
-                stream = stack.enter_context(archive.open(_only_member(archive, path)))
+                if "xl/workbook.xml" in archive.namelist():
+                    stream.seek(0)
+                else:
+                    stream = stack.enter_context(archive.open(_only_member(archive, path)))
             yield stream
         except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
             raise ValueError(f"{path} is damaged or cut short ({error}). Get the file again.") from None
+
+
+@contextmanager
+def _copied(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
 
 
 def _only_member(archive: zipfile.ZipFile, path: str | os.PathLike) -> str:
@@ -44,18 +60,24 @@ def _only_member(archive: zipfile.ZipFile, path: str | os.PathLike) -> str:
     return names[0]
 
 
+def check_writable(path: str | os.PathLike) -> None:
+    if not Path(path).parent.is_dir() or Path(path).is_dir():
+        raise FileNotFoundError(f"Cannot write {path}. Name a file in a folder that exists.")
+
+
 @contextmanager
 def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO[Any]]:
     """A stream whose content takes the name `path` only once it is complete. A .gz name is compressed."""
     path = Path(path)
-    if not path.parent.is_dir() or path.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}. Name a file in a folder that exists.")
+    check_writable(path)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    opener: Any = gzip.open if path.suffix == ".gz" else open
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     text = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
         with opener(partial, mode + "t" if text else mode, **text) as stream:
             yield stream
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())  # Some disks report only now that they are full.
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

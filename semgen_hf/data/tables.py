@@ -1,109 +1,110 @@
-"""Reading tables: JSON Lines, CSV and TSV."""
+"""The one path by which every command reads a table. A file's content tells its format."""
 
-import codecs
-import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
+from typing import IO
 
+from ..modeling.queries import plain_text
+from .arrow_tables import is_dataset, read_dataset, read_parquet
+from .corpora import read_corpus, split_pages
 from .delimited import read_delimited
 from .entry import Entry
 from .files import open_binary, plain_suffix
+from .json_tables import read_json, read_json_lines
+from .row import MAX_TITLE_LINES, USUAL_COLUMNS, Columns, Row, column_key, columns_with, key_columns
+from .text import lines_of, open_text
+from .workbooks import read_workbook
 
-COLUMN_NAMES = {
-    "word": ("word", "lemma", "target", "headword"),
-    "context": ("context", "example", "sentence"),
-    "definition": ("definition", "gloss"),
-    "usage": ("usage",),
-    "span": ("span",),
-    "vector": ("vector",),
-}
-KEY_COLUMNS = (*COLUMN_NAMES["word"], "span", "vector")
-MAX_TITLE_LINES = 10
+ROWS_TO_FIND_COLUMNS = 100
 
 
-@dataclass(frozen=True)
-class Row:
-    """A row's cells as the file has them. A row that could not be parsed has an `error`."""
-
-    place: str
-    cells: dict[str, Any]
-    error: str | None = None
-
-    def checked(self) -> dict[str, Any]:
-        if self.error:
-            raise ValueError(f"{self.place}: {self.error}")
-        return self.cells
-
-    def fields(self) -> dict[str, Any]:
-        """The cells that we know, under our names. A blank cell is None."""
-        cells = {name.strip().lower(): value for name, value in self.cells.items()}
-        fields = {}
-        for field, names in COLUMN_NAMES.items():
-            value = next((cells[name] for name in names if name in cells), None)
-            if isinstance(value, str) and not value.strip():
-                value = None
-            fields[field] = _numbers(value) if field in ("span", "vector") else value
-        return fields
+def read_table(path: str | os.PathLike, columns: Mapping[str, str | None] | None = None) -> Iterator[Row]:
+    """The rows of a file, of standard input ("-") or of a data set. `columns` is like {"word": "term"}."""
+    names = columns_with(columns or {})
+    rows = split_pages(read_records(path, names))
+    first = list(islice(rows, ROWS_TO_FIND_COLUMNS))  # In JSON, any one row may lack a column.
+    if found := dict.fromkeys(name for row in first if not row.error for name in row.cells):
+        for wanted in (*([column] for column in (columns or {}).values() if column), key_columns(names)):
+            if not set(map(column_key, wanted)) & set(map(column_key, found)):
+                raise ValueError(f"{path} has no column named {wanted[0]}. It has: {', '.join(islice(found, 20))}.")
+    for row in chain(first, rows):
+        yield replace(row, columns=names)
 
 
-def read_table(path: str | os.PathLike) -> Iterator[Row]:
-    """The rows of a file. The header of a CSV or TSV file is the first line that names a word, span or vector."""
-    with open_binary(path) as stream:
-        is_utf16 = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        text = io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", newline="")
-        try:
-            head = list(islice(text, MAX_TITLE_LINES))
-            if plain_suffix(path) in (".jsonl", ".ndjson") or "".join(head).lstrip().startswith("{"):
-                yield from _read_json_lines(chain(head, text), str(path))
-            else:
-                for number, cells, error in read_delimited(head, text, KEY_COLUMNS, str(path)):
-                    yield Row(f"{path}, line {number}", cells, error)
-        except UnicodeError:
-            raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV, TSV or JSON Lines.") from None
-
-
-def read_entries(path: str | os.PathLike) -> list[Entry]:
+def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | None = None) -> list[Entry]:
     """A table of words with a definition, a usage or both, as training and scoring need."""
     entries = []
-    for row in read_table(path):
+    for row in read_table(path, columns):
         row.checked()
         fields = row.fields()
         del fields["vector"]
         span = fields.pop("span")
         if wrong := [name for name, value in fields.items() if not isinstance(value, str | None)]:
             raise ValueError(f"{row.place}: the {wrong[0]} is not text. Put it in quotes.")
+        if any(re.search("[\ud800-\udfff]", value or "") for value in fields.values()):
+            raise ValueError(f"{row.place} is not valid UTF-8, unlike other rows. Save the file in one encoding.")
         if fields["word"] is None:
             raise ValueError(f"{row.place}: the word is empty. Fill it in or remove the row.")
+        # A span counts the context's characters as they are.
+        fields |= {n: plain_text(text).strip() for n, text in fields.items() if text and not (span and n == "context")}
         entries.append(Entry(**fields, span=tuple(span) if isinstance(span, list) else span))
     if not any(entry.definition or entry.usage for entry in entries):
         raise ValueError(f"{path} has no definitions or usages. Add a column named definition or usage.")
     return entries
 
 
-def _read_json_lines(lines: Iterable[str], name: str) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
+def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> Iterator[Row]:
+    """The rows as the source has them, whatever their columns."""
+    name = "standard input" if str(path) == "-" else str(path)
+    if is_dataset(name):
+        yield from read_dataset(name)
+        return
+    with open_binary(path) as stream:
+        magic = stream.read(4)
+        stream.seek(0)
+        if magic == b"PAR1":
+            yield from read_parquet(stream, name)
+        elif magic == b"PK\x03\x04":
+            yield from read_workbook(stream, name, columns)
+        elif magic == b"\xd0\xcf\x11\xe0":
+            raise ValueError(f"{name} is an old or password-protected Excel file. Save it as plain XLSX or CSV.")
+        else:
             try:
-                cells, cause = json.loads(line), "it is another kind of value"
-            except (ValueError, RecursionError) as error:
-                cells, cause = None, getattr(error, "msg", str(error))
-            place = f"{name}, line {number}"
-            if isinstance(cells, dict):
-                yield Row(place, cells)
-            else:
-                error_text = f"The line is not a JSON object ({cause}). Write one object on each line."
-                yield Row(place, {"input": line.rstrip("\r\n")}, error_text)
+                with open_text(stream, name) as text:
+                    yield from _read_text(text, name, columns)
+            except UnicodeError as error:
+                raise ValueError(f"{name} is damaged or cut short ({error}). Save it again, as UTF-8.") from None
 
 
-def _numbers(value: Any) -> Any:
-    """A list from a cell such as "4:9", "[0.1, 0.2]" or ["4", 9.0]. The processor refuses anything else."""
-    items = re.split(r"[\s,:]+", value.strip("[]() ")) if isinstance(value, str) else value
+def _read_text(text: IO[str], name: str, columns: Columns) -> Iterable[Row]:
+    start = text.read(1 << 16).lstrip()
+    text.seek(0)
+    if _is_json_document(start, plain_suffix(name)):
+        return read_json(text, name)
+    lines = lines_of(text, name)
+    head = list(islice(lines, MAX_TITLE_LINES))
+    first = next((line for line in head if line.strip()), "")
+    if plain_suffix(name) in (".jsonl", ".ndjson") or first.lstrip().startswith("{"):
+        return read_json_lines(chain(head, lines), name)
+    if not first and len(head) < MAX_TITLE_LINES:
+        raise ValueError(f"{name} is empty. Give a table with a column named {columns['word'][0]}.")
+    corpus = read_corpus(first.rstrip("\r\n"), chain(head, lines), name)
+    return corpus or read_delimited(head, lines, key_columns(columns), name)
+
+
+def _is_json_document(start: str, suffix: str) -> bool:
+    """JSON that is not one object on each line. Those are read line by line, so that a broken one fails alone."""
+    if re.match(r'\[\s*[\[\]{"]', start):
+        return suffix not in (".jsonl", ".ndjson") or "\n{" not in start
+    if not start.startswith("{") or suffix in (".jsonl", ".ndjson"):
+        return False
+    first, _, rest = start.partition("\n")
     try:
-        return [int(number) if number.is_integer() else number for number in map(float, items)]
-    except (TypeError, ValueError, OverflowError):
-        return value
+        json.loads(first)
+    except (ValueError, RecursionError):
+        return not rest.startswith("{") and (suffix == ".json" or first.strip() == "{")
+    return not rest.strip()

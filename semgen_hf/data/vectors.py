@@ -1,4 +1,4 @@
-"""Reading word vectors: GloVe and fastText text, word2vec text and binary, each also zipped."""
+"""Reading word vectors: GloVe and fastText text, word2vec text and binary, and gensim's files, each also zipped."""
 
 import codecs
 import io
@@ -16,6 +16,7 @@ import torch
 from ..modeling.word_table import WordTable
 from .embedding_table import read_embedding_table
 from .files import open_binary
+from .gensim_vectors import read_fasttext_model, read_keyed_vectors
 
 CHUNK_ROWS = 20_000
 FASTTEXT_MAGIC = b"\xba\x16O/"
@@ -24,9 +25,13 @@ _BLOCK = 1 << 20
 Vectors = Iterator[tuple[bytes, np.ndarray]]
 
 
-def read_vectors(path: str | os.PathLike, limit: int | None = None) -> WordTable:
+class TrustedPickle(str):
+    """The path of a file that the user allows to be unpickled, which can run any code."""
+
+
+def read_vectors(path: str | os.PathLike, limit: int | None = None, trust_pickle: bool = False) -> WordTable:
     """The words and vectors of a file or of a model's embedding table, or the first `limit` of them."""
-    chunks = list(stream_vectors(path, limit))
+    chunks = list(stream_vectors(TrustedPickle(path) if trust_pickle else path, limit))
     return WordTable([word for chunk in chunks for word in chunk.words], torch.cat([c.values for c in chunks]))
 
 
@@ -71,11 +76,15 @@ def _read(path: str | os.PathLike) -> Vectors:
     with open_binary(path) as stream:
         start = stream.peek(4)[:4]
         if start == FASTTEXT_MAGIC:
-            yield from _read_fasttext_model(path)
+            yield from read_fasttext_model(stream, path)
             return
-        if start.startswith((b"\x80", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            kind = "a pickle" if start[0] == 0x80 else "UTF-16 text"
-            raise ValueError(f"{path} is {kind}. Save the vectors in word2vec's format, as UTF-8 or binary.")
+        if start.startswith(b"\x80"):
+            if not isinstance(path, TrustedPickle):
+                raise ValueError(f"{path} is a pickle, which can run any code. If you trust it, add --trust-pickle.")
+            yield from read_keyed_vectors(stream, path)
+            return
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ValueError(f"{path} is UTF-16 text. Save the vectors in word2vec's format, as UTF-8 or binary.")
         first = stream.readline(_BLOCK).removeprefix(codecs.BOM_UTF8)
         header = re.fullmatch(rb"\s*(\d+)\s+([1-9]\d*)\s*", first)
         if header is None:
@@ -151,17 +160,3 @@ def _read_binary(buffer: bytes, stream: Any, size: int, path: str | os.PathLike)
             raise ValueError(f"{path} is cut short in the middle of a vector. Get the file again.")
         else:
             return
-
-
-def _read_fasttext_model(path: str | os.PathLike) -> Vectors:
-    try:
-        from gensim.models.fasttext import load_facebook_vectors
-    except ImportError:
-        raise ValueError(
-            f"{path} is a fastText model, which needs gensim. Install the fasttext extra, or give its .vec file."
-        ) from None
-    try:
-        model = load_facebook_vectors(str(path))
-    except Exception as error:  # gensim fails in many ways on a truncated model.
-        raise ValueError(f"{path} is a fastText model that is cut short or damaged. Get it again.") from error
-    yield from zip((word.encode() for word in model.index_to_key), model.vectors, strict=True)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .tables import read_table
+from .corpora import examples_of
+from .tables import read_records
 
 _SKIPPED_TAGS = {"form-of", "alt-of", "no-gloss", "obsolete", "vulgar", "offensive", "slur", "derogatory"}
 # Glosses that point at another word and do not define this one.
@@ -21,7 +22,7 @@ _DEBRIS = re.compile(r"[{}<>|\n]|\[\[|\]\]|\[(…|\.\.\.)\]|\bw:")
 def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
     """The word, definition and example sentences of each English sense that has a definition of its own."""
     row = None
-    for row in read_table(path):
+    for row in read_records(path):
         page = row.checked()
         if not isinstance(page.get("senses"), list):
             raise ValueError(f"{row.place} has no list of senses. Give a JSON Lines file from kaikki.org.")
@@ -29,9 +30,7 @@ def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[st
             continue
         for sense in page["senses"]:
             if definition := _definition(sense):
-                # A quotation has a source, and is often long or archaic.
-                texts = [example.get("text") for example in sense.get("examples", []) if "ref" not in example]
-                examples = [text for text in texts if text and not _DEBRIS.search(text)]
+                examples = [text for text in examples_of(sense) if not _DEBRIS.search(text)]
                 yield page["word"], _in_wordnet_style(definition, page.get("pos")), examples
     if row is None:
         raise ValueError(f"{path} is empty. Download it again from kaikki.org.")

@@ -1,21 +1,32 @@
-"""Writing tables as JSON Lines, CSV or TSV."""
+"""Writing tables. Nothing is cut, and text stays text."""
 
 import csv
+import datetime
 import json
 import os
+import pickle
 import re
 import sys
 import tempfile
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from typing import IO, Any
 
-from .files import plain_suffix, write_whole
+import pyarrow
+from pyarrow import parquet
 
-_DELIMITER_OF = {".csv": ",", ".tsv": "\t"}
+from .arrow_tables import BATCH_ROWS
+from .files import check_writable, plain_suffix, write_whole
+from .workbooks import fits_a_cell, in_pieces, write_workbook
+
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d+)?")
 
+Cells = dict[str, Any]
 
-def extend_row(cells: dict[str, Any], added: dict[str, Any], reserved: Iterable[str]) -> dict[str, Any]:
+
+def extend_row(cells: Cells, added: Cells, reserved: Iterable[str]) -> Cells:
     """`cells`, then `added`. A column that has a reserved name is kept, under a name that starts with input_."""
     reserved, kept = set(reserved), {}
     for name, value in cells.items():
@@ -26,42 +37,118 @@ def extend_row(cells: dict[str, Any], added: dict[str, Any], reserved: Iterable[
     return kept | added
 
 
-def write_table(rows: Iterable[dict[str, Any]], path: str | os.PathLike | None = None) -> None:
+def check_output(path: str | os.PathLike) -> None:
+    """Refuse a name before any work is done for it."""
+    if plain_suffix(path) not in _WRITERS or str(path).lower().endswith((".zip", ".xlsx.gz", ".parquet.gz")):
+        raise ValueError(f"Cannot tell the format of {path}. End its name with one of {', '.join(_WRITERS)}.")
+    check_writable(path)
+
+
+def write_table(rows: Iterable[Cells], path: str | os.PathLike | None = None) -> None:
     """Write in the format that the name's suffix says. Without a name, JSON Lines go to standard output."""
     if path is None:
         _write_json_lines(rows, sys.stdout)
         return
-    suffix = plain_suffix(path)
-    if suffix not in (".jsonl", *_DELIMITER_OF):
-        raise ValueError(f"Cannot tell the format of {path}. End its name with .jsonl, .csv or .tsv.")
-    with write_whole(path) as stream:
-        if suffix == ".jsonl":
-            _write_json_lines(rows, stream)
-        else:
-            _write_delimited(rows, stream, _DELIMITER_OF[suffix])
+    check_output(path)
+    write, mode = _WRITERS[plain_suffix(path)]
+    with write_whole(path, mode) as stream:
+        write(rows, stream)
 
 
-def _write_json_lines(rows: Iterable[dict[str, Any]], stream: IO[str]) -> None:
-    for row in rows:
-        # Half a surrogate pair goes back to the JSON escape that it was read from.
-        print(json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace").decode(), file=stream)
+class _Spool:
+    """Rows that wait on disk and can be read again and again, since any row may bring a new column."""
 
-
-def _write_delimited(rows: Iterable[dict[str, Any]], stream: IO[str], delimiter: str) -> None:
-    # Any row may bring a new column, so the rows wait on disk until the header is known.
-    columns: dict[str, Any] = {}
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as waiting:
+    def __init__(self, rows: Iterable[Cells]) -> None:
+        self.file, self.count = tempfile.TemporaryFile(), 0  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        self.columns: Cells = {}
         for row in rows:
-            columns |= row
-            print(json.dumps(row), file=waiting)
-        waiting.seek(0)
-        writer = csv.writer(stream, delimiter=delimiter)
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in map(json.loads, waiting))
+            pickle.dump(row, self.file)
+            self.columns |= dict.fromkeys(row)
+            self.count += 1
+
+    def __iter__(self) -> Iterator[Cells]:
+        self.file.seek(0)
+        return (self.columns | pickle.load(self.file) for _ in range(self.count))
 
 
-def _cell(value: Any) -> str:
-    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _write_json_lines(rows: Iterable[Cells], stream: IO[str]) -> None:
+    for row in rows:
+        print(_text(row), file=stream)
+
+
+def _write_json(rows: Iterable[Cells], stream: IO[str]) -> None:
+    stream.write("[")
+    stream.writelines(f"{',' if number else ''}\n{_text(row)}" for number, row in enumerate(rows))
+    stream.write("\n]\n")
+
+
+def _write_delimited(rows: Iterable[Cells], stream: IO[str], delimiter: str) -> None:
+    spool, writer = _Spool(rows), csv.writer(stream, delimiter=delimiter)
+    writer.writerow(map(_no_formula, spool.columns))
+    writer.writerows(map(_no_formula, row.values()) for row in spool)
+
+
+def _write_xlsx(rows: Iterable[Cells], stream: IO[bytes]) -> None:
+    def cells_of(row: Cells) -> Cells:
+        """A text too long for one cell goes on in further columns."""
+        parts = {name: [value] if fits_a_cell(value) else in_pieces(_text(value)) for name, value in row.items()}
+        return {f"{n} (part {i + 1})" if i else n: cell for n, cells in parts.items() for i, cell in enumerate(cells)}
+
+    spool = _Spool(map(cells_of, rows))
+    write_workbook([in_pieces(name)[0] for name in spool.columns], (list(row.values()) for row in spool), stream)
+
+
+def _write_parquet(rows: Iterable[Cells], stream: IO[bytes]) -> None:
+    spool = _Spool(rows)
+    types: dict[str, Any] = dict.fromkeys(spool.columns, pyarrow.null())
+    for batch in _batches(spool):
+        types = {name: kind and _widened(kind, [row[name] for row in batch]) for name, kind in types.items()}
+    schema = pyarrow.schema({_text(name): kind or pyarrow.string() for name, kind in types.items()})
+    with parquet.ParquetWriter(stream, schema) as writer:
+        for batch in _batches(spool):
+            columns = [
+                [row[n] if kind or row[n] is None else _text(row[n]) for row in batch] for n, kind in types.items()
+            ]
+            writer.write_table(pyarrow.table(columns, schema=schema))
+
+
+def _widened(kind: Any, values: list[Any]) -> Any:
+    """A type that also holds `values`, or None if only text does."""
+    try:
+        schemas = [pyarrow.schema({"cell": each}) for each in (kind, pyarrow.array(values).type)]
+        kind = pyarrow.unify_schemas(schemas, promote_options="permissive").types[0]
+    except (pyarrow.ArrowException, OverflowError, UnicodeError):
+        return None
+    return None if "struct<>" in str(kind) else kind  # Parquet has no type for {}.
+
+
+def _batches(rows: Iterable[Cells]) -> Iterator[list[Cells]]:
+    rows = iter(rows)
+    return iter(lambda: list(islice(rows, BATCH_ROWS)), [])
+
+
+def _text(value: Any) -> str:
+    """Text as it is, and anything else as JSON. Half a surrogate pair becomes its JSON escape."""
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if not isinstance(value, str):
+        value = json.dumps(value, ensure_ascii=False, default=lambda v: getattr(v, "isoformat", v.__str__)())
+    return value.encode(errors="backslashreplace").decode()
+
+
+def _no_formula(value: Any) -> str:
+    text = "" if value is None else _text(value)
     # The apostrophe keeps a spreadsheet from running the text as a formula.
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text.strip())
-    return ("'" * is_formula + text).encode(errors="backslashreplace").decode()
+    return "'" * is_formula + text
+
+
+_WRITERS: dict[str, tuple[Callable[[Iterable[Cells], Any], None], str]] = {
+    ".jsonl": (_write_json_lines, "w"),
+    ".json": (_write_json, "w"),
+    ".csv": (partial(_write_delimited, delimiter=","), "w"),
+    ".tsv": (partial(_write_delimited, delimiter="\t"), "w"),
+    ".xlsx": (_write_xlsx, "wb"),
+    ".parquet": (_write_parquet, "wb"),
+}

@@ -7,7 +7,7 @@ from typing import Any
 from transformers import AutoConfig, pipeline
 
 from ..checkpoints import bundled_inflections, resolve_model
-from ..data.tables import Row
+from ..data.row import Row
 from ..modeling.configuration_generator import GeneratorConfig
 from ..modeling.modeling_semgen_lm import SemGenLMModel
 from ..modeling.pipelines import Candidates, SemanticsGenerationPipeline

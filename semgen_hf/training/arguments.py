@@ -45,6 +45,11 @@ class RecipeArguments:
 
     train_file: str | None = None
     validation_file: str | None = None
+    word_column: str | None = None
+    context_column: str | None = None
+    definition_column: str | None = None
+    usage_column: str | None = None
+    span_column: str | None = None
     wordnet: str | None = None
     semcor: str | None = None
     wiktionary: str | None = None
@@ -57,6 +62,7 @@ class RecipeArguments:
 
     model_name_or_path: str | None = None
     word_vectors: str | None = None
+    trust_pickle: bool = False
     max_words: int | None = None
     quantize_word_vectors: bool = False
     vocabulary: str = field(default="subword", metadata={"choices": ["subword", "word"]})

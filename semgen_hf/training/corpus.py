@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..data.entry import Entry, text_key
 from ..data.open_data import OpenData, split_of
+from ..data.row import chosen_columns
 from ..data.tables import read_entries
 from ..data.wordnet import WordNet
 from ..modeling.word_table import WordTable
@@ -20,7 +21,7 @@ def load_corpus(
     if args.train_file:
         if args.semcor or args.wiktionary:
             raise ValueError("semcor and wiktionary add to WordNet, which train_file replaces. Give one or the other.")
-        train = read_entries(args.train_file)
+        train = read_entries(args.train_file, chosen_columns(args))
         if not args.validation_file:
             train, validation = _hold_out(train)
     else:
@@ -29,7 +30,7 @@ def load_corpus(
         train = mix(train, args.row_counts, areas)
         validation = data.benchmark("validation")
     if args.validation_file:
-        validation = read_entries(args.validation_file)
+        validation = read_entries(args.validation_file, chosen_columns(args))
 
     train = with_usage_share(train, args.usage_share)
     train, validation = ([e for e in part if any(getattr(e, task) for task in tasks)] for part in (train, validation))

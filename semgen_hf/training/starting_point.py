@@ -60,7 +60,7 @@ def word_table_for(args: RecipeArguments) -> WordTable:
         return WordTable.load(cached_file(resolve_model(source), WORD_TABLE_NAME))
     if not args.word_vectors:
         raise ValueError("The recipe names no word vectors. Add --word_vectors FILE, a GloVe or word2vec file.")
-    table = read_vectors(args.word_vectors, args.max_words)
+    table = read_vectors(args.word_vectors, args.max_words, args.trust_pickle)
     return table.quantized() if args.quantize_word_vectors else table
 
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,9 +12,11 @@ from torch.nn import functional as F
 from torch.utils.data import SequentialSampler
 from transformers import Seq2SeqTrainer
 
+from ..data.provenance import Provenance
 from ..modeling.configuration_generator import LABEL_NAMES
 from ..modeling.generation import max_new_tokens
 from ..modeling.processing_semgen import IGNORED
+from ..reports.cards import model_card
 from .features import SemGenCollator
 
 
@@ -32,6 +36,16 @@ class SemGenTrainer(Seq2SeqTrainer):
             raise ValueError("label_smoothing_factor is not supported. Leave it at 0.")
         if kwargs.get("data_collator") is None and len(args) < 3:
             self.data_collator = SemGenCollator(self.processing_class, self.model, self.args.predict_with_generate)
+
+    def create_model_card(self, license: str | None = None, **kwargs: Any) -> None:
+        """Our card, with the snippet that runs, in place of Trainer's."""
+        if self.is_world_process_zero():
+            folder = Path(self.args.output_dir)
+            folder.mkdir(parents=True, exist_ok=True)
+            provenance = Provenance.of_checkpoint(folder)
+            provenance = replace(provenance, license=license or provenance.license)
+            name = self.hub_model_id or self.args.hub_model_id or folder.name
+            model_card(name, self.model.config, provenance, self.processing_class).save(folder / "README.md")
 
     def _token_counts(self, batch: dict[str, Tensor]) -> Tensor:
         """(rows, tasks)"""

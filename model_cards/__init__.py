@@ -1,0 +1,1 @@
+"""The card template, and the cards of the bundled models."""

@@ -1,0 +1,34 @@
+"""What a run leaves beside its model: the data that it saw, for scoring, and its provenance, for the card."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+
+from ..checkpoints import bundled_names, resolve_model
+from ..data.entry import Entry
+from ..data.fingerprint import Fingerprint
+from ..data.provenance import Provenance
+from .arguments import RecipeArguments
+
+
+def save_records(args: RecipeArguments, entries: Sequence[Entry], metrics: Mapping[str, float], folder: str) -> None:
+    parent = args.model_name_or_path and resolve_model(args.model_name_or_path)
+    # After a parent of unknown training data, this model's is unknown too.
+    if fingerprint := (Fingerprint.of_checkpoint(parent) if parent else Fingerprint()):
+        fingerprint.add(entries).save(folder)
+
+    if parent:
+        provenance = Provenance.of_checkpoint(parent)
+    else:
+        vectors = args.word_vectors or ""
+        provenance = Provenance().trained_on("glove" if vectors in bundled_names() else _file("Word vectors", vectors))
+    sources = [_file("Rows", args.train_file)] if args.train_file else ["wordnet"]
+    provenance = provenance.trained_on(*sources, *(name for name in ("semcor", "wiktionary") if getattr(args, name)))
+    data = PurePath(args.validation_file).name if args.validation_file else "validation rows"
+    for task in ("definition", "usage"):
+        if perplexity := metrics.get(f"eval_{task}_perplexity"):
+            provenance = provenance.with_result(f"{task}-generation", data, {"perplexity": perplexity})
+    provenance.save(folder)
+
+
+def _file(kind: str, path: str) -> str:
+    return f"{kind} from {PurePath(path).name}"

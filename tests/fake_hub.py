@@ -1,0 +1,99 @@
+"""As much of the Hub, on loopback, as the real client needs to push and to download."""
+
+import base64
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+TOKEN = "hf_dummy"
+OWNER = "tester"
+
+
+class FakeHub(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repos, self.created, self.blobs = {}, {}, {}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def commit_of(self, repo):
+        return hashlib.sha1(repr(self.repos[repo]).encode()).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+    def reply(self, body, status=200, **headers):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in ({"Content_Length": len(body)} | headers).items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def body(self):
+        return self.rfile.read(int(self.headers["Content-Length"]))
+
+    def do_PUT(self):
+        self.server.blobs[self.path.rpartition("/")[2]] = self.body()
+        self.reply({})
+
+    def do_POST(self):
+        hub, body, path = self.server, self.body(), urlsplit(self.path).path
+        if path.endswith("/validate-yaml"):
+            return self.reply({})
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return self.reply({"error": "Invalid credentials"}, 401)
+        if path == "/api/repos/create":
+            request = json.loads(body)
+            repo = f"{request.get('organization') or OWNER}/{request['name']}"
+            hub.repos.setdefault(repo, {})
+            hub.created[repo] = request
+            return self.reply({"url": f"{hub.url}/{repo}"})
+        if "/preupload/" in path:
+            names = [file["path"] for file in json.loads(body)["files"]]
+            modes = {name: "lfs" if name.endswith(".safetensors") else "regular" for name in names}
+            return self.reply(
+                {"files": [{"path": n, "uploadMode": m, "shouldIgnore": False} for n, m in modes.items()]}
+            )
+        if path.endswith("/objects/batch"):
+            objects = json.loads(body)["objects"]
+            return self.reply(
+                {"objects": [o | {"actions": {"upload": {"href": f"{hub.url}/{o['oid']}"}}} for o in objects]}
+            )
+        repo = re.match(r"/api/models/(.+)/commit/", path)[1]
+        for line in map(json.loads, body.splitlines()):
+            if line["key"] == "file":
+                hub.repos[repo][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            elif line["key"] == "lfsFile":
+                hub.repos[repo][line["value"]["path"]] = hub.blobs[line["value"]["oid"]]
+        commit = hub.commit_of(repo)
+        return self.reply({"commitUrl": f"{hub.url}/{repo}/commit/{commit}", "commitOid": commit})
+
+    def do_GET(self):
+        hub, path = self.server, unquote(urlsplit(self.path).path)
+        found = re.fullmatch(
+            r"(?:/api)?(?:/models|/datasets)?/([^/]+/[^/]+)(?:/(resolve|tree|revision)/[^/]+/?(.*))?", path
+        )
+        if not found or found[1] not in hub.repos:
+            return self.reply({"error": "Not found"}, 404, X_Error_Code="RepoNotFound")
+        repo, kind, name = found.groups()
+        files, commit = hub.repos[repo], hub.commit_of(repo)
+        if kind in (None, "revision"):
+            return self.reply({"id": repo, "sha": commit, "siblings": [{"rfilename": file} for file in files]})
+        if kind == "tree" and not name:
+            return self.reply([{"type": "file", "path": n, "size": len(c), "oid": _etag(c)} for n, c in files.items()])
+        if name not in files:
+            return self.reply({"error": "Not found"}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
+        return self.reply(files[name], ETag=f'"{_etag(files[name])}"', X_Repo_Commit=commit)
+
+    do_HEAD = do_GET
+
+
+def _etag(content):
+    return hashlib.sha1(content).hexdigest()
