@@ -1,12 +1,14 @@
 """Running `nn.GRU` over packed sequences."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence
 
 
-def run_gru(gru: nn.GRU, inputs: PackedSequence, state: Tensor) -> tuple[Tensor, Tensor]:
+def run_gru(gru: nn.GRU, inputs: PackedSequence, state: Any) -> tuple[Tensor, Tensor]:
     """The outputs, in packed order, and the last state of a one-way GRU."""
     state = state.to(inputs.data.dtype)  # Under autocast they can differ.
     if inputs.data.device.type != "cpu" or not gru.training or inputs.sorted_indices is None:

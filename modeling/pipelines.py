@@ -1,7 +1,9 @@
 """The definition-generation and usage-generation pipelines."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -16,6 +18,7 @@ from .search import Candidate, Search, best_distinct
 INPUT_KEYS = ("word", "context", "span", "vector")
 BATCHES_SORTED_TOGETHER = 8
 TEXT_TO_TEXT_DEFAULTS = {"max_new_tokens": 48}
+_NEEDS_AN = re.compile(r"(^A|(?<![\w'-])a) (?!eu|ew|one\b|once\b|uni|unan|and\b|or\b|is\b|in\b)(?=[aeio]|un)")
 
 Candidates = list[dict[str, Any]]
 
@@ -148,5 +151,10 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
     """Writes an example sentence for a word."""
 
     generation_task = "usage"
-    # Left alone, beam search answers with little more than the headword.
-    search_defaults = {"num_beams": 4, "length_penalty": 1.5, "min_new_tokens": 6}
+    # Left alone, beam search answers with little more than the headword, or with the context.
+    search_defaults = {"num_beams": 4, "length_penalty": 1.5, "min_new_tokens": 6, "encoder_no_repeat_ngram_size": 3}
+
+    def postprocess(self, outputs: list[list[Candidate]]) -> list[Candidates]:
+        if self.fixed_settings:  # Our models choose the article before the marker, and so before the headword.
+            outputs = [[replace(c, text=_NEEDS_AN.sub(r"\1n ", c.text)) for c in row] for row in outputs]
+        return super().postprocess(outputs)

@@ -58,7 +58,7 @@ class SemGenLMProcessor(SemGenProcessor):
 
 def _parts(query: Query) -> tuple[str, str, str, str]:
     """The prompt: the context before, at and after the target, then the headword. A word alone has no context."""
-    headword, (start, end) = f" {query.word}" if query.word else "", query.span
+    headword, (start, end) = f" {query.word}".replace("_", " ") if query.word else "", query.span
     if not query.has_context:
         return "", "", "", headword
     return f" {query.context[:start]}", query.context[start:end], f"{query.context[end:]}\n", headword

@@ -65,9 +65,16 @@ class Search:
         scored = []
         for query, pool, (embeds, anchors) in zip(self.queries, pools, self._embed(pools), strict=True):
             scores = consensus_scores([c.text for c in pool], [c.score for c in pool], embeds, anchors)
-            faults = [count_faults(c.text, query.context, self.processor.word_table) for c in pool]
-            scored.append([replace(c, score=s * FAULT_FACTOR**n) for c, s, n in zip(pool, scores, faults, strict=True)])
+            factors = [self._factor(query, candidate.text, settings.get("constrain", True)) for candidate in pool]
+            scored.append([replace(c, score=s * f) for c, s, f in zip(pool, scores, factors, strict=True)])
         return scored
+
+    def _factor(self, query: Query, text: str, constrain: bool) -> float:
+        """What is left of a text's score after its faults."""
+        # The ban works on tokens, and so misses such spellings as "anti-Semitism", and unlisted plurals.
+        if constrain and query.word and self.processor.inflections.find(query.word, text):
+            return 0.0
+        return FAULT_FACTOR ** count_faults(text, query.context, self.processor.word_table)
 
     def _embed(self, pools: list[list[Candidate]]) -> list[tuple[Tensor | None, dict[str, Tensor]]]:
         encoder, device = self.processor.contextual_encoder, self.model.device

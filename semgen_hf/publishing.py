@@ -54,9 +54,7 @@ def publish(
         api = HfApi(token=token)
         try:
             repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-            card = model_card(repo_id, model.config, provenance, processor)
-            card.data.tags += list(tags or ())
-            card.save(folder / "README.md")
+            model_card(repo_id, model.config, provenance, processor, tags or ()).save(folder / "README.md")
             if revision and not commit.get("create_pr"):
                 api.create_branch(repo_id, branch=revision, exist_ok=True)
             return api.upload_folder(repo_id=repo_id, folder_path=folder, revision=revision, **commit)

@@ -1,4 +1,4 @@
-"""The bundled checkpoints. The first run downloads the contextual encoder."""
+"""The bundled checkpoints. The first run downloads the contextual encoder and the backbone."""
 
 from pathlib import Path
 
@@ -15,13 +15,23 @@ from semgen_hf.recipes.bundle import bundle
 WORDS = ["go", "mouse", "ice cream", "give up", "quickly", "Zyzzyva", "café", "antidisestablishmentarianism"]
 
 
-def test_small_defines_a_word_by_its_context():
-    define = pipeline("definition-generation", model=semgen_hf.checkpoint("small"))
+@pytest.fixture(scope="module")
+def define():
+    return pipeline("definition-generation", model=semgen_hf.checkpoint("base"))
+
+
+def test_base_defines_a_word_by_its_context(define):
     contexts = ["She keeps her savings in the bank.", "We fished from the muddy bank of the river."]
     money, river = (
         result[0]["generated_text"] for result in define([{"word": "bank", "context": c} for c in contexts])
     )
-    assert money != river
+    assert "money" in money and "river" in river
+
+
+def test_an_area_steers_the_definition_of_a_bare_vector(define):
+    layer, turkey = define.model.encoder.dwe, define.processor.word_table.vector("turkey")
+    [animal], [place] = define([{"vector": layer.view(turkey, area)} for area in ("animal", "location")])
+    assert "bird" in animal["generated_text"] and "country" in place["generated_text"]
 
 
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 1}, {"do_sample": True}], ids=str)

@@ -41,6 +41,12 @@ def test_top_gives_ranked_candidates(semgen, trained):
     assert semgen(*row)[1].splitlines() == lines and len(lines) == 3
 
 
+def test_sampled_candidates_are_distinct_and_ranked_too(semgen, trained):
+    lines = semgen("define", "go", "--model", trained, "--top", 8, "--temperature", 1.5)[1].splitlines()
+    scores = [line.split()[0] for line in lines]
+    assert 1 < len(lines) == len(set(lines)) and scores == sorted(scores, reverse=True)
+
+
 def test_sampling_follows_the_seed(semgen, trained):
     texts = [semgen("define", "go", "--model", trained, "--temperature", 5, "--seed", seed)[1] for seed in (1, 1, 2)]
     assert texts[0] == texts[1] != texts[2]

@@ -119,7 +119,9 @@ def test_evaluate_reports_subsets_controls_overlap_and_signature(semgen, trained
     report = json.loads(semgen(*command, "--json")[1])
     model = report["systems"]["model"]
 
-    assert report["rows"] == {"full": 8, "seen": 7, "unseen": 1, "new definitions": 2}
+    assert report["rows"] == {"full": 8, "seen": 7, "unseen": 1, "new definitions": 2} | dict.fromkeys(
+        ["best-scored half", "other half"], 4
+    )
     assert report["definitions_in_training"] == 75 and report["outputs"][:6] == column("definition")
     assert (model["full"]["rouge_l"]["value"], model["unseen"]["rouge_l"]["value"]) == (75, 0)
     assert model["full"]["rouge_l"]["low"] < 75 < model["full"]["rouge_l"]["high"]

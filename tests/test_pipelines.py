@@ -13,7 +13,7 @@ from semgen_hf.modeling.consensus import NUM_GUESSES, GuessLogitsProcessor, cons
 from semgen_hf.modeling.faults import MIN_KNOWN_WORDS, count_faults
 from semgen_hf.modeling.likelihood import LikelihoodRecorder
 from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
-from semgen_hf.modeling.search import Candidate, best_distinct
+from semgen_hf.modeling.search import Candidate, Search, best_distinct
 from semgen_hf.modeling.word_table import WordTable
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
@@ -113,6 +113,25 @@ def test_guesses_vary_and_need_no_seed(make_model, processor):
 def test_repeated_and_invented_words_are_faults(text, faults):
     words = ["sound", "sounds", "sense", "music", *map(str, range(MIN_KNOWN_WORDS))]
     assert count_faults(text, "A Zyzzyva sang.", WordTable(words, torch.zeros(len(words), 1))) == faults
+
+
+@pytest.mark.parametrize("constrain", [True, False])
+def test_a_form_that_slips_past_the_ban_scores_nothing(define, monkeypatch, constrain):
+    texts = ["one who Keeps", "hold on to"]
+    pool = [Candidate(text, 0.5, True) for text in texts]
+    monkeypatch.setattr(Search, "generate", lambda _, copies=1, **settings: [pool * max(1, copies // 2)])
+    scores = {c["generated_text"]: c["score"] for c in define("keep", constrain=constrain, num_return_sequences=2)}
+    assert scores[texts[1]] > 0 and (scores[texts[0]] == 0) == constrain
+
+
+def test_a_usages_article_agrees_with_its_word(trained):
+    texts = {
+        "A owl saw a elk": "An owl saw an elk",
+        "a unkind word": "an unkind word",
+        "a unit, a one, plan A is": None,
+    }
+    found = pipeline("usage-generation", model=trained).postprocess([[Candidate(text, 1.0, True) for text in texts]])
+    assert [c["generated_text"] for c in found[0]] == [fixed or text for text, fixed in texts.items()]
 
 
 def test_flawed_candidates_are_a_last_resort():

@@ -29,7 +29,7 @@ def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
 
 
 def add_generator(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default="small", help="base (the default), small for bulk work, a folder or a Hub id")
+    parser.add_argument("--model", default="base", help="base (the default), small for bulk work, a folder or a Hub id")
     parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     parser.add_argument("--bf16", action="store_true", help="compute in bfloat16, which is faster on a GPU")
@@ -62,6 +62,7 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
         settings |= {"do_sample": True, "temperature": args.temperature, "top_k": 0}
     if args.unconstrained:
         settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
+        settings["encoder_no_repeat_ngram_size"] = 0
     generator = load_generator(args.model, args.task, **settings)
     set_seed(args.seed)
     return shared(generator)

@@ -10,7 +10,7 @@ from .files import open_binary
 from .row import Row
 from .text import lines_of, open_text
 
-_ISHIWATARI = re.compile(r"[^\t%]+%[^\t]+\t")
+_ISHIWATARI = re.compile(r"[^\s%]+%[a-z]+\.\S+\t")
 _NORASET = re.compile(r"[^\t]+\t[^\t]*\t(wordnet|gcide)\t[^\t]+$")
 
 
@@ -41,7 +41,7 @@ def split_pages(rows: Iterable[Row]) -> Iterator[Row]:
                 "pos": row.cells["pos"],
                 "definition": (sense.get("glosses") or [None])[-1],
             }
-            for example in examples_of(sense) or [None]:
+            for example in examples_of(sense) or [""]:
                 yield Row(row.place, known | {"context": example})
 
 

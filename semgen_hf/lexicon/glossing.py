@@ -43,7 +43,7 @@ def gloss_rows(
         results = zip(_generate(generator, queries), lookup(queries) if lookup else [None] * len(queries), strict=True)
         for row, query in zip(batch, checked, strict=True):
             found, sense = next(results) if isinstance(query, Query) else (query, None)
-            candidates = [] if isinstance(found, str) else found
+            candidates = [] if isinstance(found, str) else _ranked(found)
             best = candidates[0] if candidates else {}
             cells = {f"generated_{generator.generation_task}": best.get("generated_text"), "score": best.get("score")}
             if wants_several:
@@ -51,6 +51,12 @@ def gloss_rows(
             if lookup:
                 cells |= {f"looked_up_{name}": sense and sense[name] for name in ("definition", "source")}
             yield row, cells | {"error": found} if isinstance(found, str) else cells
+
+
+def _ranked(candidates: Candidates) -> Candidates:
+    """Sampling gives its texts in no order, and may repeat them."""
+    distinct = {candidate["generated_text"]: candidate for candidate in candidates}
+    return sorted(distinct.values(), key=lambda candidate: -candidate["score"])
 
 
 def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,22 @@ from .text import markdown_table
 TEMPLATE = Path(__file__).parent.parent / "model_cards" / "template.md.jinja"
 
 
-def model_card(repo_id: str, config: Any, provenance: Provenance, processor: Any = None) -> ModelCard:
+def model_card(
+    repo_id: str, config: Any, provenance: Provenance, processor: Any = None, tags: Sequence[str] = ()
+) -> ModelCard:
     name, backbone = repo_id.rpartition("/")[2], getattr(config, "backbone_model", None)
     if isinstance(config, GeneratorConfig):
         encoder = processor and processor.contextual_encoder and processor.contextual_encoder.name
         facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant, "encoder": encoder}
-        tags = [f"{task}-generation" for task in config.tasks]
+        own_tags = [f"{task}-generation" for task in config.tasks]
     else:
         facts = {"size": config.hidden_size, "attributes": config.attributes}
-        tags = ["word-embeddings", "interpretability"]
-    scores = [(result, *metric) for result in provenance.results for metric in result["metrics"].items()]
+        own_tags = ["word-embeddings", "interpretability"]
+    scores = [(result, key, value) for result in provenance.results for key, value in result["metrics"].items()]
     metadata = ModelCardData(
         library_name="transformers",
         license=provenance.license,
-        tags=[*tags, "semgen-hf"],
+        tags=[*own_tags, "semgen-hf", *tags],
         base_model=backbone if backbone and not Path(backbone).is_dir() else None,  # The Hub takes only its own ids.
         model_name=name,
         eval_results=[EvalResult(r["task"], _slug(r["data"]), r["data"], key, value) for r, key, value in scores]

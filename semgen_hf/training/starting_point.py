@@ -77,8 +77,9 @@ def initial_config(recipe: Recipe) -> GeneratorConfig:
 
 
 def dwe_layer(args: RecipeArguments) -> DWELayer | None:
-    options = {"keep": args.dwe_keep, "drop": args.dwe_drop, "tune": args.dwe_tune}
-    return load_dwe(args.dwe_model).layer(**options) if args.dwe_model else None
+    if not args.dwe_model:
+        return None
+    return load_dwe(args.dwe_model).layer(keep=args.dwe_keep, drop=args.dwe_drop, tune=args.dwe_tune)
 
 
 def initial_model(
