@@ -1,6 +1,6 @@
 """Rows a second and peak memory, from text to text, beside flan-t5-base under stock `generate()`.
 
-python benchmarks/generation_speed.py [--rows 256] [--data FILE]
+python benchmarks/generation_speed.py [--rows 64] [--data FILE]
 
 Each system has a process of its own, the same rows and the same threads. Greedy runs write exactly 12 tokens.
 It needs WordNet unless it is given a table, and runs on Linux.
@@ -20,7 +20,6 @@ from semgen_hf.data.tables import read_entries
 from semgen_hf.data.wordnet import WordNet
 from semgen_hf.lexicon.glossing import load_generator
 from semgen_hf.modeling.processing_text_prompt import PROMPTS
-from semgen_hf.reports.text import markdown_table
 
 PEER, PEER_BATCH_SIZE = "google/flan-t5-base", 32
 GREEDY = {"num_beams": 1, "min_new_tokens": 12, "max_new_tokens": 12}
@@ -53,16 +52,15 @@ def measure(name: str, mode: str, rows: list[dict]) -> tuple[float, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=256)
+    parser.add_argument("--rows", type=int, default=64)
     parser.add_argument("--data", help="a table with word, context and definition (default: WordNet's validation rows)")
     args = parser.parse_args()
     # A fork server's children do not inherit the peak memory of reading the data.
     with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
         entries = read_entries(args.data) if args.data else OpenData(WordNet()).benchmark("validation")
         rows = [{"word": e.word, "context": e.context} for e in random.Random(0).sample(entries, args.rows)]
-        results = [pool.apply(measure, (*system, rows)) for system in SYSTEMS]
-    table = [
-        [*system, f"{speed:.1f}", f"{speed / results[0][0]:.2f}", f"{peak:.2f}"]
-        for system, (speed, peak) in zip(SYSTEMS, results, strict=True)
-    ]
-    print(markdown_table(["Model", "Decoding", "Rows/s", "Times the peer", "Peak GB"], table))
+        peer = 0.0
+        for name, mode in SYSTEMS:
+            speed, peak = pool.apply(measure, (name, mode, rows))
+            peer = peer or speed
+            print(f"{name}, {mode}: {speed:.1f} rows/s, {speed / peer:.2f} times the peer, {peak:.2f} GB", flush=True)
