@@ -124,7 +124,7 @@ def test_wiktionary_keeps_real_definitions_and_plain_examples(wordnet, tmp_path)
     assert [entry for entry in entries if entry.word == "wug"] == [
         Entry("wug", "A wug sang.", "a small blue bird"),
         Entry("wug", None, "a small blue bird", "A wug sang."),
-        Entry("wug", None, "A form of bird that sings at night"),
+        Entry("wug", None, "a form of bird that sings at night"),
     ]
 
 
