@@ -22,7 +22,7 @@ setup(
     package_dir={"semgen_hf": "semgen_hf", **TOP_LEVEL, **CLI},
     package_data={
         "semgen_hf": ["py.typed", "checkpoints/**/*.json", "checkpoints/**/*.safetensors"],
-        "semgen_hf.recipes": ["*.yaml", "accelerate/*.yaml"],
+        "semgen_hf.recipes": ["*.yaml", "accelerate/*.yaml", "paper/**/*.yaml"],
         "semgen_hf.model_cards": ["*.jinja"],
     },
     install_requires=[
@@ -47,9 +47,12 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
+        "demo": ["gradio>=6"],
+        "elmo": ["h5py"],
         "gensim": ["gensim>=4.4"],
+        "paper": ["h5py", "matplotlib", "rouge==1.0.1"],
         "plots": ["matplotlib"],
-        "test": ["gensim>=4.4", "hypothesis", "matplotlib", "pytest"],
+        "test": ["semgen-hf[demo,gensim,paper]", "hypothesis", "playwright", "pytest"],
         "lint": ["mypy", "ruff", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["semgen = _semgen_cli:main"]},

@@ -1,29 +1,19 @@
 """Settings of Semantics-Generator. The defaults are the paper's (section 6.3)."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from .configuration_generator import GeneratorConfig
+from .configuration_gru import GRUConfig
 
 INITIAL_STATES = ("word+context", "word", "context", "zeros")
 
 
-class SemGenConfig(GeneratorConfig):
+class SemGenConfig(GRUConfig):
     """Sizes, variant and ablations of a `SemGenModel`. docs/models.md describes every value."""
 
     model_type = "semgen"
     auto_models = dict.fromkeys(["AutoModel", "AutoModelForSeq2SeqLM"], "modeling_semgen.SemGenModel")
-    choices = GeneratorConfig.choices | {"initial_state": INITIAL_STATES}
-    sequences_at_once = 256
+    choices = GRUConfig.choices | {"initial_state": INITIAL_STATES}
 
-    hidden_size: int = 300
-    num_hidden_layers: int = 2
     context_hidden_size: int = 150
     attention_size: int = 300
-    char_embedding_size: int = 20
-    char_kernel_sizes: Sequence[int] = (2, 3, 4, 5, 6)
-    char_channels: Sequence[int] = (10, 30, 40, 40, 40)
-    num_highway_layers: int = 2
     contextual_size: int = 1024
     num_contextual_layers: int = 3
 
@@ -35,16 +25,8 @@ class SemGenConfig(GeneratorConfig):
 
     # Departures from the paper.
     sense_residual: bool = False
-    freeze_embeddings: bool = True
     share_context_embeddings: bool = False
     tie_word_embeddings: bool = False
-
-    dropout: float = 0.2
-
-    def __post_init__(self, **kwargs: Any) -> None:
-        if len(self.char_kernel_sizes) != len(self.char_channels):
-            raise ValueError("char_kernel_sizes and char_channels differ in length. Give one of each a filter.")
-        super().__post_init__(**kwargs)
 
     @property
     def upper_task(self) -> str | None:

@@ -88,29 +88,34 @@ class ContextualEncoder:
 
     def _run(self, texts: Sequence[str], device: Any) -> Iterator[tuple[list[int], list[int], Any, Tensor, Tensor]]:
         """Batches of distinct texts: which rows have which place in it, and its layers, mask and offsets."""
-        model, tokenizer = self._loaded
-        if model.device != torch.device(device):
-            model.to(device)
         rows_of: dict[str, list[int]] = {}
         for row, text in enumerate(texts):
             if text:
                 rows_of.setdefault(text, []).append(row)
         distinct = list(rows_of)
-        if not distinct:
-            return
-        tokens = tokenizer(distinct, truncation=True, return_offsets_mapping=True)
-        # Similar lengths need little padding.
-        order = sorted(range(len(distinct)), key=lambda i: len(tokens["input_ids"][i]))
-        for start in range(0, len(order), BATCH_SIZE):
-            batch = order[start : start + BATCH_SIZE]
+        for batch, layers, mask, offsets in self._batches(distinct, device) if distinct else ():
+            places = {row: place for place, i in enumerate(batch) for row in rows_of[distinct[i]]}
+            yield list(places), list(places.values()), layers, mask, offsets
+
+    def _batches(self, texts: list[str], device: Any) -> Iterator[tuple[list[int], Any, Tensor, Tensor]]:
+        """Which texts are in each batch, and its layers, mask and offsets."""
+        model, tokenizer = self._loaded
+        if model.device != torch.device(device):
+            model.to(device)
+        tokens = tokenizer(texts, truncation=True, return_offsets_mapping=True)
+        for batch in batches_by_length(tokens["input_ids"]):
             inputs = {
                 name: pad_sequence([torch.tensor(values[i]) for i in batch], batch_first=True).to(device)
                 for name, values in tokens.items()
             }
             offsets = inputs.pop("offset_mapping")
-            layers = model(**inputs, output_hidden_states=True).hidden_states
-            places = {row: place for place, i in enumerate(batch) for row in rows_of[distinct[i]]}
-            yield list(places), list(places.values()), layers, inputs["attention_mask"], offsets
+            yield batch, model(**inputs, output_hidden_states=True).hidden_states, inputs["attention_mask"], offsets
+
+
+def batches_by_length(rows: Sequence[Sequence[Any]]) -> list[list[int]]:
+    """Similar lengths need little padding."""
+    order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
+    return [order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE)]
 
 
 def _mean(states: Tensor, mask: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers.utils import ModelOutput
 
+from .configuration_gru import GRUConfig
 from .configuration_semgen import SemGenConfig
 from .input_dropout import kept_rows
 from .layer_dwe import DWELayer
@@ -62,7 +63,7 @@ class SemGenHighway(nn.Module):
 class SemGenCharCNN(nn.Module):
     """Eq. 11: convolutions over the spelling, max pooling and highway layers. No spelling gives zeros."""
 
-    def __init__(self, config: SemGenConfig) -> None:
+    def __init__(self, config: GRUConfig) -> None:
         super().__init__()
         self.widths = config.char_kernel_sizes
         self.embed_chars = nn.Embedding(NUM_CHAR_IDS, config.char_embedding_size, padding_idx=0)

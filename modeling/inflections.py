@@ -19,6 +19,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
 
 
+def tokens_of(text: str) -> list[str]:
+    """Lower-case alphanumeric tokens."""
+    return re.findall(r"[^\W_]+", fold(text))
+
+
 def add_suffix(word: str, suffix: str) -> str:
     """Attach one of `SUFFIXES` by the regular spelling rules, short of doubling a consonant."""
     if re.search("[^aeiou]y$", word) and suffix != "ing":

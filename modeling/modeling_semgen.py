@@ -4,13 +4,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from .configuration_semgen import SemGenConfig
 from .decoder_semgen import SemGenCache, SemGenDecoder, SemGenFusion, SemGenTiedHead
 from .encoder_semgen import SemGenEncoder, SemGenEncoderOutput, SemGenLayerMix
 from .modeling_generator import GeneratorModel, SemGenOutput
-from .packed_gru import run_gru
+from .packed_gru import pack_positions, run_gru
 
 
 class SemGenModel(GeneratorModel):
@@ -70,9 +69,7 @@ class SemGenModel(GeneratorModel):
         return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
 
     def _score(self, task: str, labels: Tensor, encoded: SemGenEncoderOutput) -> tuple[Tensor, Tensor]:
-        tokens, lengths = self._shift(labels)
-        # A row without this label still takes one step, so every weight is in the graph, as DDP expects.
-        return self._run(task, tokens, lengths.clamp(min=1).cpu(), encoded)[:2]
+        return self._run(task, *self._shift(labels), encoded)[:2]
 
     def _continue(self, task: str, tokens: Tensor, encoded: SemGenEncoderOutput, cache: Any) -> tuple[Tensor, Any]:
         logits, _, cache = self._run(task, tokens, None, encoded, cache)
@@ -96,11 +93,7 @@ class SemGenModel(GeneratorModel):
                 features=encoded.features,
                 feature_gate=decoder.gate and decoder.gate.from_features(encoded.features),
             )
-        grid = torch.arange(tokens.numel(), device=tokens.device).view(tokens.shape)
-        if lengths is None:  # Every token is real, and the rows keep their order.
-            packing = PackedSequence(grid.T.flatten(), torch.full(grid.shape[1:], len(grid)))
-        else:
-            packing = pack_padded_sequence(grid, lengths, batch_first=True, enforce_sorted=False)
+        packing = pack_positions(tokens, lengths)
         positions, embeddings = packing.data, self.get_input_embeddings()
 
         token_embeds = embeddings(tokens.flatten()[positions])

@@ -5,7 +5,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import PackedSequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+
+
+def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
+    """The places in `tokens.flatten()` of the real tokens. Without `lengths`, all are, and rows keep their order."""
+    grid = torch.arange(tokens.numel(), device=tokens.device).view(tokens.shape)
+    if lengths is None:
+        return PackedSequence(grid.T.flatten(), torch.full(grid.shape[1:], len(grid)))
+    # A row without tokens still takes one step, so every weight is in the graph, as DDP expects.
+    return pack_padded_sequence(grid, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
 
 
 def run_gru(gru: nn.GRU, inputs: PackedSequence, state: Any) -> tuple[Tensor, Tensor]:

@@ -16,7 +16,7 @@ from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 from transformers.utils import cached_file
 
 from .configuration_generator import LABEL_NAMES
-from .contextual_encoder import ContextualEncoder
+from .elmo_encoder import contextual_encoder_for
 from .inflections import Inflections
 from .queries import Query, checked_vector, locate
 from .word_table import WORD_TABLE_NAME, WordTable
@@ -48,7 +48,9 @@ class SemGenProcessor(ProcessorMixin):
         super().__init__(tokenizer)
         self.word_table = word_table
         self.inflections = inflections or Inflections()
-        self.contextual_encoder = ContextualEncoder(contextual_model, contextual_revision) if contextual_model else None
+        self.contextual_encoder = (
+            contextual_encoder_for(contextual_model, contextual_revision) if contextual_model else None
+        )
         self.context_window = context_window
 
     def __call__(
@@ -172,22 +174,25 @@ class SemGenProcessor(ProcessorMixin):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **kwargs: Any) -> Any:
         """Load a processor. `contextual_model=FOLDER` uses a local copy of the encoder."""
-        source = str(pretrained_model_name_or_path)
-        hub = {name: kwargs[name] for name in _HUB_ARGUMENTS if kwargs.get(name) is not None}
-
-        def read_json(name: str) -> Any:
-            return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
-
-        saved = read_json("processor_config.json")
+        source, hub = str(pretrained_model_name_or_path), hub_arguments(kwargs)
+        saved = read_json(source, "processor_config.json", hub)
         if "contextual_model" in kwargs:
             saved["contextual_revision"] = None
         names = ("contextual_model", "contextual_revision", "context_window")
         return cls(
             PreTrainedTokenizerFast.from_pretrained(source, **hub),
             WordTable.load(cached_file(source, WORD_TABLE_NAME, **hub)),
-            Inflections(read_json(INFLECTIONS_NAME)),
+            Inflections(read_json(source, INFLECTIONS_NAME, hub)),
             **{name: kwargs.get(name, saved[name]) for name in names},
         )
+
+
+def hub_arguments(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return {name: kwargs[name] for name in _HUB_ARGUMENTS if kwargs.get(name) is not None}
+
+
+def read_json(source: str, name: str, hub: dict[str, Any]) -> Any:
+    return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
 
 
 def pad(rows: Sequence[list[int]], value: int) -> Tensor:

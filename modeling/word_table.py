@@ -17,6 +17,14 @@ from .inflections import fold
 WORD_TABLE_NAME = "word_table.safetensors"
 
 
+def words_to_tensor(words: Sequence[str]) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(words, separators=(",", ":")).encode()), dtype=torch.uint8)
+
+
+def words_from_tensor(tensor: Tensor) -> list[str]:
+    return json.loads(tensor.numpy().tobytes())
+
+
 class WordTable:
     """Words and their vectors. A quantised table holds int8 `values` and a scale for each row."""
 
@@ -57,7 +65,7 @@ class WordTable:
     @classmethod
     def load(cls, path: str | os.PathLike) -> "WordTable":
         tensors = load_file(path)
-        table = cls(json.loads(tensors["words"].numpy().tobytes()), tensors["values"], tensors.get("scales"))
+        table = cls(words_from_tensor(tensors["words"]), tensors["values"], tensors.get("scales"))
         table._remember(Path(path))
         return table
 
@@ -67,11 +75,7 @@ class WordTable:
         partial = path.with_name(f".{path.name}.partial")
         partial.unlink(missing_ok=True)
         if not self._link(partial):
-            words = bytearray(json.dumps(self.words, separators=(",", ":")).encode())
-            tensors = {
-                "words": torch.frombuffer(words, dtype=torch.uint8),
-                "values": self.values.contiguous(),
-            }
+            tensors = {"words": words_to_tensor(self.words), "values": self.values.contiguous()}
             save_file(tensors if self.scales is None else tensors | {"scales": self.scales}, partial)
         partial.replace(path)
         partial.unlink(missing_ok=True)  # Renaming does nothing when both names are links to one file.

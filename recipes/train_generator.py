@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-import torch
 from transformers import AutoModel, AutoProcessor, set_seed
 
 from semgen_hf.training.arguments import Recipe
 from semgen_hf.training.corpus import load_corpus
 from semgen_hf.training.features import build_dataset
+from semgen_hf.training.pretraining import pretrain
 from semgen_hf.training.records import save_records
 from semgen_hf.training.starting_point import (
     check_resumable,
@@ -25,6 +25,7 @@ def train(recipe: Recipe) -> dict[str, float]:
     """Train or resume, leave the best model in `output_dir`, and return its validation metrics."""
     args, training = recipe.args, recipe.training
     set_seed(training.seed)
+    pretrains = args.epochs_of_pretraining > 0
     config, table, layer = initial_config(recipe), word_table_for(args), dwe_layer(args)
     areas = layer.areas if layer else (config.dwe or {}).get("areas", ())
     train_entries, validation_entries = load_corpus(args, table, config.tasks, list(areas))
@@ -42,18 +43,15 @@ def train(recipe: Recipe) -> dict[str, float]:
         train_set = build_dataset(train_entries, processor, args.cache_dir)
         validation_set = build_dataset(validation_entries, processor, args.cache_dir)
 
+    start = resume or (pretrain(recipe, initial) if pretrains else initial)
     trainer = SemGenTrainer(
-        model=AutoModel.from_pretrained(resume or initial),
+        model=AutoModel.from_pretrained(start),
         args=training,
         train_dataset=train_set,
         eval_dataset=validation_set,
-        processing_class=processor,
+        processing_class=AutoProcessor.from_pretrained(start),
     )
-    torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.
-    try:
-        trainer.train(resume_from_checkpoint=resume)
-    finally:
-        torch.set_flush_denormal(False)
+    trainer.train(resume_from_checkpoint=resume)
     metrics = trainer.evaluate()
     if training.should_save:  # Before the model, which Trainer may push with them.
         save_records(args, train_entries, metrics, training.output_dir)

@@ -6,21 +6,27 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .checkpoints import checkpoint
 from .lexicon.areas import AreaIndex
 from .lexicon.lookup import SenseLookup
+from .modeling.configuration_baseline import BaselineConfig
 from .modeling.configuration_dwe import DWEConfig
 from .modeling.configuration_semgen import SemGenConfig
 from .modeling.configuration_semgen_lm import SemGenLMConfig
 from .modeling.layer_dwe import DWELayer
+from .modeling.modeling_baseline import BaselineModel
 from .modeling.modeling_dwe import DWEModel
 from .modeling.modeling_semgen import SemGenModel
 from .modeling.modeling_semgen_lm import SemGenLMModel
 from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
 from .modeling.portable_model import PortableModel
+from .modeling.processing_baseline import BaselineProcessor
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
 from .publishing import publish
 
 __all__ = [
     "AreaIndex",
+    "BaselineConfig",
+    "BaselineModel",
+    "BaselineProcessor",
     "DWEConfig",
     "DWELayer",
     "DWEModel",
@@ -40,6 +46,7 @@ AutoModel.register(DWEConfig, DWEModel)
 for _config, _model, _processor in (
     (SemGenConfig, SemGenModel, SemGenProcessor),
     (SemGenLMConfig, SemGenLMModel, SemGenLMProcessor),
+    (BaselineConfig, BaselineModel, BaselineProcessor),
 ):
     AutoConfig.register(_config.model_type, _config)
     AutoModel.register(_config, _model)

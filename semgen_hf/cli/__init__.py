@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from . import disentangle, evaluate, generate, push, train
+from . import disentangle, evaluate, generate, push, reproduce, train
 
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -19,9 +19,13 @@ UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, train, evaluate, disentangle, push):
+    for module in (generate, train, evaluate, reproduce, disentangle, push):
         module.add_commands(commands)
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if getattr(args, "takes_overrides", False):
+        args.overrides = unknown
+    elif unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import AbstractContextManager
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -12,6 +13,11 @@ def positive(kind: type) -> Any:
         return kind(text)
 
     return positive_number
+
+
+def needs_extra(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise OSError(f"This command needs {' and '.join(missing)}. Run: pip install 'semgen-hf[{extra}]'")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -1,12 +1,11 @@
 """The record that every reader produces."""
 
 import hashlib
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..modeling.inflections import Span, fold
+from ..modeling.inflections import Span, tokens_of
 from ..modeling.processing_semgen import SemGenProcessor
 from ..modeling.queries import Query, TargetNotFoundWarning
 
@@ -42,11 +41,6 @@ def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Qu
         message = f"{len(absent)} of {len(entries)} contexts lack their word. The first: {absent[0].message}"
         warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
     return queries
-
-
-def tokens_of(text: str) -> list[str]:
-    """Lower-case alphanumeric tokens."""
-    return re.findall(r"[^\W_]+", fold(text))
 
 
 def split_hash(text: str) -> int:

@@ -1,6 +1,7 @@
 """The test and validation texts that training keeps clear of."""
 
-from .entry import text_key, tokens_of
+from ..modeling.inflections import tokens_of
+from .entry import text_key
 
 
 class HeldOut:

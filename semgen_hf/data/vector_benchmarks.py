@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, permutations
 from pathlib import Path
 
-from .entry import tokens_of
+from ..modeling.inflections import tokens_of
 from .files import open_binary
 
 # a is to b as c is to any of the answers.

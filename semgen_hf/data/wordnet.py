@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..modeling.inflections import Inflections
-from .entry import tokens_of
+from ..modeling.inflections import Inflections, tokens_of
 from .morphology import SUFFIXES_OF, build_inflections
 
 Folder = Path | zipfile.Path

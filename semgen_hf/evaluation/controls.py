@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data.entry import Entry, tokens_of
+from ..data.entry import Entry
+from ..modeling.inflections import tokens_of
 from ..modeling.queries import Query
 from ..modeling.word_table import WordTable
 

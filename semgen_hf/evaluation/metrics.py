@@ -12,8 +12,7 @@ import evaluate
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import DefaultTokenizer
 
-from ..data.entry import tokens_of
-from ..modeling.inflections import Inflections, fold
+from ..modeling.inflections import Inflections, fold, tokens_of
 
 
 class TextMetric(evaluate.Metric):
@@ -45,6 +44,10 @@ class RowMetric(TextMetric):
         raise NotImplementedError
 
 
+def _words_and_marks(text: str) -> list[str]:
+    return re.findall(r"\w+(?:-\w+)*|\S", fold(text))
+
+
 def _ngrams(tokens: list[str], n: int) -> Counter[tuple[str, ...]]:
     return Counter(tuple(tokens[start : start + n]) for start in range(len(tokens) - n + 1))
 
@@ -57,7 +60,7 @@ class SentenceBleu(RowMetric):
     def _score(self, prediction: str, reference: str) -> float:
         if not tokens_of(prediction):  # Smoothing would reward a lone full stop.
             return 0.0
-        output, target = (re.findall(r"\w+(?:-\w+)*|\S", fold(text)) for text in (prediction, reference))
+        output, target = _words_and_marks(prediction), _words_and_marks(reference)
         pairs = [(_ngrams(output, n), _ngrams(target, n)) for n in range(1, 5)]
         precision = fmean(math.log(((ours & theirs).total() + 1) / (ours.total() + 1)) for ours, theirs in pairs)
         return 100 * math.exp(precision + min(0, 1 - len(target) / len(output)))
@@ -71,6 +74,20 @@ class RougeL(RowMetric):
 
     def _score(self, prediction: str, reference: str) -> float:
         return 100 * self._scorer.score(reference, prediction)["rougeL"].fmeasure
+
+
+class PaperRougeL(RowMetric):
+    """ROUGE-L of the `rouge` package, which the paper used. It counts commas, and a repeated word only once."""
+
+    key = "rouge_package"
+
+    def _score(self, prediction: str, reference: str) -> float:
+        from rouge import Rouge
+
+        if not (tokens_of(prediction) and tokens_of(reference)):  # The package would raise.
+            return 0.0
+        texts = (" ".join(_words_and_marks(text)) for text in (prediction, reference))
+        return 100 * Rouge(["rouge-l"]).get_scores(*texts)[0]["rouge-l"]["f"]
 
 
 class ContainsHeadword(RowMetric):

@@ -9,9 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import AutoModelForCausalLM
 
-from ..data.entry import tokens_of
 from ..modeling.contextual_encoder import load_pretrained
-from ..modeling.inflections import Inflections
+from ..modeling.inflections import Inflections, tokens_of
 from .metrics import RowMetric, TextMetric
 
 MEANING_MODELS = ("sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2")

@@ -6,9 +6,9 @@ from typing import Any
 
 from sacrebleu import BLEU
 
-from ..data.entry import Entry, tokens_of
+from ..data.entry import Entry
 from ..data.fingerprint import Fingerprint
-from ..modeling.inflections import Inflections
+from ..modeling.inflections import Inflections, tokens_of
 from .bootstrap import mean_with_interval
 from .metrics import ContainsHeadword, CopiesContext, DistinctBigrams, Loops, RougeL, RowMetric, SentenceBleu
 from .model_metrics import Fluency, Meaning
@@ -59,19 +59,20 @@ class Scorer:
             self.corpus_metrics = [DistinctBigrams(), *map(Fluency, models)]
         self.row_metrics["loops"] = Loops()
 
-    def __call__(self, outputs: list[str], subsets: dict[str, list[int]]) -> dict[str, Scores]:
+    def by_row(self, outputs: list[str]) -> dict[str, list[float]]:
         columns = self.columns | {"predictions": outputs}
         by_row = {
             name: metric.compute(**{column: columns[column] for column in metric.columns}, per_row=True)[metric.key]
             for name, metric in self.row_metrics.items()
         }
-        by_row["length"] = [len(tokens_of(output)) for output in outputs]
+        return by_row | {"length": [len(tokens_of(output)) for output in outputs]}
 
-        results = {}
+    def __call__(self, outputs: list[str], subsets: dict[str, list[int]]) -> dict[str, Scores]:
+        by_row, results = self.by_row(outputs), {}
         for subset, rows in subsets.items():
             senses = _take(self.senses, rows)
             scores = {name: mean_with_interval(_take(values, rows), senses) for name, values in by_row.items()}
-            corpus = self.sacrebleu.corpus_score(_take(outputs, rows), [_take(columns["references"], rows)])
+            corpus = self.sacrebleu.corpus_score(_take(outputs, rows), [_take(self.columns["references"], rows)])
             results[subset] = scores | {"sacrebleu": {"value": corpus.score}}
         for metric in self.corpus_metrics:
             results["full"] |= {name: {"value": value} for name, value in metric.compute(predictions=outputs).items()}

@@ -22,6 +22,7 @@ def model_card(
     if isinstance(config, GeneratorConfig):
         encoder = processor and processor.contextual_encoder and processor.contextual_encoder.name
         facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant, "encoder": encoder}
+        facts["baseline"] = getattr(config, "baseline", None)
         own_tags = [f"{task}-generation" for task in config.tasks]
     else:
         facts = {"size": config.hidden_size, "attributes": config.attributes}

@@ -7,6 +7,7 @@ _TITLES = {
     "bleu": "BLEU",
     "sacrebleu": "sacreBLEU",
     "rouge_l": "ROUGE-L",
+    "rouge_package": "ROUGE-L (`rouge`)",
     "circular": "Circular %",
     "contains_headword": "Headword %",
     "copies_context": "Copies %",
@@ -15,7 +16,7 @@ _TITLES = {
     "distinct_bigrams": "Distinct-2 %",
     "fluency_perplexity": "LM perplexity",
 }
-_WITH_INTERVAL = ("bleu", "rouge_l", "meaning")
+_WITH_INTERVAL = ("bleu", "rouge", "meaning")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
@@ -42,9 +43,9 @@ def evaluation_report(report: dict[str, Any]) -> str:
     lines += [(name, "full", scores["full"]) for name, scores in systems.items() if name != "model"]
     metrics = list(systems["model"]["full"])
     table = markdown_table(
-        ["System", "Rows", *(_TITLES.get(name, name.replace("meaning", "Meaning")) for name in metrics)],
+        ["System", "Rows", *map(metric_title, metrics)],
         [
-            [label, report["rows"][subset], *(_score(name, scores.get(name)) for name in metrics)]
+            [label, report["rows"][subset], *(score_text(name, scores.get(name)) for name in metrics)]
             for label, subset, scores in lines
         ],
     )
@@ -58,12 +59,16 @@ def evaluation_report(report: dict[str, Any]) -> str:
     return "\n".join([table, "", *notes])
 
 
-def _score(name: str, score: dict[str, float] | None) -> str:
+def metric_title(name: str) -> str:
+    return _TITLES.get(name, name.replace("meaning", "Meaning"))
+
+
+def score_text(name: str, score: dict[str, float] | None, sign: str = "") -> str:
     if score is None:
         return ""
     digits = 3 if name.startswith("meaning") else 1
     interval = f" ±{(score['high'] - score['low']) / 2:.{digits}f}" if name.startswith(_WITH_INTERVAL) else ""
-    return f"{score['value']:.{digits}f}{interval}"
+    return f"{score['value']:{sign}.{digits}f}{interval}"
 
 
 def probe_report(probes: dict[str, dict[str, float | None]], sizes: dict[str, int]) -> str:

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import yaml
 from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArguments
 
+from ..modeling.configuration_baseline import BaselineConfig
 from ..modeling.configuration_semgen import SemGenConfig
 from ..modeling.configuration_semgen_lm import SemGenLMConfig
 from ..modeling.portable_config import PortableConfig
@@ -19,7 +20,7 @@ BUNDLED_RECIPES = Path(__file__).parent.parent / "recipes"
 # Trainer has a use_cache of its own, and the dwe_ keys set the layer.
 CONFIG_DEFAULTS = {
     key.name: key.default
-    for kind in (SemGenLMConfig, SemGenConfig)
+    for kind in (BaselineConfig, SemGenLMConfig, SemGenConfig)
     for key in fields(kind)
     if key.name not in {"use_cache", "dwe", *(stock.name for stock in fields(PortableConfig))}
 }
@@ -68,11 +69,21 @@ class RecipeArguments:
     vocabulary: str = field(default="subword", metadata={"choices": ["subword", "word"]})
     contextual_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     contextual_revision: str | None = None
+    sense_vectors: str | None = None
+
+    pretrain_file: str | None = None
+    pretrain_epochs: float | None = None
 
     dwe_model: str | None = None
     dwe_keep: list[str] | None = None
     dwe_drop: list[str] = field(default_factory=list)
     dwe_tune: list[str] = field(default_factory=list)
+
+    @property
+    def epochs_of_pretraining(self) -> float:
+        if self.pretrain_epochs and not self.pretrain_file:
+            raise ValueError("This recipe pre-trains its decoder. Give it a text with --pretrain_file.")
+        return float(bool(self.pretrain_file)) if self.pretrain_epochs is None else self.pretrain_epochs
 
     @property
     def row_counts(self) -> dict[str, int]:
@@ -90,6 +101,13 @@ class Recipe:
     config: dict[str, Any]  # The values of the model's config that the recipe sets
     generation: dict[str, Any]
     training: Seq2SeqTrainingArguments
+
+    @property
+    def config_class(self) -> type[PortableConfig]:
+        """Naming a backbone or a baseline chooses the architecture of a new model."""
+        if "backbone_model" in self.config:
+            return SemGenLMConfig
+        return BaselineConfig if "baseline" in self.config else SemGenConfig
 
 
 class _Parser(HfArgumentParser):
@@ -125,15 +143,25 @@ def _checked(key: str, value: Any) -> Any:
     return value
 
 
-def _read_yaml(path: str | os.PathLike) -> dict[str, Any]:
+def find_recipe(path: str | os.PathLike) -> Path:
     file = Path(path) if Path(path).is_file() else BUNDLED_RECIPES / f"{path}.yaml"
     if not file.is_file():
         names = ", ".join(sorted(recipe.stem for recipe in BUNDLED_RECIPES.glob("*.yaml")))
-        raise FileNotFoundError(f"There is no recipe {path}. Give a YAML file, or one of: {names}.")
+        raise FileNotFoundError(f"There is no recipe {path}. Give a YAML file, or one of: {names}, paper/SYSTEM.")
+    return file
+
+
+def _read_yaml(path: str | os.PathLike, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
+    file = find_recipe(path).resolve()
+    if file in extended_by:
+        raise ValueError(f"{path} extends itself. Take `extends` out of one recipe in the loop.")
     try:
         settings = yaml.safe_load(file.read_bytes())
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):
         raise ValueError(f"{path} holds no settings. Write it as lines of `key: value`.")
+    if parent := str(settings.pop("extends", "")):
+        beside = file.parent / parent
+        return _read_yaml(beside if beside.is_file() else parent, (*extended_by, file)) | settings
     return settings

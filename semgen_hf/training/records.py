@@ -22,6 +22,8 @@ def save_records(args: RecipeArguments, entries: Sequence[Entry], metrics: Mappi
         vectors = args.word_vectors or ""
         provenance = Provenance().trained_on("glove" if vectors in bundled_names() else _file("Word vectors", vectors))
     sources = [_file("Rows", args.train_file)] if args.train_file else ["wordnet"]
+    if args.epochs_of_pretraining:
+        sources.append(_file("Text", args.pretrain_file or ""))
     provenance = provenance.trained_on(*sources, *(name for name in ("semcor", "wiktionary") if getattr(args, name)))
     data = PurePath(args.validation_file).name if args.validation_file else "validation rows"
     for task in ("definition", "usage"):

@@ -4,6 +4,7 @@ import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,27 @@ from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.utils import cached_file
 
 from ..checkpoints import bundled_names, load_dwe, resolve_model
+from ..data.adagram import read_adagram
 from ..data.entry import Entry
+from ..data.prose import read_sentences
 from ..data.vectors import read_vectors
 from ..data.wordnet import WordNet
+from ..modeling.configuration_baseline import BaselineConfig
 from ..modeling.configuration_generator import GeneratorConfig
-from ..modeling.configuration_semgen import SemGenConfig
 from ..modeling.configuration_semgen_lm import SemGenLMConfig
 from ..modeling.contextual_encoder import hub_commit
 from ..modeling.inflections import Inflections
 from ..modeling.layer_dwe import DWELayer
+from ..modeling.modeling_baseline import BaselineModel
 from ..modeling.modeling_generator import GeneratorModel
 from ..modeling.modeling_semgen import SemGenModel
 from ..modeling.modeling_semgen_lm import SemGenLMModel
+from ..modeling.processing_baseline import BaselineProcessor
 from ..modeling.processing_semgen import SemGenProcessor
 from ..modeling.processing_semgen_lm import SemGenLMProcessor
 from ..modeling.word_table import WORD_TABLE_NAME, WordTable
 from .arguments import Recipe, RecipeArguments
+from .prototypes import fit_senses
 from .vocabulary import backbone_tokenizer, token_vectors, train_tokenizer
 from .warm_prefix import warm_prefix
 
@@ -65,8 +71,8 @@ def word_table_for(args: RecipeArguments) -> WordTable:
 
 
 def initial_config(recipe: Recipe) -> GeneratorConfig:
-    """The parent's config, or a new one, with the recipe's values. Naming a backbone chooses the architecture."""
-    kind: Any = SemGenLMConfig if "backbone_model" in recipe.config else SemGenConfig
+    """The parent's config, or a new one, with the recipe's values."""
+    kind: Any = recipe.config_class
     inherited = {}
     if recipe.args.model_name_or_path:
         parent = AutoConfig.from_pretrained(resolve_model(recipe.args.model_name_or_path, GeneratorConfig))
@@ -93,7 +99,8 @@ def initial_model(
     elif isinstance(config, SemGenLMConfig):
         model, processor = _new_lm(args, config, table)
     else:
-        model, processor = _new_gru(args, config, entries, table)
+        new = _new_baseline if isinstance(config, BaselineConfig) else _new_gru
+        model, processor = new(args, config, entries, table)
     if layer:
         model.set_dwe(layer)
     if not args.model_name_or_path:
@@ -105,20 +112,44 @@ def initial_model(
 
 
 def _new_gru(
-    args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable
-) -> tuple[SemGenModel, SemGenProcessor]:
-    texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
-    tokenizer = train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
+    args: RecipeArguments, config: Any, entries: Sequence[Entry], table: WordTable
+) -> tuple[GeneratorModel, SemGenProcessor]:
     encoder = _contextual_model(args) if config.use_contextual else ()
-    processor = SemGenProcessor(tokenizer, table, _inflections(args, table), *encoder)
-    config.vocab_size, config.embedding_size = len(tokenizer), table.size
+    processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table), *encoder)
     if processor.contextual_encoder:
         config.num_contextual_layers, config.contextual_size = processor.contextual_encoder.shape
-    model = SemGenModel(config)
-    vectors = token_vectors(tokenizer, table)
-    for embeddings in (model.get_input_embeddings(), model.encoder.embed_tokens):
-        embeddings.load_state_dict({"weight": vectors})
-    return model, processor
+    return _with_token_vectors(SemGenModel, config, processor), processor
+
+
+def _new_baseline(
+    args: RecipeArguments, config: Any, entries: Sequence[Entry], table: WordTable
+) -> tuple[GeneratorModel, SemGenProcessor]:
+    processor = BaselineProcessor(_tokenizer(args, config, entries), table, _inflections(args, table))
+    if config.baseline == "s_i_adaptive":
+        if args.sense_vectors:
+            processor.sense_table = read_adagram(args.sense_vectors)
+        else:
+            contexts = dict.fromkeys(entry.context for entry in entries if entry.context)
+            prose = read_sentences(args.pretrain_file) if args.pretrain_file else ()
+            processor.sense_table = fit_senses(chain(contexts, prose), table)
+        config.sense_size = processor.sense_table.size
+    return _with_token_vectors(BaselineModel, config, processor), processor
+
+
+def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry]) -> Any:
+    texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
+    return train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
+
+
+def _with_token_vectors(kind: Any, config: GeneratorConfig, processor: SemGenProcessor) -> GeneratorModel:
+    """A new model whose token embeddings start from the word vectors."""
+    config.vocab_size, config.embedding_size = len(processor.tokenizer), processor.word_table.size
+    model = kind(config)
+    vectors = token_vectors(processor.tokenizer, processor.word_table)
+    for name, module in model.named_modules():
+        if name.endswith("embed_tokens"):
+            module.load_state_dict({"weight": vectors})
+    return model
 
 
 def _new_lm(args: RecipeArguments, config: SemGenLMConfig, table: WordTable) -> tuple[SemGenLMModel, SemGenProcessor]:

@@ -37,6 +37,13 @@ class SemGenTrainer(Seq2SeqTrainer):
         if kwargs.get("data_collator") is None and len(args) < 3:
             self.data_collator = SemGenCollator(self.processing_class, self.model, self.args.predict_with_generate)
 
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.
+        try:
+            return super().train(*args, **kwargs)
+        finally:
+            torch.set_flush_denormal(False)
+
     def create_model_card(self, license: str | None = None, **kwargs: Any) -> None:
         """Our card, with the snippet that runs, in place of Trainer's."""
         if self.is_world_process_zero():

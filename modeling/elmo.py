@@ -1,0 +1,117 @@
+"""ELMo's bidirectional language model (Peters et al. 2018), run from its official options and HDF5 weights."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+# Ids past the 256 bytes
+_SENTENCE_START, _SENTENCE_END, _WORD_START, _WORD_END, _PADDING = range(256, 261)
+
+# For each (direction, layer), its cell and its output: (batch, cell size) and (batch, size).
+State = dict[tuple[int, int], tuple[Tensor, Tensor]]
+
+
+def elmo_files(folder: str | Path) -> tuple[Path, Path] | None:
+    """The options and the weights, if this is a folder that holds ELMo."""
+    options = sorted(Path(folder).glob("*options.json")) if Path(folder).is_dir() else []
+    if not options:
+        return None
+    weights = sorted(Path(folder).glob("*weights*.hdf5")) or sorted(Path(folder).glob("*.hdf5"))
+    if len(options) != 1 or len(weights) != 1:
+        raise ValueError(
+            f"{folder} holds {len(options)} ELMo options file(s) and {len(weights)} HDF5 weights file(s). "
+            "Leave one of each there."
+        )
+    return options[0], weights[0]
+
+
+class Elmo:
+    """The weights keep their names and shapes from the file, which are TensorFlow's."""
+
+    def __init__(self, options: Path, weights: Path) -> None:
+        try:
+            import h5py
+        except ImportError:
+            raise OSError("ELMo's weights need h5py. Get it with: pip install 'semgen-hf[elmo]'") from None
+        try:
+            settings = json.loads(options.read_bytes())
+            self.cnn, self.lstm = settings["char_cnn"], settings["lstm"]
+            with h5py.File(weights) as file:
+                names: list[str] = []
+                file.visit(names.append)
+                self.weights = {
+                    name: torch.from_numpy(file[name][...]).float() for name in names if hasattr(file[name], "shape")
+                }
+            self([["check"]])
+        except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise ValueError(f"{options} and {weights} are no matching pair of ELMo files ({cause}).") from None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.lstm["n_layers"] + 1, 2 * self.lstm["projection_dim"]
+
+    def to(self, device: Any) -> "Elmo":
+        self.weights = {name: weight.to(device) for name, weight in self.weights.items()}
+        return self
+
+    def __call__(self, sentences: Sequence[Sequence[str]], state: State | None = None) -> list[Tensor]:
+        """(tokens, layers, size) for each sentence. A `state` is read and updated, which links batch to batch."""
+        state = {} if state is None else state
+        spellings = [[(_SENTENCE_START,), *(tuple(t.encode()) for t in s), (_SENTENCE_END,)] for s in sentences]
+        row_of = {spelling: row for row, spelling in enumerate({s: None for row in spellings for s in row})}
+        table = self._embed(list(row_of))
+        tokens = [table[[row_of[spelling] for spelling in row]] for row in spellings]
+        forward = self._direction(0, tokens, state)
+        backward = self._direction(1, [row.flip(0) for row in tokens], state)
+        return [torch.cat([ahead, back.flip(0)], 2)[1:-1] for ahead, back in zip(forward, backward, strict=True)]
+
+    def _embed(self, spellings: list[tuple[int, ...]]) -> Tensor:
+        """The character CNN, its highway layers and its projection."""
+        w, width = self.weights, self.cnn["max_characters_per_token"]
+        marked = [[_WORD_START, *spelling[: width - 2], _WORD_END] for spelling in spellings]
+        chars = w["char_embed"][torch.tensor([ids + [_PADDING] * (width - len(ids)) for ids in marked])].mT
+        pooled = [
+            F.conv1d(chars, w[f"CNN/W_cnn_{i}"][0].permute(2, 1, 0), w[f"CNN/b_cnn_{i}"]).amax(2)
+            for i in range(len(self.cnn["filters"]))
+        ]
+        x = {"relu": torch.relu, "tanh": torch.tanh}[self.cnn["activation"]](torch.cat(pooled, 1))
+        for i in range(self.cnn["n_highway"]):
+            gate, change = (x @ w[f"CNN_high_{i}/W_{n}"] + w[f"CNN_high_{i}/b_{n}"] for n in ("carry", "transform"))
+            x = x.lerp(change.relu(), gate.sigmoid())
+        return x @ w["CNN_proj/W_proj"] + w["CNN_proj/b_proj"]
+
+    def _direction(self, direction: int, rows: list[Tensor], state: State) -> list[Tensor]:
+        """The tokens and each LSTM layer above them, as (tokens, layers, size) for each row."""
+        layers = [pad_sequence(rows)]
+        is_real = pad_sequence([row.new_ones(len(row), 1, dtype=torch.bool) for row in rows])
+        for layer in range(self.lstm["n_layers"]):
+            outputs = self._layer((direction, layer), layers[-1], is_real, state)
+            layers.append(outputs + layers[-1] if layer and self.lstm["use_skip_connections"] else outputs)
+        stacked = torch.stack(layers, 2)
+        return [stacked[: len(row), i] for i, row in enumerate(rows)]
+
+    def _layer(self, key: tuple[int, int], x: Tensor, is_real: Tensor, state: State) -> Tensor:
+        """TensorFlow's LSTMCell with a projection. Torch's own cannot clip the cell and the output."""
+        prefix = "RNN_{}/RNN/MultiRNNCell/Cell{}/LSTMCell/".format(*key)
+        kernel, bias, projection = (self.weights[prefix + name] for name in ("W_0", "B", "W_P_0"))
+        from_input, from_output = kernel.split(x.shape[2])
+        cell, output = state.get(key) or (x.new_zeros(x.shape[1], len(projection)), torch.zeros_like(x[0]))
+        outputs = []
+        for step, going in zip(x @ from_input + bias, is_real, strict=True):
+            write, candidate, forget, read = torch.addmm(step, output, from_output).chunk(4, 1)
+            new_cell = self._clip((forget + 1).sigmoid() * cell + write.sigmoid() * candidate.tanh(), "cell_clip")
+            new_output = self._clip(read.sigmoid() * new_cell.tanh() @ projection, "proj_clip")
+            cell, output = new_cell.where(going, cell), new_output.where(going, output)
+            outputs.append(output)
+        state[key] = cell, output
+        return torch.stack(outputs)
+
+    def _clip(self, x: Tensor, option: str) -> Tensor:
+        return x.clamp(-limit, limit) if (limit := self.lstm.get(option)) else x

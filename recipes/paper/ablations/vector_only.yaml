@@ -1,0 +1,4 @@
+# Table 5: the word vector without additional embeddings.
+extends: ../semgen.yaml
+use_characters: false
+use_contextual: false

@@ -1,0 +1,3 @@
+# Row D of Table 3: a gate mixes the vector into the output state (Noraset et al. 2017).
+extends: semgen.yaml
+baseline: s_g

@@ -1,0 +1,3 @@
+# Table 7: Semantics-Generator trained on example sentences alone.
+extends: semgen.yaml
+variant: usage
