@@ -1,7 +1,9 @@
 """Looking words up within one area of disentangled vectors."""
 
+from collections.abc import Set
 from typing import Any
 
+from torch import Tensor
 from torch.nn import functional as F
 
 from ..checkpoints import load_dwe, resolve_model
@@ -28,7 +30,12 @@ class AreaIndex:
         row = self.table.find(word)
         if row is None:
             raise ValueError(f"There is no vector for {word!r}. Check its spelling, or use other vectors.")
-        vectors = F.normalize(self.rotated[:, self.layer.dimensions(area)])
-        cosines, rows = (vectors @ vectors[row]).topk(min(count + 1, len(vectors)))
-        pairs = zip(rows.tolist(), cosines.tolist(), strict=True)
-        return [(self.table.words[other], cosine) for other, cosine in pairs if other != row][:count]
+        return self.nearest(self.table.rows([row])[0], area, count, {row})
+
+    def nearest(self, vector: Tensor, area: Names, count: int, skipped: Set[int]) -> list[tuple[str, float]]:
+        """The same for any unrotated vector, without the table's `skipped` rows."""
+        dimensions = self.layer.dimensions(area)
+        cosines = F.normalize(self.rotated[:, dimensions]) @ F.normalize(self.layer(vector)[dimensions], dim=0)
+        best, rows = cosines.topk(min(count + len(skipped), len(cosines)))
+        pairs = zip(rows.tolist(), best.tolist(), strict=True)
+        return [(self.table.words[row], cosine) for row, cosine in pairs if row not in skipped][:count]

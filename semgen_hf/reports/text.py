@@ -16,7 +16,7 @@ _TITLES = {
     "distinct_bigrams": "Distinct-2 %",
     "fluency_perplexity": "LM perplexity",
 }
-_WITH_INTERVAL = ("bleu", "rouge", "meaning")
+_WITH_INTERVAL = ("bleu", "rouge", "meaning", "nearer")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

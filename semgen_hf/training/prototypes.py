@@ -1,11 +1,11 @@
-"""Multi-prototype skip-gram (Tian et al. 2014), which stands in for AdaGram where the user has no model of it."""
+"""Multi-prototype skip-gram, which stands in for AdaGram where the user has no model of it."""
 
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, islice
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from ..modeling.inflections import tokens_of
@@ -15,62 +15,59 @@ from ..modeling.word_table import WordTable
 MAX_SENTENCES = 1_000_000
 MAX_WORDS = 100_000
 MIN_COUNT = 5
-BATCH_SIZE = 512
-NEGATIVES = 32  # One draw serves a whole batch, and weighs as much as five for each pair.
-SUBSAMPLING = 1e-3
+MAX_OCCURRENCES = 300
+ROUNDS = 8
+STEP = 0.5
+ANCHOR = 3.0  # How many occurrences the word's own vector is worth to a sense
 
 
-def fit_senses(sentences: Iterable[str], table: WordTable, count: int = 3, min_steps: int = 300) -> SenseTable:
-    """`count` vectors for each frequent word, which start at its word vector. Each occurrence trains one of them."""
+def fit_senses(sentences: Iterable[str], table: WordTable, count: int = 3) -> SenseTable:
+    """`count` vectors for each frequent word, by hard EM on the skip-gram objective with negative sampling.
+
+    A small corpus cannot teach which contexts are alike. So the context vectors are the word vectors, centred and
+    frozen, and each sense is the word's vector plus an offset.
+    """
     words, stream = _encode(sentences, table)
-    frequencies = torch.bincount(stream, minlength=len(words) + 1)[:-1].float()
+    frequencies = torch.bincount(stream, minlength=len(words) + 1)[:-1]
     vectors = torch.stack([table.vector(word) for word in words])
-    spread = float(vectors.std())
-    start = vectors[:, None] + 0.1 * spread * torch.randn(len(words), count, table.size)
-    senses = nn.Embedding.from_pretrained(start.flatten(0, 1), freeze=False, sparse=True)
-    # Centred word vectors already tell which contexts are alike, which a small corpus could not teach.
-    centred = F.normalize(vectors - frequencies @ vectors / frequencies.sum()) * 4 / (spread * table.size**0.5)
-    outputs = nn.Embedding.from_pretrained(F.pad(centred, (0, 0, 0, 1)), freeze=False, sparse=True)
-    optimizer = torch.optim.SGD(
-        [
-            {"params": senses.parameters(), "lr": 0.002 * spread**2 * table.size},
-            {"params": outputs.parameters(), "lr": 0.05 / (spread**2 * table.size)},
-        ]
-    )
+    length = vectors.norm(dim=1).mean()
+    # The weights stand in for subsampling: a very frequent word says little about its neighbour.
+    weights = (1e-4 * frequencies.sum() / frequencies).sqrt().clamp(max=1)[:, None]
+    directions, shares = F.normalize(vectors), F.normalize(frequencies[:, None] * weights, p=1, dim=0)
+    outputs = F.pad((directions - (shares * directions).sum(0)) * weights, (0, 0, 0, 1))
 
-    uses = torch.ones(len(words), count)
-    keep = F.pad((SUBSAMPLING * frequencies.sum() / frequencies).sqrt().clamp(max=1), (0, 1))[stream]
-    candidates = keep.nonzero()[:, 0]
     offsets = torch.tensor([offset for offset in range(-WINDOW, WINDOW + 1) if offset])
-    bounds = keep[candidates].double().cumsum(0)
-    for _ in range(max(min_steps, int(2 * bounds[-1] / BATCH_SIZE))):
-        places = candidates[torch.searchsorted(bounds, torch.rand(BATCH_SIZE).double() * bounds[-1])]
-        centres, contexts = stream[places], stream[places[:, None] + offsets]
-        is_word = contexts < len(words)
-        around = outputs(contexts)
-        with torch.no_grad():
-            fits = F.logsigmoid(senses.weight.unflatten(0, (-1, count))[centres] @ around.mT) * is_word[:, None]
-            # Without the prior, by which the sense that leads early would take every occurrence.
-            chosen = fits.sum(2).argmax(1)
-            uses.index_put_((centres, chosen), torch.ones(()), accumulate=True)
-        sense = senses(centres * count + chosen)
-        noise = outputs(torch.multinomial(frequencies**0.75, NEGATIVES, replacement=True))
-        gains = F.logsigmoid((around @ sense[..., None])[..., 0]) + 5 * F.logsigmoid(-sense @ noise.T).mean(1)[:, None]
-        # A word that fills a batch, as in a tiny corpus, must not take that many steps at once.
-        weights = is_word / torch.bincount(centres)[centres, None]
-        optimizer.zero_grad()
-        (-(gains * weights).sum()).backward()
-        optimizer.step()
-
+    senses, uses = torch.empty(len(words), count, table.size), torch.empty(len(words), count)
+    noise = outputs[torch.multinomial(frequencies.float(), 64, replacement=True)]
+    for row, places in enumerate(stream.argsort(stable=True).split([*frequencies, (stream == len(words)).sum()])[:-1]):
+        places = places[torch.randperm(len(places))[:MAX_OCCURRENCES]]
+        senses[row], uses[row] = _fit_word(
+            vectors[row] / length, outputs[stream[places[:, None] + offsets]], noise, count
+        )
     return SenseTable(
         words,
-        senses.weight.detach().unflatten(0, (-1, count)),
-        F.normalize(uses, p=1).log(),
-        outputs.weight.detach()[:-1],
+        senses * length,
+        torch.where(uses > 0, 0.0, -torch.inf),
+        outputs[:-1] / length,
         paths=torch.arange(len(words))[:, None],
         signs=torch.ones(len(words), 1, dtype=torch.int8),
         extends_word_vectors=True,
     )
+
+
+def _fit_word(vector: Tensor, contexts: Tensor, noise: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """One word's senses, and how many of its (occurrences, window, size) contexts each explains best."""
+    senses = vector.repeat(count, 1)
+    chosen = torch.randint(count, (len(contexts),))
+    fits, sizes = contexts @ senses.T, contexts.any(2).sum(1, keepdim=True)
+    for _ in range(ROUNDS):
+        members = F.one_hot(chosen, count).float()
+        pull = ((-fits).sigmoid() * members[:, None]).flatten(0, 1).T @ contexts.flatten(0, 1)
+        push = (senses @ noise.T).sigmoid() @ noise / len(noise) * (members * sizes).sum(0)[:, None]
+        senses = senses.lerp(vector + (pull - push) / (members.sum(0)[:, None] + ANCHOR), STEP)
+        fits = contexts @ senses.T
+        chosen = F.logsigmoid(fits).sum(1).argmax(1)
+    return senses, torch.bincount(chosen, minlength=count)
 
 
 def _encode(sentences: Iterable[str], table: WordTable) -> tuple[list[str], Tensor]:
