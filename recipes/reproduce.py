@@ -34,7 +34,12 @@ SETTINGS_NAME = "overrides.json"
 
 
 def reproduce(
-    systems: Sequence[str], folder: Path, test_file: str, models: Sequence[str], overrides: Sequence[str]
+    systems: Sequence[str],
+    folder: Path,
+    test_file: str,
+    models: Sequence[str],
+    overrides: Sequence[str],
+    greedy: bool = False,
 ) -> str | None:
     """Do what is left to do for each system, and give the tables. Only the first process of a launch gets them."""
     names = dict.fromkeys(name for system in systems for name in GROUPS.get(system, [system]))
@@ -45,7 +50,7 @@ def reproduce(
     test, training = (
         read_entries(file, chosen_columns(first.args)) for file in (test_file, first.args.train_file or "")
     )
-    comparison = Comparison(folder, test, training, models)
+    comparison = Comparison(folder, test, training, protocol=[*models, greedy])
 
     @cache
     def scorer(task: str) -> Scorer:
@@ -64,7 +69,7 @@ def reproduce(
             recipe.training.distributed_state.wait_for_everyone()
         elif comparison.record(name):
             continue
-        save(name, **_test(name, recipe, comparison))
+        save(name, **_test(name, recipe, comparison, greedy))
     if not first.training.should_save:
         return None
     if (rows := comparison.rows("definition")) and not comparison.record("nearest_gloss"):
@@ -104,12 +109,14 @@ def _is_trained(recipe: Recipe, overrides: Sequence[str]) -> bool:
     return True
 
 
-def _test(name: str, recipe: Recipe, comparison: Comparison) -> dict[str, Any]:
+def _test(name: str, recipe: Recipe, comparison: Comparison, greedy: bool) -> dict[str, Any]:
     """The system's outputs, by the recipe's decoding and with no rule on the headword, and the facts of its run."""
     folder, arguments = Path(recipe.training.output_dir), copy.copy(recipe.training)
     arguments.predict_with_generate = True
     model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
     trainer = SemGenTrainer(model=model, args=arguments, processing_class=processor, eval_dataset=[])
+    if greedy:
+        model.generation_config.update(do_sample=False, num_beams=1, temperature=None, top_k=None)
     outputs, perplexity = {}, {}
     for task in filter(comparison.rows, model.config.tasks):
         with arguments.main_process_first():

@@ -36,6 +36,7 @@ def add_commands(commands: Any) -> None:
         metavar="MODEL",
         help="the encoders for Meaning; name none to stay offline",
     )
+    parser.add_argument("--greedy", action="store_true", help="score greedy output, which is quicker than sampling")
     parser.set_defaults(run=run, takes_overrides=True)
 
 
@@ -47,6 +48,6 @@ def run(args: argparse.Namespace) -> int:
 
     models = MEANING_MODELS[:1] if args.scoring_models is None else args.scoring_models
     with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.
-        tables = reproduce(args.systems, args.output_dir, args.test_file, models, args.overrides)
+        tables = reproduce(args.systems, args.output_dir, args.test_file, models, args.overrides, args.greedy)
     print(tables or "", end="")
     return 0

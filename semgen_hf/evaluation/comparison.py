@@ -36,11 +36,11 @@ class Record:
 
 
 class Comparison:
-    """The systems in the subfolders of `folder` that were scored on these rows, with these metrics."""
+    """The systems in the subfolders of `folder` that were scored on these rows, by this protocol."""
 
-    def __init__(self, folder: Path, test: Sequence[Entry], train: Sequence[Entry], models: Sequence[str]) -> None:
+    def __init__(self, folder: Path, test: Sequence[Entry], train: Sequence[Entry], protocol: Sequence[Any]) -> None:
         self.folder, self.test, self.train = folder, test, train
-        self._key = hashlib.sha256(repr((test, list(models))).encode()).hexdigest()[:16]
+        self._key = hashlib.sha256(repr((test, list(protocol))).encode()).hexdigest()[:16]
         self._subsets: dict[str, dict[str, list[int]]] = {}
 
     def rows(self, task: str) -> list[Entry]:
