@@ -21,7 +21,7 @@ setup(
     packages=sorted({*find_packages(include=["semgen_hf*"]), *TOP_LEVEL, *CLI}),
     package_dir={"semgen_hf": "semgen_hf", **TOP_LEVEL, **CLI},
     package_data={
-        "semgen_hf": ["py.typed", "checkpoints/**/*.json", "checkpoints/**/*.safetensors"],
+        "semgen_hf": ["py.typed", "checkpoints/**/*.json", "checkpoints/**/*.safetensors", "reports/templates/*"],
         "semgen_hf.recipes": ["*.yaml", "accelerate/*.yaml", "paper/**/*.yaml"],
         "semgen_hf.model_cards": ["*.jinja"],
     },

@@ -73,17 +73,18 @@ def report(cases: Sequence[Case], texts: Sequence[str], models: Sequence[str]) -
         own = score(cases, texts, meaning)
         control = score(cases, [texts[donor] for donor in donors(cases)], meaning)
         for name, (values, wins) in (("Own area", own), ("Another word's area", control)):
-            cells = [mean_with_interval([100 * fmean(row) for row in wins], words), {}]
-            if unseen:
-                cells[1] = mean_with_interval([100 * wins[i][j] for i, j in unseen], [words[i] for i, _ in unseen])
+            cells = [mean_with_interval([100 * fmean(row) for row in wins], words)]
+            cells.append(mean_with_interval([100 * all(row) for row in wins], words))
+            both = [100 * wins[i][j] for i, j in unseen]
+            cells.append(mean_with_interval(both, [words[i] for i, _ in unseen]) if unseen else {})
             shares = [score_text("nearer", cell or None) for cell in cells]
             rows.append(
                 [model.rpartition("/")[2], name, *shares, score_text("meaning", mean_with_interval(values, words))]
             )
         drop = mean_with_interval([ours - other for ours, other in zip(own[0], control[0], strict=True)], words)
-        rows.append(["", "Drop", "", "", score_text("meaning", drop)])
-    header = ["Encoder", "Definition from", f"Nearer % ({len(cases)} senses)", f"Both held out % ({len(unseen)} pairs)"]
-    return markdown_table([*header, "Meaning"], rows)
+        rows.append(["", "Drop", "", "", "", score_text("meaning", drop)])
+    shares = [f"Nearer % ({len(cases)} senses)", "Than all others %", f"Both held out % ({len(unseen)} pairs)"]
+    return markdown_table(["Encoder", "Definition from", *shares, "Meaning"], rows)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -5,7 +5,9 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .checkpoints import checkpoint
 from .lexicon.areas import AreaIndex
+from .lexicon.explaining import Explainer, explain
 from .lexicon.lookup import SenseLookup
+from .lexicon.senses import group_senses
 from .modeling.configuration_baseline import BaselineConfig
 from .modeling.configuration_dwe import DWEConfig
 from .modeling.configuration_semgen import SemGenConfig
@@ -30,6 +32,7 @@ __all__ = [
     "DWEConfig",
     "DWELayer",
     "DWEModel",
+    "Explainer",
     "SemGenConfig",
     "SemGenLMConfig",
     "SemGenLMModel",
@@ -38,6 +41,8 @@ __all__ = [
     "SemGenProcessor",
     "SenseLookup",
     "checkpoint",
+    "explain",
+    "group_senses",
 ]
 
 PortableModel.publisher = publish

@@ -36,6 +36,17 @@ INFLECTIONS = {
     "corner": ["corners"],
     "give up": ["gave up"],
 }
+CRANES = [
+    {"word": "crane", "context": context, "year": year}
+    for year, context in [
+        (1850, "A crane waded through the marsh, hunting frogs."),
+        (1850, "The crane spread its wings and flew to its nest."),
+        (1990, "Birds such as the crane migrate south in autumn."),
+        (1990, "The crane lifted steel beams onto the building."),
+        (1990, "A tower crane hoisted the load at the construction site."),
+        (1990, "The operator swung the crane over the cargo ship."),
+    ]
+]
 WORDS = ["bank", "mouse", "go", "ice", "cream", "check", "the", "a", "river", "money"]
 SIZE = 8
 TINY = {

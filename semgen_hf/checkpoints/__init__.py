@@ -21,6 +21,7 @@ from ..modeling.word_table import WORD_TABLE_NAME
 BUNDLE = Path(__file__).parent
 SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
 SENSE_MATCHER = BUNDLE / "sense_matcher.safetensors"
+SENSE_SPACE = BUNDLE / "sense_space.safetensors"
 
 
 def bundled_names() -> list[str]:

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from . import disentangle, evaluate, generate, push, reproduce, train
+from . import demo, disentangle, evaluate, explain, generate, push, ratings, reproduce, senses, train
 
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -19,7 +19,7 @@ UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, train, evaluate, reproduce, disentangle, push):
+    for module in (generate, explain, senses, demo, train, evaluate, reproduce, ratings, disentangle, push):
         module.add_commands(commands)
     args, unknown = parser.parse_known_args(argv)
     if getattr(args, "takes_overrides", False):

@@ -7,9 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .options import add_columns, add_generator, add_json, add_wordnet, generator_from, positive
+from .options import (
+    SOME_ROWS_FAILED,
+    add_columns,
+    add_generator,
+    add_json,
+    add_wordnet,
+    generator_from,
+    is_same_file,
+    positive,
+)
 
-SOME_ROWS_FAILED = 1
 # Options that a resumed run may change. Each input row is compared by itself.
 _FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "wordnet")
 
@@ -43,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("Give either a WORD or --input FILE.")
     if args.resume and not (args.input and args.output):
         raise ValueError("--resume continues a run from --input to --output. Give both.")
-    if args.input and args.output and _is_same_file(Path(args.input), Path(args.output)):
+    if args.input and args.output and is_same_file(Path(args.input), Path(args.output)):
         raise ValueError("--output is the input file. Give it another name.")
 
     from semgen_hf.data.writers import check_output
@@ -58,10 +66,6 @@ def run(args: argparse.Namespace) -> int:
         lookup = SenseLookup(args.dictionary, args.wordnet) if args.dictionary else None
         gloss = partial(gloss_rows, generator, lookup=lookup)
         return _run_word(args, gloss) if args.input is None else _run_file(args, gloss)
-
-
-def _is_same_file(a: Path, b: Path) -> bool:
-    return a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b))
 
 
 def _run_word(args: argparse.Namespace, gloss: Callable) -> int:

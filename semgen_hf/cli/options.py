@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
 import argparse
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
+
+SOME_ROWS_FAILED = 1
 
 
 def positive(kind: type) -> Any:
@@ -20,6 +24,26 @@ def needs_extra(extra: str, *modules: str) -> None:
         raise OSError(f"This command needs {' and '.join(missing)}. Run: pip install 'semgen-hf[{extra}]'")
 
 
+def is_same_file(a: Path, b: Path) -> bool:
+    return a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b))
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    """Refuse a name before any work is done for it."""
+    from semgen_hf.data.files import check_writable
+
+    taken = [Path(name) for name in inputs if name]
+    for output in map(Path, filter(None, outputs)):
+        check_writable(output)
+        if any(is_same_file(output, other) for other in taken):
+            raise ValueError(f"{output} is already an input or an output. Give it another name.")
+        taken.append(output)
+
+
+def add_html(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", metavar="FILE", help="also write a report with pictures")
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -34,10 +58,14 @@ def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
         group.add_argument(f"--{field}-column", metavar="NAME")
 
 
-def add_generator(parser: argparse.ArgumentParser) -> None:
+def add_writer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="base", help="base (the default), small for bulk work, a folder or a Hub id")
-    parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+
+
+def add_generator(parser: argparse.ArgumentParser) -> None:
+    add_writer(parser)
+    parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
     parser.add_argument("--bf16", action="store_true", help="compute in bfloat16, which is faster on a GPU")
     group = parser.add_argument_group("decoding")
     group.add_argument("--beams", type=positive(int), metavar="N", help="the number of beams; 1 is greedy")

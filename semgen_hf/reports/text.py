@@ -16,7 +16,7 @@ _TITLES = {
     "distinct_bigrams": "Distinct-2 %",
     "fluency_perplexity": "LM perplexity",
 }
-_WITH_INTERVAL = ("bleu", "rouge", "meaning", "nearer")
+_WITH_INTERVAL = ("bleu", "rouge", "meaning", "nearer", "ari", "rating")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
@@ -59,6 +59,19 @@ def evaluation_report(report: dict[str, Any]) -> str:
     return "\n".join([table, "", *notes])
 
 
+def ratings_report(report: dict[str, Any]) -> str:
+    rows = [[name, *(score_text("rating", mean) for mean in own.values())] for name, own in report["systems"].items()]
+    alphas = ["n/a" if alpha is None else f"{alpha:.2f}" for alpha in report["agreement"].values()]
+    table = markdown_table(
+        ["System", *map(str.capitalize, report["agreement"])], [*rows, ["Raters' agreement", *alphas]]
+    )
+    notes = [
+        "Raters: {raters}. Blank cells: {blank}.".format(**report),
+        "± is half the width of the 95% bootstrap interval over entries. Agreement is Krippendorff's alpha.",
+    ]
+    return "\n".join([table, "", *notes])
+
+
 def metric_title(name: str) -> str:
     return _TITLES.get(name, name.replace("meaning", "Meaning"))
 
@@ -66,7 +79,7 @@ def metric_title(name: str) -> str:
 def score_text(name: str, score: dict[str, float] | None, sign: str = "") -> str:
     if score is None:
         return ""
-    digits = 3 if name.startswith("meaning") else 1
+    digits = 3 if name.startswith(("meaning", "ari")) else 2 if name == "rating" else 1
     interval = f" ±{(score['high'] - score['low']) / 2:.{digits}f}" if name.startswith(_WITH_INTERVAL) else ""
     return f"{score['value']:{sign}.{digits}f}{interval}"
 

@@ -1,0 +1,29 @@
+"""Periods, from a column of labels or of dates."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+MAX_PERIODS = 12
+SPANS = (1, 5, 10, 25, 50, 100, 1000)
+_YEAR = re.compile(r"(?<![\d.])\d{4}(?=(?:\d{4})?(?!\d))")
+
+
+def periods_of(labels: Sequence[str | None]) -> list[str | None]:
+    """A few labels are periods as they stand. Many dates are gathered into years, decades or longer spans."""
+    distinct = set(filter(None, labels))
+    years = {label: int(year[0]) for label in distinct if (year := _YEAR.search(label))}
+    if len(distinct) <= MAX_PERIODS or 2 * len(years) < len(distinct):
+        return list(labels)
+    span = next(span for span in SPANS if len({year // span for year in years.values()}) <= MAX_PERIODS)
+    starts = {label: year - year % span for label, year in years.items()}
+    names = {label: f"{start}-{start + span - 1}" if span > 1 else str(start) for label, start in starts.items()}
+    return [label and names.get(label, label) for label in labels]
+
+
+def in_order(periods: Iterable[str | None]) -> list[str]:
+    """By year where there is one, and 2 before 10."""
+
+    def key(label: str) -> tuple[list[str], str]:
+        return _YEAR.findall(label)[:1], re.sub(r"\d+", lambda number: number[0].zfill(12), label)
+
+    return sorted(set(filter(None, periods)), key=key)

@@ -1,0 +1,1 @@
+"""The browser demo. `app` needs the `demo` extra."""

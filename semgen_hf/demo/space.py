@@ -1,0 +1,45 @@
+"""The demo as a folder that a Hugging Face Space runs."""
+
+import shutil
+from importlib.metadata import requires
+from pathlib import Path
+
+from ..checkpoints import resolve_model
+
+PACKAGE = Path(__file__).parent.parent
+CARD = """\
+---
+title: Readable word embeddings
+sdk: gradio
+python_version: "3.11"
+app_file: app.py
+---
+
+The demo of semgen-hf. Its code is under the Apache License 2.0, and its bundled generators under CC BY-SA 4.0. They
+were trained on WordNet (Princeton University), SemCor, Wiktionary and GloVe (Pennington et al.).
+"""
+APP = """\
+from semgen_hf.demo.app import build_demo, launch
+
+launch(build_demo(model={model!r}, dwe={dwe!r}))
+"""
+
+
+def write_space(folder: Path, model: str, dwe: str) -> None:
+    """It carries the package, and any model that is a local folder."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
+    models = {"model": model, "dwe": dwe}
+    local = {kind: Path(name) for kind, name in models.items() if resolve_model(name) == name and Path(name).is_dir()}
+    for name, source in ({"semgen_hf": PACKAGE} | local).items():
+        if source.resolve() in folder.resolve().parents:
+            raise ValueError(f"{folder} lies inside {source}, which is copied into it. Give another folder.")
+        shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__", "checkpoint-*"))
+    packages = [line for line in requires("semgen-hf") or () if "extra ==" not in line]
+    files = {
+        "README.md": CARD,
+        "app.py": APP.format(**models | {kind: kind for kind in local}),
+        "requirements.txt": "\n".join([*packages, ""]),
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")

@@ -1,0 +1,44 @@
+"""Explanations and senses as HTML, with no script and nothing to fetch."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from ..data.files import write_whole
+from .terminal import alignment_text, by_strength, count_text, edits_text, size_text
+
+
+def explanation_html(result: dict[str, Any]) -> Markup:
+    return _render("explanation", result=result)
+
+
+def senses_html(senses: Sequence[dict[str, Any]], failures: Sequence[str] = ()) -> Markup:
+    words = {word: list(own) for word, own in groupby(senses, lambda sense: sense["word"])}
+    return _render("senses", words=words, failures=failures)
+
+
+def style() -> Markup:
+    return Markup(_templates().get_template("report.css").render())
+
+
+def save_page(title: str, body: Markup, path: str | os.PathLike) -> None:
+    with write_whole(path, "wb") as stream:
+        stream.write(_render("page", title=title, body=body, style=style()).encode(errors="replace"))
+
+
+def _render(name: str, **values: Any) -> Markup:
+    return Markup(_templates().get_template(f"{name}.html.jinja").render(**values))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    templates.trim_blocks = templates.lstrip_blocks = True
+    templates.filters |= {f.__name__: f for f in (alignment_text, by_strength, count_text, edits_text, size_text)}
+    templates.filters["period_total"] = lambda senses, period: sum(sense["periods"][period] for sense in senses)
+    return templates

@@ -1,0 +1,76 @@
+"""Explanations and senses, for reading in a terminal."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+BAR_WIDTH = 10
+AROUND = 45
+
+
+def explanation_report(result: dict[str, Any]) -> str:
+    lines = [f"{result['query'] or 'The vector'}{edits_text(result)}", *_details(result)]
+    width = max(map(len, result["areas"]))
+    for name, area in by_strength(result):
+        bar = ("#" * round(BAR_WIDTH * area["strength"])).ljust(BAR_WIDTH, ".")
+        lines += ["", f"{name:{width}} {bar} {area['strength']:.2f}", *_details(area)]
+    return _printable(lines)
+
+
+def by_strength(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    return sorted(result["areas"].items(), key=lambda item: -item[1]["strength"])
+
+
+def edits_text(result: dict[str, Any]) -> str:
+    return "".join(f", {area} x {weight:g}" for area, weight in result["weights"].items() if weight != 1)
+
+
+def alignment_text(quality: dict[str, Any]) -> str:
+    return (
+        "Aligned by {shared_words:,} shared words. Of {held_out_words:,} held out, {top_1:.0f}% land nearest to "
+        "themselves and {top_10:.0f}% among the ten nearest, at a mean cosine of {cosine:.2f}."
+    ).format(**quality)
+
+
+def senses_report(senses: Sequence[dict[str, Any]]) -> str:
+    lines = []
+    for word, own in groupby(senses, lambda sense: sense["word"]):
+        for number, sense in enumerate(own, 1):
+            name = number if sense["cluster"] is None else f"cluster {sense['cluster']}"
+            lines += ["", f"{word} {name}: {sense['definition']}", f"  lines:      {size_text(sense)}"]
+            if sense["periods"]:
+                counts = (f"{period}: {count_text(sense, period)}" for period in sense["periods"])
+                lines.append(f"  by period:  {'; '.join(counts)}")
+            lines += [f"  example:    {sense['usage']}"] * bool(sense["usage"])
+            lines += [f"  {'row {row}:'.format(**line):11} {_around(line)}" for line in sense["typical"]]
+    return _printable(lines[1:])
+
+
+def size_text(sense: dict[str, Any]) -> str:
+    return _clear_and_doubtful(len(sense["rows"]), len(sense["doubtful_rows"]))
+
+
+def count_text(sense: dict[str, Any], period: str) -> str:
+    return _clear_and_doubtful(sense["periods"][period], sense["doubtful_periods"][period])
+
+
+def _clear_and_doubtful(total: int, doubtful: int) -> str:
+    return f"{total - doubtful} (+{doubtful} doubtful)" if doubtful else str(total)
+
+
+def _details(part: dict[str, Any]) -> list[str]:
+    values = {"definition": part["definition"], "example": part["usage"], "near": ", ".join(part["neighbors"])}
+    return [f"  {name + ':':11} {value}" for name, value in values.items() if value]
+
+
+def _around(line: dict[str, Any]) -> str:
+    text, (start, end) = line["context"], line["span"]
+    before = re.sub(r"^\S*", "...", text[start - AROUND : start]) if start > AROUND else text[:start]
+    after = re.sub(r"\S*$", "...", text[end : end + AROUND], count=1) if len(text) > end + AROUND else text[end:]
+    return f"{before}[{text[start:end]}]{after}"
+
+
+def _printable(lines: Sequence[str]) -> str:
+    """A user's text must not move the cursor."""
+    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", line) for line in lines)
