@@ -61,8 +61,8 @@ def fit(features: Sequence[Tensor], words: Sequence[Sequence[Use]]) -> Tensor:
     torch.manual_seed(0)
     width = features[0].shape[1]
     projection, sharpness = (0.3 * torch.randn(width, SIZE) / width**0.5).requires_grad_(), torch.tensor(5.0)
-    groups = [{"params": [projection]}, {"params": [sharpness.requires_grad_()], "lr": 0.05, "weight_decay": 0}]
-    optimizer = torch.optim.AdamW(groups, LEARNING_RATE, weight_decay=0.5)
+    optimizer = torch.optim.AdamW([projection], LEARNING_RATE, weight_decay=0.5)
+    optimizer.add_param_group({"params": [sharpness.requires_grad_()], "lr": 0.05, "weight_decay": 0})
     batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(words)).split(WORDS_IN_BATCH)]
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, len(batches))
     same = [torch.tensor([[a.sense == b.sense and a is not b for b in own] for a in own]).float() for own in words]

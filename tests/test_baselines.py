@@ -1,9 +1,12 @@
 import json
+import os
 import struct
+import subprocess
+import sys
 
 import pytest
 import torch
-from conftest import ENTRIES, INFLECTIONS, SIZE, column
+from conftest import ENTRIES, INFLECTIONS, SIZE, TINY, column
 from torch.testing import assert_close
 from transformers import AutoModel, AutoProcessor, pipeline
 
@@ -102,6 +105,20 @@ def test_a_baseline_trains_from_a_recipe_and_tells_senses_apart(semgen, recipe, 
     assert semgen("train", tmp_path / "recipe.yaml", "--output_dir", tmp_path / "run")[0] == 0
     define = pipeline("definition-generation", model=str(tmp_path / "run"), num_beams=1)
     assert [best["generated_text"] for [best] in define(ENTRIES)] == column("definition")
+
+
+def test_a_baseline_with_senses_runs_without_the_package(recipe, semgen, tmp_path):
+    settings = {key: value for key, value in json.loads(recipe.read_text()).items() if key not in TINY}
+    (tmp_path / "recipe.yaml").write_text(json.dumps(settings | SIZES | {"baseline": "s_i_adaptive"}))
+    options = ["--variant", "definition", "--sense_vectors", write_adagram(tmp_path / "adagram")]
+    assert semgen("train", tmp_path / "recipe.yaml", "--output_dir", tmp_path / "run", *options)[0] == 0
+    script = (
+        "import sys; sys.modules['semgen_hf'] = None; from transformers import pipeline\n"
+        "print(pipeline('definition-generation', 'run', trust_remote_code=True)('bank')[0]['generated_text'])"
+    )
+    env = os.environ | {"HF_MODULES_CACHE": str(tmp_path / "modules")}
+    process = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert process.stdout == semgen("define", "bank", "--model", tmp_path / "run")[1] != "", process.stderr
 
 
 def test_adagrams_context_selects_the_sense_and_its_prior_decides_without_one(baseline_processor):

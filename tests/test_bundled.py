@@ -10,6 +10,7 @@ import semgen_hf
 from semgen_hf.checkpoints import BUNDLE, bundled_names
 from semgen_hf.data import read_vectors
 from semgen_hf.evaluation import ContainsHeadword, Loops
+from semgen_hf.lexicon.writer import Writer
 from semgen_hf.recipes.bundle import bundle
 
 WORDS = ["go", "mouse", "ice cream", "give up", "quickly", "Zyzzyva", "café", "antidisestablishmentarianism"]
@@ -32,6 +33,11 @@ def test_an_area_steers_the_definition_of_a_bare_vector(define):
     layer, turkey = define.model.encoder.dwe, define.processor.word_table.vector("turkey")
     [animal], [place] = define([{"vector": layer.view(turkey, area)} for area in ("animal", "location")])
     assert "bird" in animal["generated_text"] and "country" in place["generated_text"]
+
+
+def test_a_whole_vector_of_several_senses_gets_no_vague_definition():
+    writer = Writer("base")
+    assert "food" in writer.closest_definition(writer.processor.word_table.vector("turkey"))
 
 
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 1}, {"do_sample": True}], ids=str)

@@ -96,6 +96,9 @@ def under_accelerate(folder, untrained, trained):
     commands = {name: [*training(folder, *run, name, 3), "--ddp_backend", "gloo"] for name, run in untrained.items()}
     commands["define"] = ["define", "--input", "rows.jsonl", "--output", "out.jsonl", "--model", trained]
     commands["define"] += ["--device", "cpu"]
+    (folder / "prose.txt").write_text("\n".join(entry["usage"] for entry in ENTRIES))
+    commands["pretrain"] = ["train", untrained["gru"][0], "--pretrain_file", "prose.txt", "--output_dir", "warm"]
+    commands["pretrain"] += ["--ddp_backend", "gloo"]
     launcher = f"accelerate.commands.launch --config_file {BUNDLED_RECIPES}/accelerate/multi_gpu.yaml"
     return launch(folder, launcher + " --main_process_port {port}", commands)
 
@@ -111,6 +114,12 @@ def test_two_processes_take_the_step_of_one_and_count_each_validation_row_once(
     assert_close(together, alone, atol=1e-4, rtol=1e-4)
     shared = json.loads((folder / f"{name}.0.out").read_text())
     assert shared["eval_perplexity"] == pytest.approx(json.loads(output)["eval_perplexity"], rel=1e-3)
+
+
+def test_two_processes_pretrain_and_then_train(folder, under_accelerate):
+    assert [notes["pretrain"]["status"] for notes in under_accelerate] == [0, 0]
+    states = [json.loads((folder / name / "trainer_state.json").read_text()) for name in ("warm/pretrained", "warm")]
+    assert [state["global_step"] for state in states] == [1, 4]
 
 
 def test_define_shares_the_rows_and_repeats_loses_or_reorders_none(semgen, folder, trained, under_accelerate):

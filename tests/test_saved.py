@@ -24,17 +24,18 @@ def outputs_of(folder):
     if model.config.model_type == "dwe":
         return {"numbers": model(torch.arange(8.0)).last_hidden_state.tolist(), "areas": model.areas()}
     processor = AutoProcessor.from_pretrained(folder)
-    scored = model(**processor(**QUERY, definition=["a small animal"] * 2, usage=["A mouse ran.", "a Zyzzyva"]))
+    labels = {"definition": ["a small animal"] * 2, "usage": ["A mouse ran.", "a Zyzzyva"]}
+    scored = model(**processor(**QUERY, **{task: labels[task] for task in model.config.tasks}))
     tokens = {task: model.generate(**processor(**QUERY), task=task, max_new_tokens=12) for task in model.config.tasks}
     return {
-        "numbers": [*scored.definition_nll.tolist(), *scored.usage_nll.tolist()],
+        "numbers": [nll for task in model.config.tasks for nll in scored[f"{task}_nll"].tolist()],
         "texts": {task: processor.batch_decode(ids, skip_special_tokens=True) for task, ids in tokens.items()},
         "knows_mouse": Fingerprint.of_checkpoint(folder).has_word("mouse"),
         "data": Provenance.of_checkpoint(folder).data,
     }
 
 
-@pytest.mark.parametrize("name", ["format-1/semgen", "format-1/semgen_lm", "format-1/dwe"])
+@pytest.mark.parametrize("name", ["format-1/semgen", "format-1/semgen_lm", "format-1/baseline", "format-1/dwe"])
 def test_a_saved_checkpoint_gives_its_recorded_output(monkeypatch, name):
     monkeypatch.chdir(SAVED)
     expected = json.loads(Path(name, "expected.json").read_bytes())

@@ -39,8 +39,8 @@ def build_demo(model: str = "base", dwe: str = "dwe", device: Any = None) -> gr.
 def launch(demo: gr.Blocks, **options: Any) -> Any:
     """With the computer's own fonts, so that the page fetches nothing from elsewhere."""
     theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    settings = {"theme": theme, "css": style(), "max_file_size": MAX_UPLOAD, "share": False, "footer_links": []}
-    return demo.launch(**settings | {"ssr_mode": False, "quiet": False} | options)
+    look: dict[str, Any] = {"theme": theme, "css": style(), "footer_links": [], "ssr_mode": False}
+    return demo.launch(**look | {"max_file_size": MAX_UPLOAD, "share": False, "quiet": False} | options)
 
 
 def _showing_errors(function: Callable) -> Callable:

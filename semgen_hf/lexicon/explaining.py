@@ -38,7 +38,7 @@ class Explainer:
         vectors: str | os.PathLike | WordTable | None = None,
         device: Any = None,
     ) -> None:
-        self.table = vectors if isinstance(vectors, WordTable | None) else read_vectors(vectors)
+        given = vectors if isinstance(vectors, WordTable | None) else read_vectors(vectors)
         self.writer, self.dwe = Writer.of(model, device=device), load_dwe(dwe).float()
         own = self.writer.processor.word_table
         if own.size != self.dwe.config.hidden_size:
@@ -46,8 +46,8 @@ class Explainer:
                 f"The generator takes vectors of {own.size} dimensions, and {dwe} rotates "
                 f"{self.dwe.config.hidden_size}. Fit DWE to the generator's vectors, and give it with --dwe."
             )
-        self.alignment = Alignment(self.table, own) if self.table else None
-        self.table = self.table or own
+        self.alignment = Alignment(given, own) if given else None
+        self.table = given or own
         self.index = AreaIndex(self.dwe, WordTable(self.table.words, self._aligned(self.table.rows())))
         self.editor, self.layer = AreaEditor(self.dwe), self.index.layer
         known = self.writer.model.encoder.dwe
@@ -85,7 +85,8 @@ class Explainer:
         }
         strong = [area for area, strength in strengths.items() if strength >= STRONG]
         views = [{"vector": view} for view in (edited, *(self.layer.view(edited, area) for area in strong))]
-        texts = zip(self.writer.definitions(views), self.writer.usages(views), strict=True)
+        definitions = [self.writer.closest_definition(edited), *self.writer.definitions(views[1:])]
+        texts = zip(definitions, self.writer.usages(views), strict=True)
         for place, (definition, usage) in zip((result, *map(areas.__getitem__, strong)), texts, strict=True):
             place |= {"definition": definition, "usage": usage}
         return result | {"areas": areas} | ({"alignment": self.alignment.quality} if self.alignment else {})
