@@ -98,6 +98,13 @@ def test_a_vector_as_people_paste_it(text, tmp_path):
     assert query_from(text) == read_vector(tmp_path / "v.txt") == [1, -2.5, 3]
 
 
+def test_a_negative_in_brackets_is_not_read_as_positive(tmp_path):
+    (tmp_path / "v.csv").write_text("1,(2.5),3")
+    with pytest.raises(ValueError, match="not a list of numbers"):
+        read_vector(tmp_path / "v.csv")
+    assert query_from("(1, -2.5, 3)") == [1, -2.5, 3]
+
+
 def test_a_number_or_a_sum_of_numbers_is_no_vector():
     assert [query_from(text) for text in ("1984", "nan", "1 + 2 + 3")] == ["1984", "nan", "1 + 2 + 3"]
 

@@ -12,7 +12,7 @@ from semgen_hf.evaluation.ratings import krippendorff_alpha
 def export(semgen, tmp_path, monkeypatch):
     """The system "alpha" writes the references. So does "beta" for "go", and a formula for the rest."""
     monkeypatch.chdir(tmp_path)
-    write_jsonl(tmp_path / "alpha.jsonl", [e | {"generated_definition": e["definition"]} for e in ENTRIES])
+    write_jsonl(tmp_path / "alpha.jsonl", [e | {"Generated_Definition": e["definition"]} for e in ENTRIES])
     beta = [e | {"generated_definition": e["definition"] if e["word"] == "go" else "=1+1"} for e in ENTRIES[::-1]]
     write_jsonl(tmp_path / "b.jsonl", beta)
     return lambda *more: semgen("ratings", "export", "alpha.jsonl", "beta=b.jsonl", "--output", "sheets", *more)

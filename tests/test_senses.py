@@ -85,6 +85,13 @@ def test_many_dates_become_decades_and_periods_are_in_order():
     assert in_order(["1/2/2001", "9/9/1999"]) == ["9/9/1999", "1/2/2001"]
 
 
+def test_dotted_dates_are_gathered_and_a_spreadsheets_day_numbers_get_a_warning():
+    assert periods_of([f"10.03.{year}" for year in range(1901, 1999, 4)])[0] == "1900-1909"
+    days = [str(day) for day in range(11000, 11020)]
+    with pytest.warns(UserWarning, match="four-digit year"):
+        assert periods_of(days) == days
+
+
 def test_a_bad_row_fails_alone_and_every_row_is_written(semgen, tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [{"word": "crane", "context": "Nothing here."}, *CRANES])
     status, output, errors = semgen("senses", file, "--model", "small", "--json", "--output", tmp_path / "out.csv")

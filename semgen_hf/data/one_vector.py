@@ -31,10 +31,10 @@ def read_vector(path: str | os.PathLike) -> list[float]:
 
 
 def _numbers(text: str) -> list[float]:
-    inner = re.sub(r"^(?:array|tensor)\(|, dtype=\S+$", "", text.strip()).replace("\u2212", "-")
+    inner = re.sub(r"^(?:array|tensor)?\(|(?:, dtype=\S+)?\)$", "", text.strip()).replace("\u2212", "-")
     if ";" in inner:  # As spreadsheets save it where the decimal mark is a comma
         inner = inner.replace(",", ".")
     try:
-        return [float(item) for item in re.findall(r"[^\s,;\[\]()\"]+", inner)]
+        return [float(item) for item in re.findall(r"[^\s,;\[\]\"]+", inner)]
     except ValueError:
         return []

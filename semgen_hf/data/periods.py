@@ -1,18 +1,23 @@
 """Periods, from a column of labels or of dates."""
 
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 
 MAX_PERIODS = 12
 SPANS = (1, 5, 10, 25, 50, 100, 1000)
-_YEAR = re.compile(r"(?<![\d.])\d{4}(?=(?:\d{4})?(?!\d))")
+_YEAR = re.compile(r"(?<!\d)\d{4}(?=(?:\d{4})?(?!\d))")
 
 
 def periods_of(labels: Sequence[str | None]) -> list[str | None]:
     """A few labels are periods as they stand. Many dates are gathered into years, decades or longer spans."""
     distinct = set(filter(None, labels))
     years = {label: int(year[0]) for label in distinct if (year := _YEAR.search(label))}
-    if len(distinct) <= MAX_PERIODS or 2 * len(years) < len(distinct):
+    if len(distinct) <= MAX_PERIODS:
+        return list(labels)
+    if 2 * len(years) < len(distinct):
+        message = f"{len(distinct)} periods, such as {min(distinct)!r}, are kept apart. Give dates a four-digit year."
+        warnings.warn(message, stacklevel=2)
         return list(labels)
     span = next(span for span in SPANS if len({year // span for year in years.values()}) <= MAX_PERIODS)
     starts = {label: year - year % span for label, year in years.items()}

@@ -40,7 +40,7 @@ def launch(demo: gr.Blocks, **options: Any) -> Any:
     """With the computer's own fonts, so that the page fetches nothing from elsewhere."""
     theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
     look: dict[str, Any] = {"theme": theme, "css": style(), "footer_links": [], "ssr_mode": False}
-    return demo.launch(**look | {"max_file_size": MAX_UPLOAD, "share": False, "quiet": False} | options)
+    return demo.launch(**look | options, max_file_size=MAX_UPLOAD, share=False)
 
 
 def _showing_errors(function: Callable) -> Callable:

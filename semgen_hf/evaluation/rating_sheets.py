@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..data.row import column_key
 from ..data.tables import read_table
 from ..data.writers import write_table
 from ..modeling.queries import plain_text
@@ -56,7 +57,7 @@ def read_outputs(sources: Sequence[str], task: str) -> Outputs:
 def _read_system(path: Path, task: str) -> dict[Prompt, str]:
     texts = {}
     for row in read_table(path):
-        cells, fields = row.checked(), row.fields()
+        cells, fields = {column_key(name): value for name, value in row.checked().items()}, row.fields()
         if f"generated_{task}" in cells and fields["word"] and not cells.get("error"):
             prompt = Prompt(*(_text(fields[name]) for name in ("word", "context", task)))
             texts[prompt] = _text(cells[f"generated_{task}"])
