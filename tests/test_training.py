@@ -13,6 +13,7 @@ from semgen_hf.data import Entry
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.training import SemGenTrainer, build_dataset
 from semgen_hf.training.arguments import BUNDLED_RECIPES, read_recipe
+from semgen_hf.training.starting_point import initial_config, initial_model
 
 # The halves of this batch have very different numbers of tokens for each task.
 UNEVEN = [Entry(**entry | {"usage" if i < 3 else "definition": None}) for i, entry in enumerate(ENTRIES[:5])]
@@ -120,6 +121,19 @@ def test_a_definition_model_grows_into_a_multi_task_one_unchanged(semgen, recipe
     single = perplexity("--output_dir", tmp_path / "a", "--variant", "definition")
     start = ["--model_name_or_path", tmp_path / "a", "--learning_rate", 0]
     assert perplexity("--output_dir", tmp_path / "b", "--variant", variant, *start) == pytest.approx(single)
+
+
+@pytest.mark.parametrize("options", [["--variant", "parallel"], ["--variant", "usage", "--baseline", "s_i"]])
+def test_a_new_model_starts_from_each_tasks_token_frequencies(recipe, table, options):
+    settings = read_recipe(recipe, options)
+    settings.config = {key: value for key, value in settings.config.items() if key in ("variant", "baseline")}
+    entries = [Entry("bank", definition="river river river money", usage="money bank money money river")] * 5
+    torch.manual_seed(0)
+    model, processor = initial_model(settings, initial_config(settings), entries, table, None)
+    for task in model.config.tasks:
+        output = model.eval()(**processor(word="bank"), task=task, decoder_input_ids=torch.tensor([[1]]))
+        likeliest = processor.decode(output.logits[0, 0].argmax()).strip()
+        assert likeliest == {"definition": "river", "usage": "money"}[task]
 
 
 def test_wordnet_is_the_default_data_and_words_can_be_the_tokens(semgen, recipe, tmp_path):

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from torch import nn
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.utils import cached_file
 
@@ -33,7 +34,7 @@ from ..modeling.processing_semgen_lm import SemGenLMProcessor
 from ..modeling.word_table import WORD_TABLE_NAME, WordTable
 from .arguments import Recipe, RecipeArguments
 from .prototypes import fit_senses
-from .vocabulary import backbone_tokenizer, token_vectors, train_tokenizer
+from .vocabulary import backbone_tokenizer, log_frequencies, token_vectors, train_tokenizer
 from .warm_prefix import warm_prefix
 
 GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cache": True}
@@ -118,7 +119,7 @@ def _new_gru(
     processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table), *encoder)
     if processor.contextual_encoder:
         config.num_contextual_layers, config.contextual_size = processor.contextual_encoder.shape
-    return _with_token_vectors(SemGenModel, config, processor), processor
+    return _with_priors(SemGenModel, config, processor, entries), processor
 
 
 def _new_baseline(
@@ -133,7 +134,7 @@ def _new_baseline(
             prose = read_sentences(args.pretrain_file) if args.pretrain_file else ()
             processor.sense_table = fit_senses(chain(contexts, prose), table)
         config.sense_size = processor.sense_table.size
-    return _with_token_vectors(BaselineModel, config, processor), processor
+    return _with_priors(BaselineModel, config, processor, entries), processor
 
 
 def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry]) -> Any:
@@ -141,14 +142,23 @@ def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence
     return train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
 
 
-def _with_token_vectors(kind: Any, config: GeneratorConfig, processor: SemGenProcessor) -> GeneratorModel:
-    """A new model whose token embeddings start from the word vectors."""
+def _with_priors(
+    kind: Any, config: GeneratorConfig, processor: SemGenProcessor, entries: Sequence[Entry]
+) -> GeneratorModel:
+    """A new model whose token embeddings start from the word vectors, and untied heads from the tokens' frequencies.
+
+    Left to learn the frequencies through its GRU, such a model stalls for hundreds of steps.
+    """
     config.vocab_size, config.embedding_size = len(processor.tokenizer), processor.word_table.size
     model = kind(config)
     vectors = token_vectors(processor.tokenizer, processor.word_table)
     for name, module in model.named_modules():
         if name.endswith("embed_tokens"):
             module.load_state_dict({"weight": vectors})
+    for task in config.tasks:
+        head = (model.decoders[task] if isinstance(model, SemGenModel) else model).head
+        if isinstance(head, nn.Linear):
+            head.bias.data = log_frequencies(task, entries, processor)
     return model
 
 

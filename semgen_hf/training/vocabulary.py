@@ -1,6 +1,6 @@
-"""A new generator's tokenizer, and token embeddings that start from the word vectors."""
+"""A new generator's tokenizer, and what its token embeddings and output biases start from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -8,13 +8,16 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from torch import Tensor
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from ..data.entry import Entry
 from ..modeling.contextual_encoder import explain_load_failure
-from ..modeling.processing_semgen import HEADWORD_TOKEN
+from ..modeling.processing_semgen import HEADWORD_TOKEN, SemGenProcessor
+from ..modeling.queries import Query
 from ..modeling.word_table import WordTable
 
 # In the order of SemGenConfig's token ids.
 SPECIAL_TOKENS = ["<pad>", "<s>", "</s>", HEADWORD_TOKEN, "<unk>"]
 MAX_WORDS_FOR_PIECES = 100_000
+ROWS_AT_ONCE = 1000
 
 
 def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword") -> PreTrainedTokenizerFast:
@@ -79,3 +82,13 @@ def token_vectors(tokenizer: PreTrainedTokenizerFast, table: WordTable) -> Tenso
         if is_whole and (row := table.find(text)) is not None:
             embeddings[token] = table.rows([row])[0]
     return embeddings
+
+
+def log_frequencies(task: str, entries: Sequence[Entry], processor: SemGenProcessor) -> Tensor:
+    """Of each token in the task's labels, with one added to every count."""
+    counts = torch.ones(len(processor.tokenizer))
+    for start in range(0, len(entries), ROWS_AT_ONCE):
+        rows = entries[start : start + ROWS_AT_ONCE]
+        labels = processor.encode_labels(task, [getattr(row, task) for row in rows], [Query(row.word) for row in rows])
+        counts += labels[labels >= 0].bincount(minlength=len(counts))
+    return (counts / counts.sum()).log()
