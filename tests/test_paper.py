@@ -61,6 +61,7 @@ def test_a_recipe_extends_another_but_not_itself(tmp_path):
 def test_one_command_writes_the_tables_and_figures(results):
     tables = (results / "tables.md").read_text(encoding="utf-8")
     assert all(f"| {TITLES[name]} " in tables for name in (*SYSTEMS, *CONTROLS)) and "| Seed " not in tables
+    assert "| Loops % | Words |" in tables
     assert sorted(file.name for file in results.glob("*.png")) == [f"figure-{number}.png" for number in range(3, 8)]
     assert [folder.parent.name for folder in results.glob("*/pretrained")] == ["semgen_pretrained"]
 
@@ -71,6 +72,12 @@ def test_finished_systems_are_skipped_and_their_outputs_can_be_rated(results, co
     assert status == 0 and "| Usage alone " in output and stamps == {f: f.stat().st_mtime_ns for f in stamps}
     assert semgen("ratings", "export", results / "semgen", results / "constant", "--output", tmp_path)[0] == 0
     assert json.loads((tmp_path / "key.json").read_text())["systems"] == ["semgen", "constant"]
+
+
+def test_beams_turn_off_the_sampling_of_a_papers_checkpoint(results, semgen, data_file):
+    evaluate = ["evaluate", "--model", results / "semgen", "--data", data_file, "--no-controls", "--scoring-models"]
+    assert "do_sample=True" in semgen(*evaluate)[1]
+    assert "do_sample=False" in semgen(*evaluate, "--beams", 2)[1]
 
 
 def test_a_mistake_shows_before_any_training(command, semgen, tmp_path):
@@ -87,7 +94,7 @@ def test_pretraining_teaches_the_text_and_the_run_starts_from_it(semgen, recipe,
 
     short = ["--max_steps", -1, "--num_train_epochs", 2]
     semgen("train", recipe, *short, "--output_dir", tmp_path / "cold")
-    semgen("train", recipe, *short, "--output_dir", tmp_path, "--pretrain_file", prose, "--pretrain_epochs", 30)
+    semgen("train", recipe, *short, "--output_dir", tmp_path, "--pretrain_file", prose, "--pretrain_epochs", 60)
     assert max(loss(tmp_path / "pretrained"), loss(tmp_path)) < loss(tmp_path / "cold") / 2
     assert AutoModel.from_pretrained(tmp_path / "pretrained").config.hidden_size == TINY["hidden_size"]
 

@@ -91,7 +91,7 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
             raise ValueError(f"--top {top} needs at least {top} beams. Raise --beams, or leave it out.")
         settings["num_return_sequences"] = top
     if args.beams:
-        settings["num_beams"] = args.beams
+        settings |= {"num_beams": args.beams, "do_sample": False}  # The paper's checkpoints sample.
     if args.temperature:
         settings |= {"do_sample": True, "temperature": args.temperature, "top_k": 0}
     if args.unconstrained:

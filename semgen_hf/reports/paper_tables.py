@@ -6,6 +6,8 @@ from ..evaluation.comparison import Comparison
 from .paper_systems import CLAIMS, CONTROLS, FIGURE_4, TABLE_3, TABLE_5, TABLE_7, TITLES, title_of
 from .text import markdown_table, metric_title, score_text
 
+# Loops and length are there because both move BLEU and ROUGE-L, whatever the text means.
+SHOWN = ("bleu", "rouge", "meaning", "contains_headword", "loops", "length")
 NOTE = (
     "± is half the width of the 95% bootstrap interval over test rows. It leaves out the variation between training "
     "seeds. The paper's ROUGE-L is that of the `rouge` package."
@@ -29,7 +31,7 @@ def paper_tables(comparison: Comparison) -> str:
 
 
 def _metrics(comparison: Comparison, system: str, task: str) -> list[str]:
-    return [name for name in comparison.records[system].scores[task] if name.startswith(("bleu", "rouge", "meaning"))]
+    return [name for kind in SHOWN for name in comparison.records[system].scores[task] if name.startswith(kind)]
 
 
 def _table(header: Sequence[str], rows: list[list[str]]) -> str:
