@@ -21,3 +21,5 @@ eval_steps: 500
 save_strategy: steps
 save_steps: 500
 load_best_model_at_end: false
+
+generation: {} # Our default decoding, which beat the paper's on the validation rows
