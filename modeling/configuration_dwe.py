@@ -25,6 +25,7 @@ class DWEConfig(PortableConfig):
     assignment_weight: float = 0.2
     beta: float = 1.0
 
+    scale_noise: bool = True
     erase_leakage: bool = True
     leakage_weight: float = 0.3
 

@@ -12,6 +12,7 @@ VARIANTS = {
     "hir_du": ("definition", "usage"),
     "hir_ud": ("usage", "definition"),
 }
+HEADWORD_MARKERS = ("before_word", "none")
 LABEL_NAMES = {"definition": "labels", "usage": "usage_labels"}
 
 
@@ -35,6 +36,7 @@ class GeneratorConfig(PortableConfig):
     vector_dropout: float = 0.0
     spelling_dropout: float = 0.0
     usage_weight: float = 1.0  # Of the usage loss, beside the definition's
+    headword_marker: str = "before_word"  # Where a training usage has <headword>. The paper's have none.
 
     pad_token_id: int = 0
     bos_token_id: int = 1
@@ -45,7 +47,7 @@ class GeneratorConfig(PortableConfig):
     use_cache: bool = True
 
     def __post_init__(self, **kwargs: Any) -> None:
-        for name, choices in self.choices.items():
+        for name, choices in (self.choices | {"headword_marker": HEADWORD_MARKERS}).items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"Unknown {name} {getattr(self, name)!r}. Choose from {', '.join(choices)}.")
         super().__post_init__(**kwargs)

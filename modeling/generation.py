@@ -37,7 +37,8 @@ class HeadwordGenerationMixin(GenerationMixin):
             elif boundary_mask is None:
                 raise ValueError("headword_ids came without boundary_mask. Pass all of the processor's output.")
             else:
-                marker, eos = self.config.headword_token_id, self.config.eos_token_id
+                marker = None if self.config.headword_marker == "none" else self.config.headword_token_id
+                eos = self.config.eos_token_id
                 room = max_new_tokens(settings, kwargs.get("decoder_input_ids"))
                 processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room))
         processors.extend(logits_processor or [])

@@ -48,17 +48,19 @@ class RequireHeadwordLogitsProcessor(HeadwordLogitsProcessor):
 
     Training usages have a marker token before the headword, so the model itself says where the word
     goes, even a word that it cannot spell. After the marker it chooses among the forms. A text may not
-    end without the marker, which is forced when only just enough room is left.
+    end without the marker, which is forced when only just enough room is left. For a model that was
+    trained without a marker, the first token of a form stands in for it.
     """
 
     def __init__(
-        self, headword_ids: Tensor, boundary_mask: Tensor, marker_id: int, eos_id: int, max_new_tokens: int
+        self, headword_ids: Tensor, boundary_mask: Tensor, marker_id: int | None, eos_id: int, max_new_tokens: int
     ) -> None:
         super().__init__(headword_ids)
-        self.boundary_mask, self.marker_id, self.eos_id = boundary_mask, marker_id, eos_id
-        self.max_new_tokens = max_new_tokens
+        self.marker = () if marker_id is None else (marker_id,)
+        self.forms = [{self.marker + form for form in forms} for forms in self.forms]
+        self.boundary_mask, self.eos_id, self.max_new_tokens = boundary_mask, eos_id, max_new_tokens
         self.prompt_length: int | None = None
-        needed = max(min(map(len, forms), default=-1) + 1 for forms in self.forms)
+        needed = max(min(map(len, forms), default=0) for forms in self.forms)
         if needed > max_new_tokens:
             raise ValueError(f"The headword needs {needed} tokens and max_new_tokens is {max_new_tokens}. Raise it.")
 
@@ -67,22 +69,29 @@ class RequireHeadwordLogitsProcessor(HeadwordLogitsProcessor):
         room = self.prompt_length + self.max_new_tokens - input_ids.shape[1]
         scores = scores.clone()
         for row, ids, forms in self.rows(input_ids):
-            if not forms:
-                continue
-            if self.marker_id in ids:
-                self._spell(scores[row], ids[ids.index(self.marker_id) + 1 :], forms, room)
-            elif room <= min(map(len, forms)) + 1:
-                _restrict(scores[row], [self.marker_id])
-            else:  # A wish to stop, or to write the word unmarked, becomes a wish to write the marker.
-                instead = [self.eos_id, *(form[0] for form in forms if len(form) == 1)]
-                scores[row, self.marker_id] = scores[row, [self.marker_id, *instead]].logsumexp(0)
-                scores[row, instead] = -torch.inf
+            openers = {form[0] for form in forms}
+            start = next((place for place, token in enumerate(ids) if token in openers), None)
+            if start is not None:
+                self._spell(scores[row], ids[start:], forms, room)
+            elif forms:
+                self._open(scores[row], forms, room)
         return scores
+
+    def _open(self, scores: Tensor, forms: set[Form], room: int) -> None:
+        openers = sorted({form[0] for form in forms if len(form) <= room})
+        too_long = [form[0] for form in forms if form[0] not in openers]
+        if room <= min(map(len, forms)):
+            _restrict(scores, openers)
+            return
+        # A wish to stop, or to write the word unmarked, becomes a wish to open it.
+        instead = [self.eos_id, *too_long, *(form[1] for form in forms if self.marker and len(form) == 2)]
+        scores[openers] = scores[openers + instead].logsumexp(0) + scores[openers].clamp(min=-1e4).log_softmax(0)
+        scores[instead] = -torch.inf
 
     def _spell(self, scores: Tensor, written: Form, forms: set[Form], room: int) -> None:
         done = len(written)
         following = [form[done] for form in forms if form[:done] == written and done < len(form) <= done + room]
-        scores[self.marker_id] = -torch.inf
+        scores[list(self.marker)] = -torch.inf
         if written in forms:
             _restrict(scores, following, also=self.boundary_mask)
         elif following:

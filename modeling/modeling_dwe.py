@@ -127,14 +127,16 @@ class DWEModel(PortableModel):
         rotation = self.rotation
         z = x @ rotation.to(x.dtype)
         views = z[..., None, : self.config.free_size] / self.statistics.scale  # One for each attribute
-        # The paper's noise N(1, alpha), scaled by the keep rate. The heads absorb that scale, and without it the
-        # huge noise of the dropped dimensions would drown the gradient of the kept ones.
         keep = (-self.log_alpha).sigmoid()
-        if self.training:
+        if self.config.scale_noise:
+            # The heads absorb this scale. Without it, the huge noise of the dropped dimensions drowns the gradient
+            # of the kept ones.
+            views = views * keep
+        if self.training:  # The paper's noise N(1, alpha)
             deviation = (self.log_alpha.clamp(-LOG_ALPHA_LIMIT, LOG_ALPHA_LIMIT) / 2).exp()
-            views = views * keep * (1 + deviation * torch.randn(*z.shape[:-1], *keep.shape, device=z.device))
+            views = views * (1 + deviation * torch.randn(*z.shape[:-1], *keep.shape, device=z.device))
         else:
-            views = views * keep * (keep > 0.5)
+            views = views * (keep > 0.5)
         logits = (views * self.classifier_weight).sum(-1) + self.classifier_bias
         if labels is None:
             return DWEOutput(None, z, logits)

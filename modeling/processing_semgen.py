@@ -30,7 +30,8 @@ _HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision",
 class SemGenProcessor(ProcessorMixin):
     """Holds the tokenizer, the word vectors, the inflections and the contextual encoder.
 
-    `context_window` is the number of characters of context kept on either side of the target.
+    `context_window` is the number of characters of context kept on either side of the target. `headword_marker`
+    is the model's: with "none", a usage's labels do not mark its headword.
     """
 
     _auto_class = "AutoProcessor"
@@ -44,6 +45,7 @@ class SemGenProcessor(ProcessorMixin):
         contextual_model: str | None = None,
         contextual_revision: str | None = None,
         context_window: int = 150,
+        headword_marker: str = "before_word",
     ) -> None:
         super().__init__(tokenizer)
         self.word_table = word_table
@@ -51,7 +53,7 @@ class SemGenProcessor(ProcessorMixin):
         self.contextual_encoder = (
             contextual_encoder_for(contextual_model, contextual_revision) if contextual_model else None
         )
-        self.context_window = context_window
+        self.context_window, self.headword_marker = context_window, headword_marker
 
     def __call__(
         self,
@@ -129,10 +131,10 @@ class SemGenProcessor(ProcessorMixin):
 
     def encode_labels(self, task: str, texts: Sequence[str | None], queries: Sequence[Query]) -> Tensor:
         """A usage gets a marker before its headword, from which the model learns where the word goes."""
-        halves = []
+        halves, is_marked = [], task == "usage" and self.headword_marker != "none"
         for text, query in zip(texts, queries, strict=True):
             text = text or ""
-            span = self.inflections.find(query.word, text) if task == "usage" and query.word else None
+            span = self.inflections.find(query.word, text) if is_marked and query.word else None
             halves += [text[: span[0]], text[span[0] :]] if span else [text, ""]
         ids, marker = self.tokenize(halves), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
         rows = [[*start, marker, *rest] if rest else start for start, rest in zip(ids[::2], ids[1::2], strict=True)]
@@ -161,6 +163,7 @@ class SemGenProcessor(ProcessorMixin):
             "contextual_model": encoder and encoder.name,
             "contextual_revision": encoder and encoder.revision,
             "context_window": self.context_window,
+            "headword_marker": self.headword_marker,
         }
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> list[str]:
@@ -178,12 +181,12 @@ class SemGenProcessor(ProcessorMixin):
         saved = read_json(source, "processor_config.json", hub)
         if "contextual_model" in kwargs:
             saved["contextual_revision"] = None
-        names = ("contextual_model", "contextual_revision", "context_window")
+        names = ("contextual_model", "contextual_revision", "context_window", "headword_marker")
         return cls(
             PreTrainedTokenizerFast.from_pretrained(source, **hub),
             WordTable.load(cached_file(source, WORD_TABLE_NAME, **hub)),
             Inflections(read_json(source, INFLECTIONS_NAME, hub)),
-            **{name: kwargs.get(name, saved[name]) for name in names},
+            **{name: value for name, value in (saved | kwargs).items() if name in names},
         )
 
 

@@ -6,13 +6,17 @@ python -m semgen_hf.recipes.paper_data data/oxford --oxford-train train_part.jso
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from semgen_hf.checkpoints import BUNDLE
 from semgen_hf.data.entry import Entry, split_hash, text_key
-from semgen_hf.data.open_data import SPLITS, OpenData
+from semgen_hf.data.held_out import HeldOut
+from semgen_hf.data.open_data import SPLITS, OpenData, is_sentence, split_of
 from semgen_hf.data.tables import read_entries
 from semgen_hf.data.wordnet import WordNet
 from semgen_hf.data.writers import write_table
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 SENSES_PER_VALIDATION_SENSE = 60
 COLUMNS = ("word", "context", "definition", "usage")
@@ -40,6 +44,34 @@ def oxford_splits(data: OpenData, train: Sequence[Entry], test: Sequence[Entry])
     return splits
 
 
+def full_usage_splits(data: OpenData, open_rows: Sequence[Entry]) -> Splits:
+    """Every row that has a usage. Wiktionary is split as WordNet is, since few of WordNet's examples are sentences."""
+    splits: Splits = {"train": [], **{split: data.benchmark(split) for split in SPLITS[1:]}}
+    for entry in open_rows:
+        splits[split_of(entry.definition or "")].append(entry)
+    scored = {split: [entry for entry in splits[split] if entry.context and entry.usage] for split in SPLITS[1:]}
+    held = _held_out([*scored["validation"], *scored["test"]])
+    return {"train": [entry for entry in splits["train"] if entry.usage and not held.has(entry)], **scored}
+
+
+def full_oxford_splits(open_rows: Sequence[Entry], train: Sequence[Entry], test: Sequence[Entry]) -> Splits:
+    """All the open rows and `train`, of which a twentieth validates. A test row stays if it is new to both."""
+    validation = [entry for entry in train if split_of(text_key(entry.definition or "")) == "validation"]
+    held = _held_out(validation)
+    rows = [replace(entry, usage=None) for entry in (*train, *open_rows) if not held.has(entry)]
+    seen = _held_out([*rows, *validation])
+    return {"train": rows, "validation": validation, "test": [entry for entry in test if not seen.has(entry)]}
+
+
+def _held_out(entries: Sequence[Entry]) -> HeldOut:
+    held = HeldOut()
+    for entry in entries:
+        held.add_definition(entry.definition or "")
+        for sentence in filter(None, (entry.context, entry.usage)):
+            held.add_sentence(sentence)
+    return held
+
+
 def _pair(entry: Entry, text: str | None) -> str:
     return f"{text_key(entry.word)}: {text_key(text or '')}"
 
@@ -49,16 +81,25 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("output", type=Path, metavar="DIR")
     parser.add_argument("--oxford-train", metavar="FILE", help="rows to train on, beside WordNet's")
     parser.add_argument("--oxford-test", metavar="FILE", help="rows to score on, which training keeps clear of")
+    parser.add_argument("--full", action="store_true", help="take all the open rows, with whole sentences as usages")
     parser.add_argument("--wordnet", metavar="DIR")
+    parser.add_argument("--semcor", metavar="FILE", help="more rows for --full")
+    parser.add_argument("--wiktionary", metavar="FILE", help="more rows for --full")
     args = parser.parse_args(argv)
     if bool(args.oxford_train) != bool(args.oxford_test):
         parser.error("give both --oxford-train and --oxford-test, or neither")
+    if (args.semcor or args.wiktionary) and not args.full:
+        parser.error("--semcor and --wiktionary need --full")
 
-    data = OpenData(WordNet(args.wordnet))
-    if args.oxford_test:
-        splits = oxford_splits(data, read_entries(args.oxford_train), read_entries(args.oxford_test))
+    oxford = [read_entries(file) for file in (args.oxford_train, args.oxford_test) if file]
+    if args.full:
+        data = OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary, is_sentence)
+        table = WordTable.load(BUNDLE / WORD_TABLE_NAME)
+        rows = data.training(has_vector=lambda word: table.find(word) is not None)
+        splits = full_oxford_splits(rows, *oxford) if oxford else full_usage_splits(data, rows)
     else:
-        splits = usage_splits(data)
+        data = OpenData(WordNet(args.wordnet))
+        splits = oxford_splits(data, *oxford) if oxford else usage_splits(data)
     args.output.mkdir(parents=True, exist_ok=True)
     for split, entries in splits.items():
         path = args.output / f"{split}.jsonl"

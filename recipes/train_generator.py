@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from transformers import AutoModel, AutoProcessor, set_seed
+from transformers import AutoModel, AutoProcessor, EarlyStoppingCallback, set_seed
 
 from semgen_hf.training.arguments import Recipe
 from semgen_hf.training.corpus import load_corpus
@@ -51,6 +51,8 @@ def train(recipe: Recipe) -> dict[str, float]:
         eval_dataset=validation_set,
         processing_class=AutoProcessor.from_pretrained(start),
     )
+    if args.early_stopping_patience:
+        trainer.add_callback(EarlyStoppingCallback(args.early_stopping_patience, args.early_stopping_threshold))
     trainer.train(resume_from_checkpoint=resume)
     metrics = trainer.evaluate()
     if training.should_save:  # Before the model, which Trainer may push with them.

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 
 import pytest
 import torch
@@ -236,3 +237,49 @@ def test_a_label_row_without_an_attribute_is_named(tmp_path):
     (tmp_path / "labels.csv").write_text("word,attribute\nowl,bird\nelk,\n")
     with pytest.raises(ValueError, match="line 3"):
         read_attributes(tmp_path / "labels.csv")
+
+
+def plain_model(**config):
+    """One attribute, two free dimensions, no rotation, and no loss but those asked for."""
+    weights = {"reconstruction_weight": 0.0, "sparsity_weight": 0.0, "assignment_weight": 0.0, "erase_leakage": False}
+    model = DWEModel(DWEConfig(attributes=["a"], hidden_size=3, unseen_size=1, **weights | config)).eval()
+    model.basis.data, model.classifier_weight.data = torch.eye(3), torch.tensor([[1.0, -2.0]])
+    model.log_alpha.data.fill_(-30)
+    return model
+
+
+SIGNS, HAS = torch.tensor([[1.0, -1, 1], [1, 1, -1], [-1, 1, 1], [-1, -1, -1]]), torch.tensor([[1.0], [0], [0], [0]])
+
+
+def test_eq_1_is_balanced_cross_entropy_and_the_reconstruction_of_the_words_with_the_attribute():
+    # The logits are 3, -1, -3 and 1. The one positive word weighs as much as the three others together.
+    entropy = (math.log1p(math.exp(-3)) + sum(math.log1p(math.exp(logit)) for logit in (-1, -3, 1)) / 3) / 2
+    assert plain_model().prepare(SIGNS, HAS)(SIGNS, HAS).loss.item() == pytest.approx(entropy)
+
+    model = plain_model(reconstruction_weight=1.0).prepare(SIGNS, HAS)
+    model.decoders[0].weight.data = torch.eye(3)[:, :2]  # It misses the third dimension, by 1.
+    assert model(SIGNS, HAS).loss.item() == pytest.approx(entropy + 1 / 3 / 2)
+
+
+@pytest.mark.parametrize("log_alpha", [-3.0, -1.0, 0.0, 2.0])
+def test_the_kl_term_is_the_divergence_of_the_noise_from_the_log_uniform_prior(log_alpha):
+    def loss(value):
+        model = plain_model(sparsity_weight=1.0).prepare(SIGNS, HAS)
+        model.log_alpha.data.fill_(value)
+        model.classifier_weight.data.zero_()
+        return model(SIGNS, HAS).loss.item()
+
+    def divergence(value):  # Up to a constant, by Molchanov et al. 2017, eq. 13
+        quantiles = torch.distributions.Normal(1, math.exp(value / 2)).icdf((torch.arange(200_000) + 0.5) / 200_000)
+        return quantiles.abs().log().mean().item() - value / 2
+
+    assert loss(log_alpha) - loss(8.0) == pytest.approx(divergence(log_alpha) - divergence(8.0), abs=0.02)
+
+
+@pytest.mark.parametrize(("scale_noise", "scale"), [(False, 1), (True, 0.2)])
+def test_the_noise_is_the_papers_unless_it_is_scaled_by_the_keep_rate(scale_noise, scale):
+    model = plain_model(scale_noise=scale_noise).train()
+    model.log_alpha.data.fill_(math.log(4))
+    torch.manual_seed(0)
+    noise = model(torch.tensor([1.0, 0, 0]).expand(20_000, 3)).logits.detach()
+    assert (noise.mean().item(), noise.std().item()) == pytest.approx((scale, 2 * scale), rel=0.05)

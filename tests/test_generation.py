@@ -82,8 +82,9 @@ def test_the_training_gru_is_torchs():
 
 @pytest.mark.parametrize("eos_bias", [0.0, 30.0], ids=["never stops", "stops at once"])
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_every_usage_has_its_own_headword_as_a_whole_word(make_model, processor, strategy, eos_bias):
-    model = make_model(variant="usage")
+@pytest.mark.parametrize("marker", ["before_word", "none"])
+def test_every_usage_has_its_own_headword_as_a_whole_word(make_model, processor, marker, strategy, eos_bias):
+    model = make_model(variant="usage", headword_marker=marker)
     model.decoders["usage"].head.bias.data[model.config.eos_token_id] += eos_bias
     inputs = processor(word=list(FORMS))
 

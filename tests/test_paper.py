@@ -3,15 +3,17 @@
 import json
 
 import pytest
+import torch
 from conftest import ENTRIES, TINY, column
 from transformers import AutoModel, AutoProcessor
 
 from semgen_hf.cli import main
 from semgen_hf.data.entry import Entry
-from semgen_hf.data.open_data import OpenData
+from semgen_hf.data.open_data import OpenData, is_sentence
 from semgen_hf.data.prose import read_sentences
 from semgen_hf.data.wordnet import WordNet
-from semgen_hf.recipes.paper_data import oxford_splits
+from semgen_hf.modeling.decoder_semgen import SemGenDecoder
+from semgen_hf.recipes.paper_data import full_oxford_splits, full_usage_splits, oxford_splits
 from semgen_hf.recipes.reproduce import PAPER_RECIPES
 from semgen_hf.reports.paper_systems import CONTROLS, TITLES
 from semgen_hf.training.arguments import read_recipe
@@ -115,3 +117,37 @@ def test_oxfords_test_rows_stay_out_of_training(wordnet_folder):
     contexts = {entry.context for entry in splits["train"] + splits["validation"]}
     assert {"a cat", "the bank lent us money", "she goes by train"} <= contexts
     assert not contexts & {"we fished from the bank", "both banks were steep", "they went home"}
+
+
+def test_pretraining_starts_the_decoder_from_zero_and_training_does_not(semgen, recipe, prose, tmp_path, monkeypatch):
+    states, initial_state = [], SemGenDecoder.initial_state
+    monkeypatch.setattr(SemGenDecoder, "initial_state", lambda *args: states.append(initial_state(*args)) or states[-1])
+    assert semgen("train", recipe, "--output_dir", tmp_path, "--pretrain_file", prose)[0] == 0
+    assert torch.count_nonzero(states[0]) == 0 < torch.count_nonzero(states[-1])
+
+
+def test_the_papers_usages_have_no_marker_and_ours_do(results, trained):
+    for folder, markers in ((results / "parallel", 0), (trained, 1)):
+        model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+        inputs = processor(word="bank", usage="She works in a bank.")
+        written = model.generate(**processor(word="bank"), task="usage")
+        for tokens in (inputs["usage_labels"], written):
+            assert tokens.eq(model.config.headword_token_id).sum() == markers
+        assert "bank" in processor.decode(written[0])
+
+
+def test_a_full_run_is_judged_on_definitions_and_sentences_that_no_training_row_has():
+    open_rows = [Entry("owl", "An owl hooted in the wood.", "a bird of the night")]
+    train = [Entry("cat", "a cat", "a pet")]
+    new = Entry("elk", "an elk", "a deer")
+    test = [Entry("hen", "a hen", "A pet."), Entry("wood", "an owl hooted in the wood .", "a forest"), new]
+    assert full_oxford_splits(open_rows, train, test) == {"train": train + open_rows, "validation": [], "test": [new]}
+
+
+def test_the_full_usages_are_sentences_and_held_out_ones_are_not_trained_on(wordnet_folder):
+    data = OpenData(WordNet(wordnet_folder), is_usage=is_sentence)
+    leaking = Entry("left", "We paid the check and left early.", "went away", "They left in the small hours.")
+    clean = Entry("owl", "an owl", "a bird", "An owl hooted in the wood.")
+    splits = full_usage_splits(data, [*data.training(), leaking, clean])
+    assert {entry.usage for entry in splits["test"]} == {"we paid the check and left"}
+    assert splits["train"] == [clean] and not is_sentence("a long and very winding road")

@@ -164,3 +164,9 @@ def test_bundled_recipes_are_found_by_name_and_take_overrides(file):
     recipe = read_recipe(file.stem, ["--learning_rate", "3e-4", "--vector_dropout", "0.5"])
     assert (recipe.training.learning_rate, recipe.config["vector_dropout"]) == (3e-4, 0.5)
     assert Path(recipe.training.output_dir).name == file.stem
+
+
+def test_training_stops_when_validation_perplexity_no_longer_falls(semgen, recipe, tmp_path):
+    options = ["--max_steps", 40, "--learning_rate", 0, "--early_stopping_patience", 2]
+    assert semgen("train", recipe, "--output_dir", tmp_path, *options)[0] == 0
+    assert json.loads((tmp_path / "trainer_state.json").read_text())["global_step"] == 6

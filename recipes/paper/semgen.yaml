@@ -5,6 +5,7 @@
 vocabulary: word
 vocab_size: 30000
 freeze_embeddings: true
+headword_marker: none
 pretrain_epochs: 0
 
 per_device_train_batch_size: 64

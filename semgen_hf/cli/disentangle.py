@@ -28,7 +28,8 @@ def add_commands(commands: Any) -> None:
     group.add_argument("--labels", metavar="FILE", help="your own table of word and attribute, in place of WordNet")
     add_wordnet(group)
     group.add_argument("--unseen-size", type=positive(int), metavar="N", help="dimensions reserved for Unseen")
-    group.add_argument("--allow-leakage", action="store_true", help="fit the paper's objective alone")
+    group.add_argument("--allow-leakage", action="store_true", help="leave out our penalty on leakage")
+    group.add_argument("--unscaled-noise", action="store_true", help="with --allow-leakage, the paper's objective")
     group.add_argument("--steps", type=positive(int), metavar="N", help="training steps")
     group.add_argument("--seed", type=int, default=0)
     parser.set_defaults(run=run)
@@ -72,6 +73,7 @@ def _fit(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     if unknown := [name for name in args.areas or () if name not in names]:
         raise ValueError(f"There will be no area {unknown[0]!r}. Choose from {', '.join(names)}.")
     config = {"unseen_size": args.unseen_size, "erase_leakage": not args.allow_leakage}
+    config["scale_noise"] = not args.unscaled_noise
     training = {"seed": args.seed} | ({"max_steps": args.steps} if args.steps else {})
     with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.
         return fit(args.vectors, attributes, args.output, args.threshold, config, **training)

@@ -1,7 +1,7 @@
 """The test and validation texts that training keeps clear of."""
 
 from ..modeling.inflections import tokens_of
-from .entry import text_key
+from .entry import Entry, text_key
 
 
 class HeldOut:
@@ -22,6 +22,11 @@ class HeldOut:
     def add_sentence(self, sentence: str) -> None:
         tokens = tokens_of(sentence)
         self._by_opening.setdefault(tuple(tokens[: self.OPENING]), []).append(tokens)
+
+    def has(self, entry: Entry) -> bool:
+        """Whether the entry has a held-out definition or sentence."""
+        sentences = filter(None, (entry.context, entry.usage))
+        return self.has_definition(entry.definition or "") or any(map(self.is_in, sentences))
 
     def is_in(self, sentence: str) -> bool:
         tokens = tokens_of(sentence)

@@ -14,6 +14,8 @@ from .wordnet import WordNet
 
 SPLITS = ("train", "validation", "test")
 MAX_USAGE_WORDS = 16
+SENTENCE_WORDS = range(6, 25)
+_SUBJECTS = ("he", "she", "we", "they", "you", "it")
 MAX_GLOSS_WORDS = 20  # Longer ones in Wiktionary are mostly encyclopedic.
 
 # The sentences that show each (word, definition).
@@ -25,16 +27,30 @@ def split_of(text: str) -> str:
     return {0: "test", 1: "validation"}.get(split_hash(text) % 20, "train")
 
 
+def is_short(text: str) -> bool:
+    return len(text.split()) <= MAX_USAGE_WORDS
+
+
+def is_sentence(text: str) -> bool:
+    """Dictionaries open a whole sentence with a capital or, in WordNet, with a subject, and a phrase with neither."""
+    words = text.split()
+    return len(words) in SENTENCE_WORDS and (text[0].isupper() or words[0] in _SUBJECTS)
+
+
 class OpenData:
-    """(word, context, definition, usage) rows from WordNet and, optionally, SemCor and Wiktionary."""
+    """(word, context, definition, usage) rows from WordNet and, optionally, SemCor and Wiktionary.
+
+    `is_usage` says which of a sense's examples may be a row's usage.
+    """
 
     def __init__(
         self,
         wordnet: WordNet,
         semcor: str | os.PathLike | None = None,
         wiktionary: str | os.PathLike | None = None,
+        is_usage: Callable[[str], bool] = is_short,
     ) -> None:
-        self.wordnet, self.semcor, self.wiktionary = wordnet, semcor, wiktionary
+        self.wordnet, self.semcor, self.wiktionary, self.is_usage = wordnet, semcor, wiktionary, is_usage
         # From WordNet alone, so that the benchmark's rows do not depend on anything else.
         self.inflections = wordnet.inflections()
 
@@ -46,7 +62,7 @@ class OpenData:
             entry
             for (word, definition), sentences in self._wordnet_senses.items()
             if split_of(definition) == split
-            for entry in _rows(word, definition, sentences)
+            for entry in self._rows(word, definition, sentences)
         ]
 
     def training(self, max_rows_per_sense: int = 4, has_vector: Callable[[str], bool] = bool) -> list[Entry]:
@@ -66,9 +82,9 @@ class OpenData:
         for (word, definition), sentences in senses.items():
             if not held_out.has_definition(definition):
                 kept = [sentence for sentence in sentences if not held_out.is_in(sentence)]
-                rows = list(_rows(word, definition, kept, max_rows_per_sense))
+                rows = list(self._rows(word, definition, kept, max_rows_per_sense))
                 if len(rows) < max_rows_per_sense and has_vector(word):
-                    rows.append(Entry(word, None, definition, next(filter(_is_short, kept), None)))
+                    rows.append(Entry(word, None, definition, next(filter(self.is_usage, kept), None)))
                 own = self._wordnet_senses.get((word, definition))
                 for row in rows:
                     source = "wiktionary" if own is None else "wordnet" if row.context in (None, *own) else "semcor"
@@ -116,14 +132,10 @@ class OpenData:
                 if sense in senses and self.inflections.find(word, sentence.text) == span:
                     senses[sense].append(sentence.text)
 
-
-def _is_short(sentence: str) -> bool:
-    return len(sentence.split()) <= MAX_USAGE_WORDS
-
-
-def _rows(word: str, definition: str, sentences: list[str], limit: int | None = None) -> Iterator[Entry]:
-    """Each sentence as a context. Its usage is the next short one, unless one is an excerpt of the other."""
-    distinct = list({f" {text_key(sentence)} ": sentence for sentence in sentences}.items())
-    for i, (key, context) in enumerate(distinct[:limit]):
-        others = (text for other, text in distinct[i + 1 :] + distinct[:i] if other not in key and key not in other)
-        yield Entry(word, context, definition, next(filter(_is_short, others), None))
+    def _rows(self, word: str, definition: str, sentences: list[str], limit: int | None = None) -> Iterator[Entry]:
+        """Each sentence as a context. Its usage is the next that may be one, unless one is an excerpt of the other."""
+        distinct = list({f" {text_key(sentence)} ": sentence for sentence in sentences}.items())
+        for i, (key, context) in enumerate(distinct[:limit]):
+            later = distinct[i + 1 :] + distinct[:i]
+            others = (text for other, text in later if other not in key and key not in other)
+            yield Entry(word, context, definition, next(filter(self.is_usage, others), None))

@@ -35,6 +35,7 @@ TRAINING_DEFAULTS: dict[str, Any] = {
     "load_best_model_at_end": True,
     "metric_for_best_model": "perplexity",
     "greater_is_better": False,
+    "restore_callback_states_from_checkpoint": True,
     "ddp_find_unused_parameters": False,
     "dataloader_pin_memory": False,
 }
@@ -60,6 +61,8 @@ class RecipeArguments:
     max_train_rows: int | None = None
     max_validation_rows: int | None = None
     cache_dir: str | None = None
+    early_stopping_patience: int | None = None
+    early_stopping_threshold: float = 0.0
 
     model_name_or_path: str | None = None
     word_vectors: str | None = None

@@ -13,6 +13,8 @@ from transformers import AutoModel, AutoProcessor
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from ..data.prose import read_sentences
+from ..modeling.decoder_semgen import SemGenDecoder
+from ..modeling.modeling_generator import GeneratorModel
 from .arguments import Recipe
 from .starting_point import last_checkpoint
 from .trainer import SemGenTrainer
@@ -40,7 +42,7 @@ def pretrain(recipe: Recipe, initial: Path) -> Path:
         training.save_strategy, training.save_steps, training.save_total_limit = SaveStrategy.STEPS, SAVE_STEPS, 1
         training.metric_for_best_model, training.train_sampling_strategy = None, "random"
         trainer = SemGenTrainer(
-            model=AutoModel.from_pretrained(resume or initial),
+            model=_starting_from_zero(AutoModel.from_pretrained(resume or initial)),
             args=training,
             train_dataset=text.with_transform(_unconditional),
             processing_class=AutoProcessor.from_pretrained(resume or initial),
@@ -50,6 +52,14 @@ def pretrain(recipe: Recipe, initial: Path) -> Path:
     trainer.save_state()
     trainer.accelerator.wait_for_everyone()
     return folder
+
+
+def _starting_from_zero(model: GeneratorModel) -> GeneratorModel:
+    """The paper sets s_0 to zero, where eq. 8 would give its bias."""
+    for decoder in model.modules():
+        if isinstance(decoder, SemGenDecoder) and decoder.to_state is not None:
+            decoder.to_state.register_forward_hook(lambda module, inputs, state: 0 * state)
+    return model
 
 
 def _sentences(path: str | os.PathLike) -> Iterator[dict[str, str]]:

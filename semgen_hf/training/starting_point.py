@@ -102,6 +102,7 @@ def initial_model(
     else:
         new = _new_baseline if isinstance(config, BaselineConfig) else _new_gru
         model, processor = new(args, config, entries, table)
+    processor.headword_marker = config.headword_marker
     if layer:
         model.set_dwe(layer)
     if not args.model_name_or_path:
@@ -150,7 +151,7 @@ def _with_priors(
     Left to learn the frequencies through its GRU, such a model stalls for hundreds of steps.
     """
     config.vocab_size, config.embedding_size = len(processor.tokenizer), processor.word_table.size
-    model = kind(config)
+    model, processor.headword_marker = kind(config), config.headword_marker
     vectors = token_vectors(processor.tokenizer, processor.word_table)
     for name, module in model.named_modules():
         if name.endswith("embed_tokens"):
