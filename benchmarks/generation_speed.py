@@ -15,11 +15,11 @@ from collections.abc import Callable
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from semgen_hf.data.open_data import OpenData
-from semgen_hf.data.tables import read_entries
-from semgen_hf.data.wordnet import WordNet
-from semgen_hf.lexicon.glossing import load_generator
-from semgen_hf.modeling.processing_text_prompt import PROMPTS
+from semgen_hf.data.corpora.open_data import OpenData
+from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.tables.reading import read_entries
+from semgen_hf.inference.loading import load_generator
+from semgen_hf.modeling.text_prompts import PROMPTS
 
 PEER, PEER_BATCH_SIZE = "google/flan-t5-base", 32
 GREEDY = {"num_beams": 1, "min_new_tokens": 12, "max_new_tokens": 12}

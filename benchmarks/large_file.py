@@ -22,7 +22,7 @@ def prepare(folder: Path, counts: list[int], suffix: str) -> None:
     import torch
 
     from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
-    from semgen_hf.data.writers import write_table
+    from semgen_hf.data.tables.writing import write_table
     from semgen_hf.modeling.word_table import WordTable
     from semgen_hf.training.vocabulary import train_tokenizer
 

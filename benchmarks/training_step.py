@@ -15,9 +15,9 @@ from torch.nn import functional as F
 from transformers import AutoProcessor
 
 from semgen_hf import SemGenConfig, SemGenModel, checkpoint
+from semgen_hf.data.corpora.open_data import OpenData
+from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import queries_for
-from semgen_hf.data.open_data import OpenData
-from semgen_hf.data.wordnet import WordNet
 
 BATCH_SIZE = 64
 

@@ -1,22 +1,32 @@
 """Settings of the baselines in the paper's Table 3."""
 
-from .configuration_gru import GRUConfig
+from .configuration_generator import GRUConfig
 
 BASELINES = ("seed", "s_i", "s_h", "s_g", "s_g_ch", "s_i_adaptive", "s_i_attention")
 
 
 class BaselineConfig(GRUConfig):
-    """Which baseline a `BaselineModel` is, and its sizes. docs/models.md describes every value."""
+    """Which baseline a `BaselineModel` is. Its sizes are those of `GRUConfig` and `GeneratorConfig`.
+
+    Args:
+        baseline: One of `BASELINES`.
+        sense_size: The size of the sense vectors that "s_i_adaptive" reads. A recipe takes it from them.
+
+    Example:
+        >>> BaselineConfig(baseline="s_g_ch").feature_size
+        460
+    """
 
     model_type = "semgen_baseline"
     auto_models = dict.fromkeys(["AutoModel", "AutoModelForSeq2SeqLM"], "modeling_baseline.BaselineModel")
     choices = {"variant": ("definition", "usage"), "baseline": BASELINES}
 
     baseline: str = "seed"
-    sense_size: int = 300  # Of the sense vectors that s_i_adaptive reads
+    sense_size: int = 300
 
     @property
     def joins_inputs(self) -> bool:
+        """Whether the word's features join every input of the decoder."""
         return self.baseline.startswith("s_i")
 
     @property

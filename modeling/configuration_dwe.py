@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .portable_config import PortableConfig
+from .portable import PortableConfig
 
 UNSEEN = "unseen"
 MIN_AREA_SIZE = 2
@@ -11,7 +11,22 @@ PAPER_UNSEEN_SHARE = 175 / 300
 
 
 class DWEConfig(PortableConfig):
-    """Attributes, sizes and loss weights of a `DWEModel`. docs/dwe.md describes every value."""
+    """The attributes, sizes and loss weights of a `DWEModel`. docs/dwe.md explains the objective.
+
+    Args:
+        attributes: The names of the areas.
+        hidden_size: The size of the vectors.
+        unseen_size: The dimensions reserved for Unseen: by default 175 of every 300.
+        reconstruction_weight: Of eq. 1's reconstruction, times the paper's lambda = 1 / d.
+        sparsity_weight: Of the KL term of variational dropout, which the paper does not state.
+        assignment_weight, beta: Of eq. 2, summed over the dimensions.
+        scale_noise: Multiply the paper's noise by the keep rate.
+        erase_leakage, leakage_weight: Keep each attribute out of Unseen, and penalise it in the other areas.
+
+    Example:
+        >>> DWEConfig(attributes=["food", "plant"], hidden_size=60).unseen_size
+        35
+    """
 
     model_type = "dwe"
     auto_models = {"AutoModel": "modeling_dwe.DWEModel"}

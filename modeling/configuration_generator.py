@@ -1,8 +1,9 @@
-"""The settings that every generator has, whatever decodes for it."""
+"""The settings that generators share."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from .portable_config import PortableConfig
+from .portable import PortableConfig, Settings
 
 # The tasks of each variant. In a hierarchical variant the lower decoder comes first.
 VARIANTS = {
@@ -13,10 +14,26 @@ VARIANTS = {
     "hir_ud": ("usage", "definition"),
 }
 HEADWORD_MARKERS = ("before_word", "none")
+IGNORED = -100  # The label that no loss counts
 LABEL_NAMES = {"definition": "labels", "usage": "usage_labels"}
 
 
 class GeneratorConfig(PortableConfig):
+    """What every generator has, whatever decodes for it.
+
+    Args:
+        variant: The tasks, and how their decoders are joined: a key of `VARIANTS`.
+        vocab_size: The number of tokens.
+        embedding_size: The size of the word vectors.
+        dwe: The settings of a `DWELayer` that the word vector passes through. `set_dwe()` fills them in.
+        context_dropout, vector_dropout, spelling_dropout: The share of training rows that lose each input,
+            independently. They let one checkpoint serve a bare vector and an unknown word.
+        usage_weight: The weight of the usage loss, beside the definition's.
+        headword_marker: Where a training usage has a marker for its headword. The paper's have "none".
+        pad_token_id, bos_token_id, eos_token_id, headword_token_id, decoder_start_token_id: The special tokens.
+        is_encoder_decoder, use_cache: As in Transformers.
+    """
+
     keys_to_ignore_at_inference = ["cache"]
     pipelines = {
         "definition-generation": "pipelines.DefinitionGenerationPipeline",
@@ -29,14 +46,13 @@ class GeneratorConfig(PortableConfig):
     variant: str = "definition"
     vocab_size: int = 8000
     embedding_size: int = 300
-    # The settings of a DWELayer that the word vector passes through. See set_dwe().
-    dwe: dict[str, Any] | None = None
+    dwe: Settings | None = None
 
     context_dropout: float = 0.0
     vector_dropout: float = 0.0
     spelling_dropout: float = 0.0
-    usage_weight: float = 1.0  # Of the usage loss, beside the definition's
-    headword_marker: str = "before_word"  # Where a training usage has <headword>. The paper's have none.
+    usage_weight: float = 1.0
+    headword_marker: str = "before_word"
 
     pad_token_id: int = 0
     bos_token_id: int = 1
@@ -54,13 +70,15 @@ class GeneratorConfig(PortableConfig):
 
     @property
     def tasks(self) -> tuple[str, ...]:
+        """What the model writes: "definition", "usage" or both."""
         return VARIANTS[self.variant]
 
     def loss_weight(self, task: str) -> float:
+        """The weight of `task` in the loss."""
         return self.usage_weight if task == "usage" else 1.0
 
     def resolve_task(self, task: str | None) -> str:
-        """The task asked for, checked; by default the definition, if the model writes one."""
+        """The `task` asked for, checked; by default the definition, if the model writes one."""
         if task is None:
             return "definition" if "definition" in self.tasks else "usage"
         if task not in self.tasks:
@@ -69,3 +87,32 @@ class GeneratorConfig(PortableConfig):
                 f"{' and '.join(self.tasks)}. Ask for that, or use a multi-task checkpoint such as 'small'."
             )
         return task
+
+
+class GRUConfig(GeneratorConfig):
+    """What Semantics-Generator and its baselines share. The defaults are the paper's (section 6.3).
+
+    Args:
+        hidden_size, num_hidden_layers: The decoder GRU.
+        char_embedding_size: The embeddings of the spelling's UTF-8 bytes.
+        char_kernel_sizes, char_channels: The character CNN, with an item for each filter.
+        num_highway_layers: The layers after that CNN.
+        freeze_embeddings: Keep the decoders' token embeddings at the word vectors.
+        dropout: On the decoder's inputs and outputs.
+    """
+
+    sequences_at_once = 256
+
+    hidden_size: int = 300
+    num_hidden_layers: int = 2
+    char_embedding_size: int = 20
+    char_kernel_sizes: Sequence[int] = (2, 3, 4, 5, 6)
+    char_channels: Sequence[int] = (10, 30, 40, 40, 40)
+    num_highway_layers: int = 2
+    freeze_embeddings: bool = True
+    dropout: float = 0.2
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if len(self.char_kernel_sizes) != len(self.char_channels):
+            raise ValueError("char_kernel_sizes and char_channels differ in length. Give one of each a filter.")
+        super().__post_init__(**kwargs)

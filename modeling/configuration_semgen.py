@@ -1,12 +1,28 @@
 """Settings of Semantics-Generator. The defaults are the paper's (section 6.3)."""
 
-from .configuration_gru import GRUConfig
+from .configuration_generator import GRUConfig
 
 INITIAL_STATES = ("word+context", "word", "context", "zeros")
 
 
 class SemGenConfig(GRUConfig):
-    """Sizes, variant and ablations of a `SemGenModel`. docs/models.md describes every value."""
+    """The sizes, variant and ablations of a `SemGenModel`, beside those of `GRUConfig` and `GeneratorConfig`.
+
+    Args:
+        context_hidden_size: The context GRU, in each direction.
+        attention_size: The sense attention.
+        contextual_size, num_contextual_layers: The contextual encoder's shape. A recipe takes it from the encoder.
+        use_gate: The ablation of Figure 4.
+        use_characters, use_contextual: The ablations of Table 5.
+        initial_state: The ablation of Figure 5: "word+context", "word", "context" or "zeros".
+        sense_residual: Add the word vector to a*. Otherwise it is only the initial state and the attention's query.
+        share_context_embeddings: One token table for the context encoder and the decoders.
+        tie_word_embeddings: Build the output layer from the token embeddings.
+
+    Example:
+        >>> SemGenConfig(variant="hir_ud", use_gate=False).tasks
+        ('usage', 'definition')
+    """
 
     model_type = "semgen"
     auto_models = dict.fromkeys(["AutoModel", "AutoModelForSeq2SeqLM"], "modeling_semgen.SemGenModel")

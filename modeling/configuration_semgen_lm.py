@@ -1,13 +1,29 @@
 """Settings of the generator that decodes with a pretrained causal language model."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from .configuration_generator import GeneratorConfig
+from .portable import Settings
+
+# The values of token_type_ids
+CONTEXT, TARGET, HEADWORD = range(3)
 
 
 class SemGenLMConfig(GeneratorConfig):
-    """The backbone, adapter and prefix of a `SemGenLMModel`. docs/models.md describes every value."""
+    """The backbone, adapter and prefix of a `SemGenLMModel`, beside the values of `GeneratorConfig`.
+
+    Args:
+        variant: "parallel", "definition" or "usage". One adapter serves both tasks.
+        backbone_model, backbone_revision: Any causal language model with a fast tokenizer.
+        backbone_settings: The backbone's own config, recorded when it is first loaded.
+        num_prefix_tokens: The soft tokens for the word vector.
+        lora_rank, lora_alpha, lora_dropout: The adapter.
+        lora_modules: By default every linear layer but the output. Mamba needs a list, such as ["in_proj"].
+
+    Example:
+        >>> SemGenLMConfig(backbone_model="HuggingFaceTB/SmolLM2-360M-Instruct", lora_rank=16).tasks
+        ('definition', 'usage')
+    """
 
     model_type = "semgen_lm"
     auto_models = dict.fromkeys(["AutoModel", "AutoModelForSeq2SeqLM"], "modeling_semgen_lm.SemGenLMModel")
@@ -17,10 +33,10 @@ class SemGenLMConfig(GeneratorConfig):
 
     backbone_model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     backbone_revision: str | None = None
-    backbone_settings: dict[str, Any] | None = None  # The backbone's own config, recorded when it is first loaded
+    backbone_settings: Settings | None = None
 
     num_prefix_tokens: int = 2
     lora_rank: int = 8
     lora_alpha: int = 16
     lora_dropout: float = 0.0
-    lora_modules: Sequence[str] | None = None  # By default, every linear layer but the output
+    lora_modules: Sequence[str] | None = None

@@ -1,6 +1,6 @@
 """A frozen Hugging Face encoder that gives e*, the target's embedding in its context."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +10,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel, AutoTokenizer
+from torch.types import Device
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import cached_file
 
 from .inflections import Span
 
 BATCH_SIZE = 32
+
+Pretrained = tuple[PreTrainedModel, PreTrainedTokenizerBase]
+Layers = Sequence[Tensor]
 
 
 @contextmanager
@@ -30,7 +34,7 @@ def explain_load_failure(name: str) -> Iterator[None]:
         ) from error
 
 
-def load_pretrained(name: str, model_class: Any = AutoModel, **kwargs: Any) -> tuple[Any, Any]:
+def load_pretrained(name: str, model_class: type[AutoModel] = AutoModel, **kwargs: Any) -> Pretrained:
     """A model and its tokenizer, or a one-line error."""
     with explain_load_failure(name):
         return model_class.from_pretrained(name, **kwargs), AutoTokenizer.from_pretrained(name, **kwargs)
@@ -51,7 +55,7 @@ class ContextualEncoder:
         self.name, self.revision = name, revision
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _loaded(self) -> Pretrained:
         # Loading may draw random numbers, which must not shift a seeded generation.
         with torch.random.fork_rng(devices=[]):
             model, tokenizer = load_pretrained(self.name, revision=self.revision)
@@ -63,12 +67,12 @@ class ContextualEncoder:
         config = self._loaded[0].config
         return config.num_hidden_layers + 1, config.hidden_size
 
-    def __call__(self, texts: Sequence[str], spans: Sequence[Span], device: Any = "cpu") -> Tensor:
+    def __call__(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> Tensor:
         """(rows, layers, size): each layer's mean over the pieces in the span. An empty span gives zeros."""
         return self.embed(texts, spans, device)[0]
 
     @torch.no_grad()
-    def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Any = "cpu") -> tuple[Tensor, Tensor]:
+    def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
         """The spans' embeddings and the sentences', from one pass."""
         targets, sentences = torch.zeros(len(texts), *self.shape), torch.zeros(len(texts), self.shape[1])
         bounds = torch.tensor(spans, device=device).view(-1, 2, 1)
@@ -79,14 +83,16 @@ class ContextualEncoder:
         return targets, sentences
 
     @torch.no_grad()
-    def sentences(self, texts: Sequence[str], device: Any = "cpu") -> Tensor:
+    def sentences(self, texts: Sequence[str], device: Device = "cpu") -> Tensor:
         """(rows, size): the mean of the top layer at length 1, as sentence encoders pool. No text gives zeros."""
         embeds = torch.zeros(len(texts), self.shape[1])
         for rows, places, layers, mask, _ in self._run(texts, device):
             embeds[rows] = F.normalize(_mean(layers[-1], mask))[places].cpu()
         return embeds
 
-    def _run(self, texts: Sequence[str], device: Any) -> Iterator[tuple[list[int], list[int], Any, Tensor, Tensor]]:
+    def _run(
+        self, texts: Sequence[str], device: Device
+    ) -> Iterator[tuple[list[int], list[int], Layers, Tensor, Tensor]]:
         """Batches of distinct texts: which rows have which place in it, and its layers, mask and offsets."""
         rows_of: dict[str, list[int]] = {}
         for row, text in enumerate(texts):
@@ -97,10 +103,10 @@ class ContextualEncoder:
             places = {row: place for place, i in enumerate(batch) for row in rows_of[distinct[i]]}
             yield list(places), list(places.values()), layers, mask, offsets
 
-    def _batches(self, texts: list[str], device: Any) -> Iterator[tuple[list[int], Any, Tensor, Tensor]]:
+    def _batches(self, texts: list[str], device: Device) -> Iterator[tuple[list[int], Layers, Tensor, Tensor]]:
         """Which texts are in each batch, and its layers, mask and offsets."""
         model, tokenizer = self._loaded
-        if model.device != torch.device(device):
+        if device is not None and model.device != torch.device(device):
             model.to(device)
         tokens = tokenizer(texts, truncation=True, return_offsets_mapping=True)
         for batch in batches_by_length(tokens["input_ids"]):
@@ -112,7 +118,7 @@ class ContextualEncoder:
             yield batch, model(**inputs, output_hidden_states=True).hidden_states, inputs["attention_mask"], offsets
 
 
-def batches_by_length(rows: Sequence[Sequence[Any]]) -> list[list[int]]:
+def batches_by_length(rows: Sequence[Sized]) -> list[list[int]]:
     """Similar lengths need little padding."""
     order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
     return [order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE)]

@@ -5,12 +5,73 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers.utils import ModelOutput
 
 from .configuration_baseline import BaselineConfig
-from .encoder_baseline import BaselineEncoder, BaselineEncoderOutput
-from .generator_cache import GeneratorCache
-from .modeling_generator import GeneratorModel, SemGenOutput
-from .packed_gru import pack_positions, run_gru
+from .modeling_dwe import DWELayer
+from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, kept_rows
+from .modeling_semgen import SemGenCharCNN, pack_positions, run_gru
+
+
+class BaselineContextMask(nn.Module):
+    """Gadetsky et al.'s soft mask: a sigmoid of the mean over the context of a small network's outputs."""
+
+    def __init__(self, config: BaselineConfig) -> None:
+        super().__init__()
+        self.embed_tokens = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.hidden = nn.Linear(config.embedding_size, config.hidden_size)
+        self.output = nn.Linear(config.hidden_size, config.embedding_size)
+
+    def forward(self, input_ids: Tensor, is_real: Tensor) -> Tensor:
+        states = self.hidden(self.embed_tokens(input_ids)).tanh() * is_real[..., None]
+        return self.output(states.sum(1) / is_real.sum(1, keepdim=True).clamp(min=1)).sigmoid()
+
+
+@dataclass
+class BaselineEncoderOutput(ModelOutput):
+    """`word_embeds` is the seed. `features` is what the decoder is told at every step."""
+
+    word_embeds: Tensor
+    features: Tensor = None  # type: ignore[assignment]
+
+
+class BaselineEncoder(nn.Module):
+    main_input_name = "input_ids"
+
+    def __init__(self, config: BaselineConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.dwe = DWELayer(**config.dwe) if config.dwe else None
+        self.characters = SemGenCharCNN(config) if config.baseline == "s_g_ch" else None
+        self.mask = BaselineContextMask(config) if config.baseline == "s_i_attention" else None
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        word_embeds: Tensor,
+        attention_mask: Tensor,
+        char_ids: Tensor,
+        sense_embeds: Tensor | None = None,
+        **kwargs: Any,
+    ) -> BaselineEncoderOutput:
+        config = self.config
+        has_vector = kept_rows(input_ids, config.vector_dropout, self.training)
+        word_embeds = word_embeds * has_vector
+        if self.dwe is not None:
+            word_embeds = self.dwe.inverse(self.dwe(word_embeds.to(self.dwe.rotation)))
+
+        features = word_embeds
+        if self.characters is not None:
+            spelling = self.characters(char_ids * kept_rows(input_ids, config.spelling_dropout, self.training))
+            features = torch.cat([word_embeds, spelling], 1)
+        elif self.mask is not None:
+            has_context = kept_rows(input_ids, config.context_dropout, self.training)
+            features = word_embeds * self.mask(input_ids, attention_mask.bool() & has_context)
+        elif config.baseline == "s_i_adaptive":
+            if sense_embeds is None:
+                raise ValueError("s_i_adaptive needs sense_embeds. Use the processor that was saved with the model.")
+            features = sense_embeds * has_vector
+        return BaselineEncoderOutput(word_embeds, features)
 
 
 @dataclass
@@ -50,8 +111,18 @@ class BaselineGatedMix(BaselineHiddenMix):
 MIXES = {"s_h": BaselineHiddenMix, "s_g": BaselineGatedMix, "s_g_ch": BaselineGatedMix}
 
 
-class BaselineModel(GeneratorModel):
-    """Any of the seven baselines, as `config.baseline` says."""
+class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
+    """One of the seven baselines of the paper's Table 3.
+
+    Args:
+        config: Which one, and its sizes.
+
+    Example:
+        >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("small"))
+        >>> model = BaselineModel(BaselineConfig(baseline="s_g_ch", vocab_size=len(processor.tokenizer)))
+        >>> model(**processor(word="owl", definition="a bird of the night")).loss.requires_grad
+        True
+    """
 
     config_class = BaselineConfig
 
@@ -90,7 +161,18 @@ class BaselineModel(GeneratorModel):
         skip_finished: bool = False,
         **kwargs: Any,
     ) -> SemGenOutput:
-        """Score `labels` or `usage_labels`, or continue `decoder_input_ids`."""
+        """Score labels, or continue a text.
+
+        Args:
+            input_ids, attention_mask, word_embeds, char_ids, sense_embeds: The processor's output.
+            decoder_input_ids: A text to continue, from the start token.
+            encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
+            labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
+            task: Which task `logits` are for.
+
+        Returns:
+            The loss, the logits, and each row's negative log-likelihood for each task.
+        """
         encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, char_ids, sense_embeds)
         targets = {"definition": labels, "usage": usage_labels}
         return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
@@ -98,7 +180,9 @@ class BaselineModel(GeneratorModel):
     def _score(self, task: str, labels: Tensor, encoded: BaselineEncoderOutput) -> tuple[Tensor, Tensor]:
         return self._run(*self._shift(labels), self._seed(encoded))[:2]
 
-    def _continue(self, task: str, tokens: Tensor, encoded: BaselineEncoderOutput, cache: Any) -> tuple[Tensor, Any]:
+    def _continue(
+        self, task: str, tokens: Tensor, encoded: BaselineEncoderOutput, cache: BaselineCache | None
+    ) -> tuple[Tensor, BaselineCache]:
         logits, _, cache = self._run(tokens, None, cache or self._seed(encoded))
         return logits.unflatten(0, tokens.T.shape).transpose(0, 1), cache
 

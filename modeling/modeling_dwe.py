@@ -1,6 +1,7 @@
 """Disentangled word embeddings: a rotation after which named areas carry named attributes."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,104 @@ from transformers import initialization
 from transformers.utils import ModelOutput
 
 from .configuration_dwe import UNSEEN, DWEConfig
-from .layer_dwe import DWELayer
-from .portable_model import PortableModel
+from .portable import PortableModel, Settings
+
+Names = str | Sequence[str]
+
+
+class DWELayer(nn.Module):
+    """A fitted rotation as a part of any model. `DWEModel.layer()` makes one.
+
+    Args:
+        areas: Each area's dimensions.
+        rotation: W. By default the identity.
+        keep, drop: The areas that are not in `keep`, or that are in `drop`, become zero.
+        tune: These areas get a trainable linear correction, which starts at zero. Nothing else changes in training.
+        compact: Leave the zeroed dimensions out.
+
+    Example:
+        >>> layer = DWELayer({"animal": [0], "unseen": [1, 2]}, drop="animal")
+        >>> layer(torch.tensor([1.0, 2.0, 3.0]))
+        tensor([0., 2., 3.])
+    """
+
+    rotation: Tensor
+
+    def __init__(
+        self,
+        areas: Mapping[str, Sequence[int]],
+        rotation: Tensor | None = None,
+        keep: Names | None = None,
+        drop: Names = (),
+        tune: Names = (),
+        compact: bool = False,
+    ) -> None:
+        super().__init__()
+        self.areas = {name: list(dimensions) for name, dimensions in areas.items()}
+        # What a host model's config records, to build the layer again.
+        self.settings: Settings = {"areas": self.areas, "keep": keep, "drop": drop, "tune": tune}
+        self.size, self.compact = len(self.dimensions(list(areas))), compact
+        dropped = set(self.dimensions(drop))
+        self.kept = [i for i in self.dimensions(list(areas) if keep is None else keep) if i not in dropped]
+        self.tuned = self.dimensions(tune)
+        self.register_buffer("rotation", torch.eye(self.size) if rotation is None else rotation.contiguous().clone())
+        self.correction = nn.Parameter(self.rotation.new_zeros(self.size, len(self.tuned))) if self.tuned else None
+
+    def dimensions(self, names: Names) -> list[int]:
+        """The dimensions of the areas in `names`, in order."""
+        names = [names] if isinstance(names, str) else names
+        if unknown := [name for name in names if name not in self.areas]:
+            raise ValueError(f"There is no area {unknown[0]!r}. Choose from {', '.join(self.areas)}.")
+        return sorted({dimension for name in names for dimension in self.areas[name]})
+
+    def forward(self, x: Tensor) -> Tensor:
+        """The rotated `x`, of any shape that ends in the vectors' size."""
+        z = x @ self.rotation
+        if self.correction is not None:
+            z = z + _spread(x @ self.correction, self.tuned, self.size)
+        return z[..., self.kept] if self.compact else _spread(z[..., self.kept], self.kept, self.size)
+
+    def inverse(self, z: Tensor) -> Tensor:
+        """The layer's output `z` back in the original space, without what it dropped."""
+        return z @ (self.rotation[:, self.kept] if self.compact else self.rotation).T
+
+    def view(self, x: Tensor, names: Names) -> Tensor:
+        """The part of `x` that lies in the areas `names`, in the original space and stretched to its own length."""
+        basis = self.rotation[:, self.dimensions(names)]
+        return F.normalize(x @ basis @ basis.T, dim=-1) * x.norm(dim=-1, keepdim=True)
+
+    def embedding(self, vectors: Tensor, tune: Names = ()) -> "DWEEmbedding":
+        """The rotated `vectors` as a table, in which each word's values in the `tune` areas are trainable."""
+        columns = self.kept if self.compact else range(self.size)
+        tuned = set(self.dimensions(tune)) & set(self.kept)
+        return DWEEmbedding(self(vectors).detach(), [i for i, dimension in enumerate(columns) if dimension in tuned])
+
+
+class DWEEmbedding(nn.Module):
+    """Stands in for `nn.Embedding`. Only the `tuned` columns have parameters."""
+
+    frozen: Tensor
+
+    def __init__(self, vectors: Tensor, tuned: Sequence[int]) -> None:
+        super().__init__()
+        self.tuned = list(tuned)
+        self.register_buffer("frozen", vectors)
+        self.offsets = nn.Parameter(vectors.new_zeros(len(vectors), len(self.tuned)))
+
+    @property
+    def weight(self) -> Tensor:
+        return self.frozen + _spread(self.offsets, self.tuned, self.frozen.shape[1])
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.frozen[ids] + _spread(F.embedding(ids, self.offsets), self.tuned, self.frozen.shape[1])
+
+
+def _spread(values: Tensor, columns: list[int], size: int) -> Tensor:
+    """`values` in the given columns, with zeros in the others."""
+    spread = values.new_zeros(*values.shape[:-1], size)
+    spread[..., columns] = values
+    return spread
+
 
 LOG_ALPHA_LIMIT = 8.0
 MIN_SHARE = 0.001
@@ -52,7 +149,17 @@ class DWEStatistics(nn.Module):
 
 
 class DWEModel(PortableModel):
-    """Rotates word vectors. Given `labels`, with a 0 or 1 for each attribute, it also gives the loss."""
+    """Rotates word vectors, so that named areas carry named attributes.
+
+    Args:
+        config: Its attributes, sizes and loss weights.
+
+    Example:
+        >>> dwe = AutoModel.from_pretrained(semgen_hf.checkpoint("dwe"))
+        >>> z = dwe(inputs_embeds=torch.ones(4, 300)).last_hidden_state
+        >>> z[:, dwe.areas()["animal"]].shape
+        torch.Size([4, 25])
+    """
 
     config_class = DWEConfig
     base_model_prefix = "dwe"
@@ -83,7 +190,7 @@ class DWEModel(PortableModel):
             nn.init.zeros_(module.bias)
 
     def prepare(self, vectors: Tensor, labels: Tensor) -> "DWEModel":
-        """Measure the training words. Call it once, before training."""
+        """Measure the training `vectors` and their `labels`, and return the model. Call it once, before training."""
         for attribute, column in zip(self.config.attributes, labels.T, strict=True):
             if column.all() or not column.any():
                 raise ValueError(f"All or none of the words have {attribute!r}. Give words with it and without.")
@@ -92,7 +199,7 @@ class DWEModel(PortableModel):
 
     @property
     def rotation(self) -> Tensor:
-        """W. It is the orthonormalised `basis`, so no training step or reload can take it off orthogonal."""
+        """The paper's W: `basis` made orthonormal, so that no training step or reload can take it off orthogonal."""
         free, unseen = self.basis.float().split([self.config.free_size, self.config.unseen_size], 1)
         with torch.autocast(self.device.type, enabled=False):
             if self.config.erase_leakage and self.statistics.prior.any():
@@ -105,7 +212,7 @@ class DWEModel(PortableModel):
 
     @property
     def dropout_rates(self) -> Tensor:
-        """(attributes, dimensions). The dimensions reserved for Unseen are always dropped."""
+        """A rate for each attribute and dimension. The dimensions reserved for Unseen are always dropped."""
         return F.pad(self.log_alpha.detach().float().sigmoid(), (0, self.config.unseen_size), value=1.0)
 
     def areas(self, threshold: float = 0.5) -> dict[str, list[int]]:
@@ -117,10 +224,19 @@ class DWEModel(PortableModel):
         return {name: mask.nonzero()[:, 0].tolist() for name, mask in masks}
 
     def layer(self, threshold: float = 0.5, **options: Any) -> DWELayer:
-        """The rotation as a layer for any model. `DWELayer` has the options."""
+        """The rotation as a layer for any model, with the areas at `threshold`. `options` go to `DWELayer`."""
         return DWELayer(self.areas(threshold), self.rotation.detach(), **options)
 
     def forward(self, inputs_embeds: Tensor, labels: Tensor | None = None, **kwargs: Any) -> DWEOutput:
+        """Rotate vectors.
+
+        Args:
+            inputs_embeds: The vectors.
+            labels: For the loss, a 0 or 1 for each vector and attribute.
+
+        Returns:
+            The rotated vectors as `last_hidden_state`, a logit for each attribute and, with labels, the loss.
+        """
         x = torch.as_tensor(inputs_embeds, device=self.device).to(self.dtype)
         if x.shape[-1:] != (self.config.hidden_size,):
             raise ValueError(f"The vectors have shape {tuple(x.shape)}. Give {self.config.hidden_size} numbers each.")

@@ -1,20 +1,41 @@
 """What every generator does alike: it scores each task's labels, continues a text, and takes a DWE layer."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
+from .configuration_generator import IGNORED
 from .generation import HeadwordGenerationMixin
-from .generator_cache import GeneratorCache
-from .layer_dwe import DWELayer
+from .modeling_dwe import DWELayer
 
 # Transformers saves the files that this one imports, and a checkpoint needs its pipelines.
 from .pipelines import DefinitionGenerationPipeline  # noqa: F401
-from .portable_model import PortableModel
-from .processing_semgen import IGNORED
+from .portable import PortableModel
+
+
+class GeneratorCache:
+    rows: Tensor | None = None  # The rows of the batch that it still holds, where finished ones are skipped
+
+    def select(self, rows: Tensor) -> None:
+        """Keep these rows, in this order. A row may come more than once."""
+        raise NotImplementedError
+
+    def reorder_cache(self, beam_idx: Tensor) -> None:
+        self.select(beam_idx)
+
+
+def kept_rows(batch: Tensor, dropout: float, training: bool) -> Tensor:
+    """(rows, 1): which rows keep an input."""
+    if not training:
+        return batch.new_ones(len(batch), 1, dtype=torch.bool)
+    return torch.rand(len(batch), 1, device=batch.device) >= dropout
+
+
+Encoded = TypeVar("Encoded", bound=ModelOutput)
+Memory = TypeVar("Memory", bound=GeneratorCache)
 
 
 @dataclass
@@ -27,16 +48,15 @@ class SemGenOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
-    cache: Any = None
+    cache: GeneratorCache | None = None
     definition_nll: Tensor | None = None
     usage_nll: Tensor | None = None
 
 
-class GeneratorModel(PortableModel, HeadwordGenerationMixin):
+class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Memory]):
     """A subclass has an `encoder`, which runs once a word, and supplies `_score` and `_continue`."""
 
     base_model_prefix = "semgen"
-    encoder: Any
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
@@ -70,16 +90,16 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin):
 
     def _decode(
         self,
-        encoded: Any,
+        encoded: Encoded,
         task: str | None,
         labels: dict[str, Tensor | None],
         decoder_input_ids: Tensor | None,
-        cache: Any,
+        cache: Memory | None,
         use_cache: bool,
         skip_finished: bool,
     ) -> SemGenOutput:
         task = self.config.resolve_task(task)
-        outputs: dict[str, Any] = {}
+        outputs: dict[str, Tensor] = {}
         for name, targets in labels.items():
             if targets is not None:
                 logits, positions = self._score(self.config.resolve_task(name), targets, encoded)
@@ -91,12 +111,13 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin):
                     outputs["logits"] = unpack(logits, positions, targets.shape)
         if decoder_input_ids is not None:
             outputs["logits"], cache = self._step(task, decoder_input_ids, encoded, cache, skip_finished)
-            outputs["cache"] = cache if use_cache else None
         if not outputs:
             raise ValueError("Nothing to decode. Pass labels or decoder_input_ids, or call generate().")
-        return SemGenOutput(**outputs)
+        return SemGenOutput(cache=cache if use_cache and decoder_input_ids is not None else None, **outputs)
 
-    def _step(self, task: str, tokens: Tensor, encoded: Any, cache: Any, skip_finished: bool) -> tuple[Tensor, Any]:
+    def _step(
+        self, task: str, tokens: Tensor, encoded: Encoded, cache: Memory | None, skip_finished: bool
+    ) -> tuple[Tensor, Memory]:
         """Stock generation feeds a row until the whole batch has ended. Such a row only gets zeros here."""
         if not isinstance(cache, GeneratorCache):
             return self._continue(task, tokens, encoded, None)
@@ -111,11 +132,11 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin):
         cache.rows = rows
         return logits if len(rows) == len(tokens) else unpack(logits, rows, tokens.shape[:1]), cache
 
-    def _score(self, task: str, labels: Tensor, encoded: Any) -> tuple[Tensor, Tensor]:
+    def _score(self, task: str, labels: Tensor, encoded: Encoded) -> tuple[Tensor, Tensor]:
         """Logits for the real tokens alone, and their positions in `labels.flatten()`."""
         raise NotImplementedError
 
-    def _continue(self, task: str, tokens: Tensor, encoded: Any, cache: Any) -> tuple[Tensor, Any]:
+    def _continue(self, task: str, tokens: Tensor, encoded: Encoded, cache: Memory | None) -> tuple[Tensor, Memory]:
         """The logits after each of `tokens`, and the next cache."""
         raise NotImplementedError
 

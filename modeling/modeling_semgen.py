@@ -1,19 +1,282 @@
-"""Semantics-Generator and its multi-task variants (sections 5.1 and 5.2 of the paper)."""
+"""Semantics-Generator and its multi-task variants (sections 5.1 and 5.2). Equations are numbered as in the paper."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
+from transformers.utils import ModelOutput
 
+from .configuration_generator import GRUConfig
 from .configuration_semgen import SemGenConfig
-from .decoder_semgen import SemGenCache, SemGenDecoder, SemGenFusion, SemGenTiedHead
-from .encoder_semgen import SemGenEncoder, SemGenEncoderOutput, SemGenLayerMix
-from .modeling_generator import GeneratorModel, SemGenOutput
-from .packed_gru import pack_positions, run_gru
+from .modeling_dwe import DWELayer
+from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, kept_rows
+from .queries import NUM_CHAR_IDS
 
 
-class SemGenModel(GeneratorModel):
-    """Writes a word's definition, an example of its use, or both, from its vector and a context."""
+class SemGenContextEncoder(nn.Module):
+    """Eq. 2: a bidirectional GRU and its max pooling. An empty context gives zeros."""
+
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        self.gru = nn.GRU(config.embedding_size, config.context_hidden_size, bidirectional=True)
+
+    def forward(self, embeds: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        lengths = mask.sum(1).clamp(min=1).cpu()
+        packed = pack_padded_sequence(embeds, lengths, batch_first=True, enforce_sorted=False)
+        states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=mask.shape[1])
+        pooled = states.masked_fill(~mask[..., None], -torch.inf).amax(1)
+        return states, pooled.masked_fill(~mask.any(1, keepdim=True), 0)
+
+
+class SemGenSenseAttention(nn.Module):
+    """Eqs. 3 to 5: the word vector queries its context for a*. An empty context gives zeros."""
+
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        self.query = nn.Linear(config.embedding_size, config.attention_size, bias=False)
+        self.key = nn.Linear(2 * config.context_hidden_size, config.attention_size, bias=False)
+        self.value = nn.Linear(2 * config.context_hidden_size, config.attention_size, bias=False)
+        self.output = nn.Linear(config.attention_size, config.embedding_size, bias=False)
+
+    def forward(self, word_embeds: Tensor, states: Tensor, mask: Tensor) -> Tensor:
+        # With a single query, the key and value maps can be applied once a row instead of once a token.
+        query = self.query(word_embeds) @ self.key.weight / self.key.out_features**0.5
+        scores = torch.einsum("bd,btd->bt", query, states)
+        weights = scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(1) * mask
+        return self.output(self.value(torch.einsum("bt,btd->bd", weights, states)))
+
+
+class SemGenHighway(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.transform = nn.Linear(size, size)
+        self.gate = nn.Linear(size, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate = self.gate(x).sigmoid()
+        return gate * self.transform(x).relu() + (1 - gate) * x
+
+
+class SemGenCharCNN(nn.Module):
+    """Eq. 11: convolutions over the spelling, max pooling and highway layers. No spelling gives zeros."""
+
+    def __init__(self, config: GRUConfig) -> None:
+        super().__init__()
+        self.widths = config.char_kernel_sizes
+        self.embed_chars = nn.Embedding(NUM_CHAR_IDS, config.char_embedding_size, padding_idx=0)
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(config.char_embedding_size, channels, width)
+            for channels, width in zip(config.char_channels, self.widths, strict=True)
+        )
+        size = sum(config.char_channels)
+        self.highway = nn.Sequential(*(SemGenHighway(size) for _ in range(config.num_highway_layers)))
+
+    def forward(self, char_ids: Tensor) -> Tensor:
+        lengths = char_ids.ne(0).sum(1)[:, None, None]
+        embeds = self.embed_chars(F.pad(char_ids, (0, max(0, max(self.widths) - char_ids.shape[1]))))
+        pooled = []
+        for width, convolution in zip(self.widths, self.convolutions, strict=True):
+            windows = convolution(embeds.transpose(1, 2))
+            # A word shorter than the filter keeps its first window.
+            padding = torch.arange(windows.shape[2], device=windows.device) > (lengths - width).clamp(min=0)
+            pooled.append(windows.masked_fill(padding, -torch.inf).amax(2).tanh())
+        return self.highway(torch.cat(pooled, 1)) * (lengths[:, 0] > 0)
+
+
+class SemGenLayerMix(nn.Module):
+    """Eq. 12: ELMo's learned, scaled average over the normalised layers of a contextual encoder."""
+
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        self.layer_logits = nn.Parameter(torch.zeros(config.num_contextual_layers))
+        self.scale = nn.Parameter(torch.ones(1))
+
+    def forward(self, layers: Tensor) -> Tensor:
+        normalised = F.layer_norm(layers, layers.shape[-1:])
+        return self.scale * torch.einsum("l,bld->bd", self.layer_logits.softmax(0), normalised)
+
+
+@dataclass
+class SemGenEncoderOutput(ModelOutput):
+    """`features` is [a*; c*; e*] of eq. 9. `word_embeds` and `context_embeds` are v* and v_c of eq. 8."""
+
+    features: Tensor
+    word_embeds: Tensor = None  # type: ignore[assignment]
+    context_embeds: Tensor = None  # type: ignore[assignment]
+
+
+class SemGenEncoder(nn.Module):
+    main_input_name = "input_ids"
+
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.embed_tokens = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.dwe = DWELayer(**config.dwe) if config.dwe else None
+        self.context = SemGenContextEncoder(config)
+        self.attention = SemGenSenseAttention(config)
+        self.characters = SemGenCharCNN(config) if config.use_characters else None
+        self.layer_mix = SemGenLayerMix(config) if config.use_contextual else None
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        word_embeds: Tensor,
+        attention_mask: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        contextual_embeds: Tensor | None = None,
+        **kwargs: Any,
+    ) -> SemGenEncoderOutput:
+        config, dtype = self.config, self.embed_tokens.weight.dtype
+        has_context = kept_rows(input_ids, config.context_dropout, self.training)
+        mask = input_ids.ne(config.pad_token_id) if attention_mask is None else attention_mask.bool()
+        mask = mask & has_context
+        word_embeds = word_embeds.to(dtype) * kept_rows(input_ids, config.vector_dropout, self.training)
+        if self.dwe is not None:  # Rotating back keeps the vector in the space of the token embeddings.
+            word_embeds = self.dwe.inverse(self.dwe(word_embeds))
+
+        states, context_embeds = self.context(self.embed_tokens(input_ids), mask)
+        sense = self.attention(word_embeds, states, mask)
+        features = [sense + word_embeds if config.sense_residual else sense]
+        if self.characters is not None:
+            char_ids = torch.zeros_like(input_ids) if char_ids is None else char_ids
+            features.append(self.characters(char_ids * kept_rows(input_ids, config.spelling_dropout, self.training)))
+        if self.layer_mix is not None:
+            if contextual_embeds is None:
+                features.append(sense.new_zeros(len(sense), config.contextual_size))
+            else:
+                features.append(self.layer_mix(contextual_embeds.to(dtype)) * has_context)
+        return SemGenEncoderOutput(torch.cat(features, 1), word_embeds, context_embeds)
+
+
+def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
+    """The places in `tokens.flatten()` of the real tokens. Without `lengths`, all are, and rows keep their order."""
+    grid = torch.arange(tokens.numel(), device=tokens.device).view(tokens.shape)
+    if lengths is None:
+        return PackedSequence(grid.T.flatten(), torch.full(grid.shape[1:], len(grid)))
+    # A row without tokens still takes one step, so every weight is in the graph, as DDP expects.
+    return pack_padded_sequence(grid, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
+
+
+def run_gru(gru: nn.GRU, inputs: PackedSequence, state: Tensor) -> tuple[Tensor, Tensor]:
+    """The outputs, in packed order, and the last state of a one-way GRU."""
+    state = state.to(inputs.data.dtype)  # Under autocast they can differ.
+    if inputs.data.device.type != "cpu" or not gru.training or inputs.sorted_indices is None:
+        outputs, state = gru(inputs, state)
+        return outputs.data, state
+
+    # Torch's CPU kernel slices its input step by step, and each slice's gradient is as large as the whole input.
+    x, sizes, last = inputs.data, inputs.batch_sizes.tolist(), []
+    for (w_input, w_state, b_input, b_state), h in zip(gru.all_weights, state[:, inputs.sorted_indices], strict=True):
+        steps = []
+        for step in F.linear(x, w_input, b_input).split(sizes):
+            h = h[: len(step)]
+            gates, candidate = step.split(2 * gru.hidden_size, 1)
+            own_gates, own_candidate = F.linear(h, w_state, b_state).split(2 * gru.hidden_size, 1)
+            reset, update = (gates + own_gates).sigmoid().chunk(2, 1)
+            h = torch.addcmul(candidate, reset, own_candidate).tanh().lerp(h.to(update.dtype), update)
+            steps.append(h)
+        x = torch.cat(steps)
+        last.append(torch.cat([h[going:] for h, going in zip(steps[::-1], [0, *sizes[:0:-1]], strict=True)]))
+    return x, torch.stack(last)[:, inputs.unsorted_indices]
+
+
+@dataclass
+class SemGenCache(GeneratorCache):
+    """Its size does not grow with the text."""
+
+    state: Tensor  # (layers, batch, hidden)
+    lower_state: Tensor | None  # s' of eq. 16, for the upper task of a hierarchical model
+    features: Tensor
+    feature_gate: Tensor | None  # The part of eq. 10 that is the same at every step
+
+    def select(self, rows: Tensor) -> None:
+        self.state, self.features = self.state[:, rows], self.features[rows]
+        if self.lower_state is not None:
+            self.lower_state = self.lower_state[:, rows]
+        if self.feature_gate is not None:
+            self.feature_gate = self.feature_gate[rows]
+
+
+class SemGenGate(nn.Module):
+    """W_g of eq. 10, split by columns so that the word's part is computed once a row."""
+
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        size = config.embedding_size + config.feature_size
+        self.from_token = nn.Linear(config.embedding_size, size, bias=False)
+        self.from_features = nn.Linear(config.feature_size, size, bias=False)
+
+    def forward(self, token_embeds: Tensor, feature_gate: Tensor) -> Tensor:
+        return (self.from_token(token_embeds) + feature_gate).sigmoid()
+
+
+class SemGenFusion(nn.Linear):
+    """W_p of eq. 17. It starts by passing its first input through, so a trained decoder can move on top."""
+
+
+class SemGenTiedHead(nn.Module):
+    """Eq. 7 with W_d built from the token embeddings, so rare tokens profit from their word vectors."""
+
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        self.projection = nn.Linear(config.hidden_size, config.embedding_size, bias=False)
+        self.bias = nn.Parameter(torch.zeros(config.vocab_size))
+
+    def forward(self, states: Tensor, embeddings: Tensor) -> Tensor:
+        return F.linear(self.projection(states), embeddings, self.bias)
+
+
+class SemGenDecoder(nn.Module):
+    def __init__(self, config: SemGenConfig) -> None:
+        super().__init__()
+        self.config = config
+        sizes = {"word": config.embedding_size, "context": 2 * config.context_hidden_size}
+        self.state_sources = [name for name in config.initial_state.split("+") if name in sizes]
+        state_size = sum(sizes[name] for name in self.state_sources)
+        self.to_state = nn.Linear(state_size, config.hidden_size) if state_size else None
+        self.gate = SemGenGate(config) if config.use_gate else None
+        self.dropout = nn.Dropout(config.dropout)
+        self.gru = nn.GRU(config.embedding_size + config.feature_size, config.hidden_size, config.num_hidden_layers)
+        tied = config.tie_word_embeddings
+        self.head = SemGenTiedHead(config) if tied else nn.Linear(config.hidden_size, config.vocab_size)
+
+    def initial_state(self, encoded: SemGenEncoderOutput) -> Tensor:
+        """Eq. 8, for every layer."""
+        if self.to_state is None:
+            state = encoded.features.new_zeros(len(encoded.features), self.config.hidden_size)
+        else:
+            state = self.to_state(torch.cat([encoded[f"{name}_embeds"] for name in self.state_sources], 1))
+        return state.repeat(self.config.num_hidden_layers, 1, 1)
+
+    def inputs(self, token_embeds: Tensor, rows: Tensor, cache: SemGenCache) -> Tensor:
+        """Eq. 9 for a flat list of tokens, where `rows` says whose each token is."""
+        x = torch.cat([token_embeds, cache.features.index_select(0, rows)], 1)
+        if self.gate is not None and cache.feature_gate is not None:
+            x = x * self.gate(token_embeds, cache.feature_gate.index_select(0, rows))
+        return self.dropout(x)
+
+    def logits(self, states: Tensor, embeddings: Tensor) -> Tensor:
+        states = self.dropout(states)
+        return self.head(states, embeddings) if self.config.tie_word_embeddings else self.head(states)
+
+
+class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
+    """Writes a word's definition, an example of its use, or both, from its vector and a context.
+
+    Args:
+        config: Its sizes and variant.
+
+    Example:
+        >>> path = semgen_hf.checkpoint("small")
+        >>> model, processor = AutoModel.from_pretrained(path), AutoProcessor.from_pretrained(path)
+        >>> tokens = model.generate(**processor(word="violin"), task="usage")
+        >>> "violin" in processor.decode(tokens[0], skip_special_tokens=True)
+        True
+    """
 
     config_class = SemGenConfig
 
@@ -63,7 +326,18 @@ class SemGenModel(GeneratorModel):
         skip_finished: bool = False,
         **kwargs: Any,
     ) -> SemGenOutput:
-        """Score `labels` (the definition) and `usage_labels`, or continue `decoder_input_ids` for `task`."""
+        """Score labels, or continue a text.
+
+        Args:
+            input_ids, attention_mask, word_embeds, char_ids, contextual_embeds: The processor's output.
+            decoder_input_ids: A text to continue, from the start token.
+            encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
+            labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
+            task: Which task `logits` are for.
+
+        Returns:
+            The loss, the logits, and each row's negative log-likelihood for each task.
+        """
         encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, char_ids, contextual_embeds)
         targets = {"definition": labels, "usage": usage_labels}
         return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
@@ -71,9 +345,14 @@ class SemGenModel(GeneratorModel):
     def _score(self, task: str, labels: Tensor, encoded: SemGenEncoderOutput) -> tuple[Tensor, Tensor]:
         return self._run(task, *self._shift(labels), encoded)[:2]
 
-    def _continue(self, task: str, tokens: Tensor, encoded: SemGenEncoderOutput, cache: Any) -> tuple[Tensor, Any]:
+    def _continue(
+        self, task: str, tokens: Tensor, encoded: SemGenEncoderOutput, cache: SemGenCache | None
+    ) -> tuple[Tensor, SemGenCache]:
         logits, _, cache = self._run(task, tokens, None, encoded, cache)
         return logits.unflatten(0, tokens.T.shape).transpose(0, 1), cache
+
+    def _decoder(self, task: str) -> SemGenDecoder:
+        return self.get_submodule(f"decoders.{task}")
 
     def _run(
         self,
@@ -84,14 +363,14 @@ class SemGenModel(GeneratorModel):
         cache: SemGenCache | None = None,
     ) -> tuple[Tensor, Tensor, SemGenCache]:
         """Logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
-        decoder: Any = self.decoders[task]
-        lower: Any = self.decoders[self.config.tasks[0]] if task == self.config.upper_task else None
+        decoder = self._decoder(task)
+        lower = self._decoder(self.config.tasks[0]) if task == self.config.upper_task else None
         if cache is None:
             cache = SemGenCache(
                 state=decoder.initial_state(encoded),
-                lower_state=lower and lower.initial_state(encoded),
+                lower_state=lower.initial_state(encoded) if lower else None,
                 features=encoded.features,
-                feature_gate=decoder.gate and decoder.gate.from_features(encoded.features),
+                feature_gate=decoder.gate.from_features(encoded.features) if decoder.gate else None,
             )
         packing = pack_positions(tokens, lengths)
         positions, embeddings = packing.data, self.get_input_embeddings()
@@ -99,7 +378,7 @@ class SemGenModel(GeneratorModel):
         token_embeds = embeddings(tokens.flatten()[positions])
         x = decoder.inputs(token_embeds, positions // tokens.shape[1], cache)
         lower_state = None
-        if lower and self.fusion:  # Eqs. 16 and 17
+        if lower and self.fusion and cache.lower_state is not None:  # Eqs. 16 and 17
             below, lower_state = run_gru(lower.gru, packing._replace(data=x), cache.lower_state)
             x = self.fusion(torch.cat([x, below], 1))
         states, state = run_gru(decoder.gru, packing._replace(data=x), cache.state)

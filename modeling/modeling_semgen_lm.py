@@ -6,14 +6,123 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers import AutoConfig, AutoModelForCausalLM, Cache, PreTrainedModel
+from transformers.pytorch_utils import Conv1D
+from transformers.utils import ModelOutput
 
-from .backbone import empty_backbone, is_adapter, merge_adapter, pretrained_backbone
 from .configuration_generator import LABEL_NAMES
-from .configuration_semgen_lm import SemGenLMConfig
-from .encoder_semgen_lm import SemGenLMEncoder, SemGenLMEncoderOutput
-from .generator_cache import GeneratorCache
-from .layer_dwe import DWELayer
-from .modeling_generator import GeneratorModel, SemGenOutput
+from .configuration_semgen_lm import HEADWORD, TARGET, SemGenLMConfig
+from .contextual_encoder import explain_load_failure
+from .modeling_dwe import DWELayer
+from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, kept_rows
+
+try:
+    import peft
+except ImportError:
+    peft = None  # type: ignore[assignment]
+
+
+def pretrained_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
+    with explain_load_failure(config.backbone_model):
+        model = AutoModelForCausalLM.from_pretrained(
+            config.backbone_model, revision=config.backbone_revision, **options
+        )
+    config.backbone_settings = model.config.to_diff_dict()
+    return _with_adapter(model, config)
+
+
+def empty_backbone(config: SemGenLMConfig) -> PreTrainedModel:
+    """The backbone's layers, for a checkpoint's adapter to load into."""
+    settings = (config.backbone_settings or {}) | {"dtype": config.dtype}
+    model = _with_adapter(AutoModelForCausalLM.from_config(AutoConfig.for_model(**settings)), config)
+    for module in model.modules():  # Drawing random weights would only cost time and memory.
+        module._is_hf_initialized = True
+    return model
+
+
+def merge_adapter(model: PreTrainedModel) -> None:
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, peft.tuners.lora.LoraLayer):
+            layer.merge()
+            model.set_submodule(name, layer.get_base_layer())
+
+
+def is_adapter(weight_name: str) -> bool:
+    return ".lora_" in weight_name
+
+
+def _with_adapter(model: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedModel:
+    if peft is None:
+        raise ImportError("This model needs peft for its adapter. Install it with: pip install peft")
+    adapter = peft.LoraConfig(
+        r=config.lora_rank,
+        lora_alpha=config.lora_alpha,
+        lora_dropout=config.lora_dropout,
+        target_modules=list(config.lora_modules) if config.lora_modules else "all-linear",
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
+    )
+    return peft.inject_adapter_in_model(adapter, model)
+
+
+# Adam moves every weight at one pace, so the one input that names an area must be large to be learned in time.
+AREA_GAIN = 4
+
+
+@dataclass
+class SemGenLMEncoderOutput(ModelOutput):
+    """`prefix` holds the soft tokens, and `marks` what is added to the embeddings of `input_ids`."""
+
+    prefix: Tensor
+    input_ids: Tensor = None  # type: ignore[assignment]
+    marks: Tensor = None  # type: ignore[assignment]
+    attention_mask: Tensor = None  # type: ignore[assignment]
+
+
+class SemGenLMEncoder(nn.Module):
+    main_input_name = "input_ids"
+
+    def __init__(self, config: SemGenLMConfig, size: int) -> None:
+        super().__init__()
+        self.config, self.size = config, size
+        self.dwe = DWELayer(**config.dwe) if config.dwe else None
+        self.from_vector = nn.Linear(config.embedding_size, config.num_prefix_tokens * size)
+        # Which areas a vector fills is no linear function of it, so it is an input of its own.
+        areas = len(self.dwe.areas) if self.dwe else 0
+        self.from_areas = nn.Linear(areas, config.num_prefix_tokens * size, bias=False) if areas else None
+        self.target_mark = nn.Embedding(1, size)
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        word_embeds: Tensor,
+        attention_mask: Tensor,
+        token_type_ids: Tensor,
+        **kwargs: Any,
+    ) -> SemGenLMEncoderOutput:
+        config = self.config
+        has_vector, has_context, has_spelling = (
+            kept_rows(input_ids, dropout, self.training)
+            for dropout in (config.vector_dropout, config.context_dropout, config.spelling_dropout)
+        )
+        # A context spells the word too, so it goes when the spelling does. Something must stay.
+        mask = attention_mask.bool() & has_spelling & (has_context | token_type_ids.eq(HEADWORD))
+        prefix = self.soft_tokens(word_embeds * (has_vector | ~mask.any(1, keepdim=True)))
+        marks = token_type_ids.eq(TARGET)[..., None] * self.target_mark.weight
+        return SemGenLMEncoderOutput(prefix, input_ids, marks, mask)
+
+    def direction(self, word_embeds: Tensor) -> Tensor:
+        """The rotated vector at length 1, so that one area of it speaks as loudly as the whole."""
+        x = word_embeds.to(self.from_vector.weight.dtype)
+        return F.normalize(x if self.dwe is None else self.dwe(x), eps=1e-4)
+
+    def soft_tokens(self, word_embeds: Tensor) -> Tensor:
+        z = self.direction(word_embeds)
+        tokens = self.from_vector(z)
+        if self.dwe is not None and self.from_areas is not None:
+            shares = torch.stack([z[:, area].square().sum(1) for area in self.dwe.areas.values()], 1)
+            tokens = tokens + self.from_areas(shares * AREA_GAIN)
+        return tokens.unflatten(1, (-1, self.size))
+
 
 # On a CPU padding costs as much as text, so rows are scored in groups of similar length.
 CPU_GROUP_SIZE = 6
@@ -21,7 +130,7 @@ CPU_GROUP_SIZE = 6
 
 @dataclass
 class SemGenLMCache(GeneratorCache):
-    past: Any  # The backbone's keys and values
+    past: Cache | None  # The backbone's keys and values
     mask: Tensor
     unread: Tensor  # Embeddings that `past` lacks: all of them, for a backbone that keeps no keys and values
 
@@ -31,10 +140,21 @@ class SemGenLMCache(GeneratorCache):
             self.past.reorder_cache(rows)
 
 
-class SemGenLMModel(GeneratorModel):
-    """Only the adapter and the layers around the backbone are trained and saved. The backbone loads by name.
+class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
+    """Writes definitions and usages with a pretrained causal language model, which loads by name.
 
-    The backbone reads its start token, the encoder's prompt, a learned token for the task, and the text so far.
+    Only an adapter and the layers around that backbone are trained and saved. The backbone
+    reads its start token, the encoder's prompt, a learned token for the task, and the text so far.
+
+    Args:
+        config: Its backbone, adapter and prefix.
+
+    Example:
+        >>> path = semgen_hf.checkpoint("base")
+        >>> model, processor = AutoModel.from_pretrained(path), AutoProcessor.from_pretrained(path)
+        >>> tokens = model.generate(**processor(word="violin"), task="usage")
+        >>> "violin" in processor.decode(tokens[0], skip_special_tokens=True)
+        True
     """
 
     config_class = SemGenLMConfig
@@ -54,7 +174,7 @@ class SemGenLMModel(GeneratorModel):
         self.post_init()
         self._attach(backbone)
 
-    def _attach(self, backbone: Any) -> None:
+    def _attach(self, backbone: PreTrainedModel) -> None:
         self.backbone = backbone
         self._keys_to_ignore_on_save = {f"backbone.{name}" for name in backbone.state_dict() if not is_adapter(name)}
 
@@ -104,7 +224,7 @@ class SemGenLMModel(GeneratorModel):
         token_type_ids: Tensor | None = None,
         decoder_input_ids: Tensor | None = None,
         encoder_outputs: SemGenLMEncoderOutput | None = None,
-        cache: Any = None,
+        cache: SemGenLMCache | None = None,
         labels: Tensor | None = None,
         usage_labels: Tensor | None = None,
         task: str | None = None,
@@ -112,7 +232,18 @@ class SemGenLMModel(GeneratorModel):
         skip_finished: bool = False,
         **kwargs: Any,
     ) -> SemGenOutput:
-        """Score `labels` (the definition) and `usage_labels`, or continue `decoder_input_ids` for `task`."""
+        """Score labels, or continue a text.
+
+        Args:
+            input_ids, attention_mask, word_embeds, token_type_ids: The processor's output.
+            decoder_input_ids: A text to continue, from the start token.
+            encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
+            labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
+            task: Which task `logits` are for.
+
+        Returns:
+            The loss, the logits, and each row's negative log-likelihood for each task.
+        """
         encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, token_type_ids)
         targets = {"definition": labels, "usage": usage_labels}
         return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
@@ -137,7 +268,9 @@ class SemGenLMModel(GeneratorModel):
             places.append(place[place >= 0])
         return self._logits(torch.cat(states)), torch.cat(places)
 
-    def _continue(self, task: str, tokens: Tensor, encoded: SemGenLMEncoderOutput, cache: Any) -> tuple[Tensor, Any]:
+    def _continue(
+        self, task: str, tokens: Tensor, encoded: SemGenLMEncoderOutput, cache: SemGenLMCache | None
+    ) -> tuple[Tensor, SemGenLMCache]:
         is_real = torch.ones_like(tokens, dtype=torch.bool)
         if cache is not None:
             embeds, mask = torch.cat([cache.unread, self._embed(tokens)], 1), torch.cat([cache.mask, is_real], 1)
@@ -153,7 +286,7 @@ class SemGenLMModel(GeneratorModel):
             cache.select(copies)
         return logits[copies], cache
 
-    def _read(self, embeds: Tensor, mask: Tensor, past: Any, count: int) -> tuple[Tensor, SemGenLMCache]:
+    def _read(self, embeds: Tensor, mask: Tensor, past: Cache | None, count: int) -> tuple[Tensor, SemGenLMCache]:
         """The logits after the last `count` of `embeds`. `mask` covers `past` too."""
         output = self.backbone.base_model(
             inputs_embeds=embeds,

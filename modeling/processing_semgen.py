@@ -5,41 +5,54 @@ import os
 import string
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
+from torch.types import Device
 from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 from transformers.utils import cached_file
 
-from .configuration_generator import LABEL_NAMES
-from .elmo_encoder import contextual_encoder_for
+from .configuration_generator import IGNORED, LABEL_NAMES
+from .elmo import contextual_encoder_for
 from .inflections import Inflections
-from .queries import Query, checked_vector, locate
+from .portable import Settings
+from .queries import Query, Vector, checked_vector, locate
 from .word_table import WORD_TABLE_NAME, WordTable
 
-IGNORED = -100
 HEADWORD_TOKEN = "<headword>"
 INFLECTIONS_NAME = "inflections.json"
 _HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
+Texts = str | Sequence[str | None] | None
+
 
 class SemGenProcessor(ProcessorMixin):
-    """Holds the tokenizer, the word vectors, the inflections and the contextual encoder.
+    """Turns words, contexts and vectors into a generator's inputs, and holds all that is frozen.
 
-    `context_window` is the number of characters of context kept on either side of the target. `headword_marker`
-    is the model's: with "none", a usage's labels do not mark its headword.
+    Args:
+        tokenizer: The tokenizer of contexts, definitions and usages.
+        word_table: The word vectors.
+        inflections: Each lemma's forms. By default only regular ones are found.
+        contextual_model, contextual_revision: The frozen encoder: a Hub id, a folder, or a folder with ELMo.
+        context_window: The characters of context that are kept on either side of the target.
+        headword_marker: As in the model's config.
+
+    Example:
+        >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("small"))
+        >>> processor(word=["mouse", "owl"], context=["Two mice ate it.", None])["word_embeds"].shape
+        torch.Size([2, 300])
     """
 
-    _auto_class = "AutoProcessor"
     model_input_names = ["input_ids", "attention_mask", "word_embeds", "char_ids", "contextual_embeds"]
 
     def __init__(
         self,
-        tokenizer: Any,
+        tokenizer: PreTrainedTokenizerFast,
         word_table: WordTable,
         inflections: Inflections | None = None,
         contextual_model: str | None = None,
@@ -57,18 +70,26 @@ class SemGenProcessor(ProcessorMixin):
 
     def __call__(
         self,
-        word: Any = None,
-        context: Any = None,
-        span: Any = None,
-        vector: Any = None,
-        definition: Any = None,
-        usage: Any = None,
+        word: Texts = None,
+        context: Texts = None,
+        span: Sequence[int] | Sequence[Sequence[int] | None] | None = None,
+        vector: Vector | Sequence[Vector | None] | None = None,
+        definition: Texts = None,
+        usage: Texts = None,
         return_tensors: str | None = "pt",
     ) -> BatchFeature:
-        """Model inputs for one row, or for lists with an item a row, where None is a missing item.
+        """Process one row, or lists with an item a row, where None is a missing item.
 
-        `span` is the target's (start, end) in the context. `vector` replaces the word's own vector.
-        `definition` and `usage` become `labels` and `usage_labels`.
+        Args:
+            word: The headword.
+            context: A sentence that shows its sense.
+            span: The target's (start, end) in the context. By default it is searched for.
+            vector: A vector in place of the word's own.
+            definition, usage: Texts to train on, which become `labels` and `usage_labels`.
+            return_tensors: "pt".
+
+        Returns:
+            The arguments of the model's `forward` and `generate()`.
         """
         if return_tensors not in ("pt", None):
             raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
@@ -81,21 +102,25 @@ class SemGenProcessor(ProcessorMixin):
                 inputs[LABEL_NAMES[task]] = self.encode_labels(task, columns[task], queries)
         return BatchFeature(inputs)
 
-    def query(self, word: Any = None, context: Any = None, span: Any = None, vector: Any = None) -> Query:
-        """Check one row, and locate its target."""
-        if vector is not None:
-            vector = checked_vector(vector, self.word_table.size)
-            if word is None and span is None:
-                if context:
-                    raise ValueError("The context has no target. Give the word or its span with the vector.")
-                return Query(vector=vector)
-        found = locate(word, context, span, self.inflections, self.context_window)
-        return Query(found.word, found.context, found.span, vector)
+    def query(
+        self,
+        word: str | None = None,
+        context: str | None = None,
+        span: Sequence[int] | None = None,
+        vector: Vector | None = None,
+    ) -> Query:
+        """Check one row's `word`, `context`, `span` and `vector`, and locate its target."""
+        values = None if vector is None else checked_vector(vector, self.word_table.size)
+        if values is not None and word is None and span is None:
+            if context:
+                raise ValueError("The context has no target. Give the word or its span with the vector.")
+            return Query(vector=values)
+        return replace(locate(word, context, span, self.inflections, self.context_window), vector=values)
 
     def encode(
-        self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Any = "cpu"
+        self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
     ) -> dict[str, Tensor]:
-        """The encoder's inputs. Training passes `contextual_embeds` from its cache."""
+        """The encoder's inputs for `queries`. `contextual_embeds` are computed on `device` unless they are given."""
         contexts = [query.context for query in queries]
         input_ids = pad(self.tokenize(contexts), IGNORED)
         inputs = {
@@ -109,10 +134,11 @@ class SemGenProcessor(ProcessorMixin):
         return inputs if contextual_embeds is None else inputs | {"contextual_embeds": contextual_embeds}
 
     def word_vectors(self, queries: Sequence[Query]) -> Tensor:
+        """The vector of each of `queries`: the given one, or its word's."""
         return torch.stack([self.word_table.vector(q.word) if q.vector is None else q.vector for q in queries])
 
     def encode_headwords(self, queries: Sequence[Query]) -> dict[str, Tensor]:
-        """What `generate()` needs for its constraints: each row's forms, and the tokens that end a word."""
+        """For the constraints of `generate()`: the forms of each of `queries`, and the tokens that end a word."""
         forms = [self._spellings(query.word) if query.word else [] for query in queries]
         width = max(1, *map(len, forms))
         ids = self.tokenize([form for row in forms for form in row + [""] * (width - len(row))])
@@ -130,7 +156,7 @@ class SemGenProcessor(ProcessorMixin):
         return self.inflections.forms(word)
 
     def encode_labels(self, task: str, texts: Sequence[str | None], queries: Sequence[Query]) -> Tensor:
-        """A usage gets a marker before its headword, from which the model learns where the word goes."""
+        """The labels of `texts` for `task`. In a usage, a marker shows where the word of its query in `queries` is."""
         halves, is_marked = [], task == "usage" and self.headword_marker != "none"
         for text, query in zip(texts, queries, strict=True):
             text = text or ""
@@ -141,7 +167,7 @@ class SemGenProcessor(ProcessorMixin):
         return pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
-        # A user's "</s>" is text like any other.
+        """The ids of `texts`, in which a user's "</s>" is text like any other."""
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
 
     @cached_property
@@ -154,7 +180,7 @@ class SemGenProcessor(ProcessorMixin):
         mask[self.tokenizer.eos_token_id] = True
         return mask
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Settings:
         # The stock method would copy the whole word table and write it as JSON.
         encoder = self.contextual_encoder
         return {
@@ -175,7 +201,7 @@ class SemGenProcessor(ProcessorMixin):
         return super().save_pretrained(str(folder), *args, **kwargs)
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **kwargs: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **kwargs: Any) -> Self:
         """Load a processor. `contextual_model=FOLDER` uses a local copy of the encoder."""
         source, hub = str(pretrained_model_name_or_path), hub_arguments(kwargs)
         saved = read_json(source, "processor_config.json", hub)
@@ -190,11 +216,14 @@ class SemGenProcessor(ProcessorMixin):
         )
 
 
-def hub_arguments(kwargs: dict[str, Any]) -> dict[str, Any]:
+SemGenProcessor.register_for_auto_class()
+
+
+def hub_arguments(kwargs: Settings) -> Settings:
     return {name: kwargs[name] for name in _HUB_ARGUMENTS if kwargs.get(name) is not None}
 
 
-def read_json(source: str, name: str, hub: dict[str, Any]) -> Any:
+def read_json(source: str, name: str, hub: Settings) -> Settings:
     return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
 
 
@@ -203,7 +232,7 @@ def pad(rows: Sequence[list[int]], value: int) -> Tensor:
     return torch.tensor([row + [value] * (width - len(row)) for row in rows])
 
 
-def _columns(**given: Any) -> dict[str, list[Any]]:
+def _columns(**given: Any) -> dict[str, list]:
     """Every argument as a list with an item a row."""
     columns = {}
     for name, value in given.items():

@@ -5,21 +5,27 @@ from functools import cached_property
 from typing import Any
 
 from torch import Tensor
+from torch.types import Device
 
-from .processing_semgen import IGNORED, SemGenProcessor, pad
+from .configuration_generator import IGNORED
+from .configuration_semgen_lm import CONTEXT, HEADWORD, TARGET
+from .processing_semgen import SemGenProcessor, pad
 from .queries import Query, plain_text
-
-# The values of token_type_ids
-CONTEXT, TARGET, HEADWORD = range(3)
 
 
 class SemGenLMProcessor(SemGenProcessor):
-    """`SemGenProcessor` with the backbone's tokenizer. The prompt is the context, a new line and the headword."""
+    """`SemGenProcessor`, with its arguments, for a backbone. The prompt is the context, a new line and the headword.
+
+    Example:
+        >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("base"))
+        >>> processor.batch_decode(processor(word="mouse", context="Two mice ate it.")["input_ids"])
+        ['Two mice ate it.\\n mouse']
+    """
 
     model_input_names = ["input_ids", "attention_mask", "token_type_ids", "word_embeds"]
 
     def encode(
-        self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Any = "cpu"
+        self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
     ) -> dict[str, Tensor]:
         parts = [_parts(query) for query in queries]
         encodings = self.tokenizer(

@@ -4,9 +4,11 @@ import operator
 import re
 import unicodedata
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict, TypeGuard
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,6 +20,18 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\ufeff
 # A spelling is UTF-8 bytes between two marks. Id 0 is padding.
 _WORD_START, _WORD_END, _FIRST_BYTE = 1, 2, 3
 NUM_CHAR_IDS = _FIRST_BYTE + 256
+
+
+Vector = Sequence[float] | np.ndarray | Tensor
+
+
+class Request(TypedDict, total=False):
+    """What a user asks about. Other keys are ignored."""
+
+    word: str | None
+    context: str | None
+    span: Sequence[int] | None
+    vector: Vector | None
 
 
 class TargetNotFoundWarning(UserWarning):
@@ -43,34 +57,52 @@ class Query:
         return [_WORD_START, *spelling, _WORD_END] if spelling else []
 
 
+Input = str | Request | Query
+
+
+def is_request(value: object) -> TypeGuard[Request]:
+    return isinstance(value, Mapping)
+
+
+def request_of(item: str | Request) -> Request:
+    """A dict with every key of a `Request`, from one that has some or from a word."""
+    row: Request = item if isinstance(item, Mapping) else {"word": item}
+    return Request(word=row.get("word"), context=row.get("context"), span=row.get("span"), vector=row.get("vector"))
+
+
 def locate(
-    word: Any, context: Any, span: Any, inflections: Inflections, window: int, keep_context: bool = False
+    word: str | None,
+    context: str | None,
+    span: Sequence[int] | None,
+    inflections: Inflections,
+    window: int,
+    keep_context: bool = False,
 ) -> Query:
     """Find the target, and keep at most `window` characters of context on either side of it.
 
     A context that lacks the word is left out, unless `keep_context` is set.
     """
     context = _checked_text("context", context)
-    if span is not None:
-        span = _checked_span(span, context)
-        word = context[slice(*span)] if word is None else word
+    place = None if span is None else _checked_span(span, context)
+    if place and word is None:
+        word = context[slice(*place)]
     word = plain_text(_checked_text("word", word)).strip()
     if not word:
         raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
     if len(word) > MAX_WORD_LENGTH:
         raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
-    if span is None:
+    if place is None:
         context = plain_text(context)
-        span = inflections.find(word, context)
-    if span is None and keep_context and context.strip():
-        span = (0, 0)
-    if span is None:
+        place = inflections.find(word, context)
+    if place is None and keep_context and context.strip():
+        place = (0, 0)
+    if place is None:
         if context.strip():
             message = f"{word!r} is not in its context, so the context is ignored. A span can point to it."
             warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
         return Query(word, word, (0, len(word)))
 
-    start, end = span
+    start, end = place
     before, target, after = map(plain_text, (context[:start], context[start:end], context[end:]))
     before, after = before.lstrip(), after.rstrip()
     if len(before) > window:  # Drop the word that the cut goes through.
@@ -85,7 +117,7 @@ def plain_text(text: str) -> str:
     return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).translate(_PLAIN))
 
 
-def checked_vector(vector: Any, size: int) -> Tensor:
+def checked_vector(vector: Vector, size: int) -> Tensor:
     try:
         values = torch.as_tensor(vector, dtype=torch.float32).detach().cpu()
     except (TypeError, ValueError, RuntimeError):
@@ -97,7 +129,7 @@ def checked_vector(vector: Any, size: int) -> Tensor:
     return values
 
 
-def _checked_text(name: str, value: Any) -> str:
+def _checked_text(name: str, value: str | None) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):
@@ -110,7 +142,7 @@ def _checked_text(name: str, value: Any) -> str:
     return value
 
 
-def _checked_span(span: Any, context: str) -> Span:
+def _checked_span(span: Sequence[int], context: str) -> Span:
     try:
         start, end = map(operator.index, span)
     except (TypeError, ValueError):

@@ -1,1 +1,1 @@
-"""One short script for each kind of training, and one YAML file for each published result."""
+"""Short scripts and YAML files to run or to copy. The work itself is done in the library."""

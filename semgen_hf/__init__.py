@@ -3,26 +3,23 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .checkpoints import checkpoint
-from .lexicon.areas import AreaIndex
-from .lexicon.explaining import Explainer, explain
-from .lexicon.lookup import SenseLookup
-from .lexicon.senses import group_senses
+from .explaining.areas import AreaIndex
+from .explaining.explainer import Explainer, explain
+from .hub.bundled import checkpoint
+from .lookup.sense_lookup import SenseLookup
 from .modeling.configuration_baseline import BaselineConfig
 from .modeling.configuration_dwe import DWEConfig
 from .modeling.configuration_semgen import SemGenConfig
 from .modeling.configuration_semgen_lm import SemGenLMConfig
-from .modeling.layer_dwe import DWELayer
 from .modeling.modeling_baseline import BaselineModel
-from .modeling.modeling_dwe import DWEModel
+from .modeling.modeling_dwe import DWELayer, DWEModel
 from .modeling.modeling_semgen import SemGenModel
 from .modeling.modeling_semgen_lm import SemGenLMModel
 from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
-from .modeling.portable_model import PortableModel
 from .modeling.processing_baseline import BaselineProcessor
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
-from .publishing import publish
+from .senses.grouping import group_senses
 
 __all__ = [
     "AreaIndex",
@@ -45,7 +42,6 @@ __all__ = [
     "group_senses",
 ]
 
-PortableModel.publisher = publish
 AutoConfig.register(DWEConfig.model_type, DWEConfig)
 AutoModel.register(DWEConfig, DWEModel)
 for _config, _model, _processor in (

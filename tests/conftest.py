@@ -7,12 +7,25 @@ from functools import cache
 import pytest
 import torch
 from tokenizers import ByteLevelBPETokenizer
-from transformers import AutoConfig, AutoModelForCausalLM, BertConfig, BertModel, BertTokenizer, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    BertConfig,
+    BertModel,
+    BertTokenizer,
+    PreTrainedTokenizerFast,
+    Seq2SeqTrainingArguments,
+)
 
 from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
 from semgen_hf.cli import main
+from semgen_hf.data.entry import Entry
+from semgen_hf.evaluation.model_metrics import MEANING_MODELS
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.word_table import WordTable
+from semgen_hf.training.dataset import build_dataset
+from semgen_hf.training.trainer import SemGenTrainer
 from semgen_hf.training.vocabulary import train_tokenizer
 
 # Threads only slow down models of this size.
@@ -153,13 +166,17 @@ def recipe(tmp_path_factory, encoder, table, data_file, wordnet_folder):
     return folder / "recipe.yaml"
 
 
+def learn_by_heart(recipe, folder, steps, saves):
+    every = str(steps // saves)
+    options = ["--output_dir", str(folder), "--max_steps", str(steps), "--eval_steps", every, "--save_steps", every]
+    assert main(["train", str(recipe), *options]) == 0
+    return str(folder)
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, recipe):
     """The folder of a multi-task model that `semgen train` taught ROWS by heart."""
-    folder = tmp_path_factory.mktemp("trained")
-    steps = ["--max_steps", "200", "--eval_steps", "100", "--save_steps", "100"]
-    assert main(["train", str(recipe), "--output_dir", str(folder), *steps]) == 0
-    return str(folder)
+    return learn_by_heart(recipe, tmp_path_factory.mktemp("trained"), 200, saves=2)
 
 
 @pytest.fixture(scope="session")
@@ -193,10 +210,7 @@ def lm_recipe(recipe, make_backbone):
 @pytest.fixture(scope="session")
 def trained_lm(tmp_path_factory, lm_recipe):
     """The same as `trained`, for the generator with a backbone."""
-    folder = tmp_path_factory.mktemp("trained_lm")
-    steps = ["--max_steps", "120", "--eval_steps", "120", "--save_steps", "120"]
-    assert main(["train", str(lm_recipe), "--output_dir", str(folder), *steps]) == 0
-    return str(folder)
+    return learn_by_heart(lm_recipe, tmp_path_factory.mktemp("trained_lm"), 120, saves=1)
 
 
 @pytest.fixture
@@ -249,3 +263,22 @@ def wordnet_folder(tmp_path_factory):
         (folder / f"{pos}.exc").write_text(EXCEPTIONS[pos])
     (folder / "index.sense").write_text("\n".join(keys))
     return folder
+
+
+# The halves of this batch have very different numbers of tokens for each task.
+UNEVEN = [Entry(**entry | {"usage" if i < 3 else "definition": None}) for i, entry in enumerate(ENTRIES[:5])]
+UNEVEN.append(Entry(**ENTRIES[5]))
+
+
+def trainer_for(model, processor, folder, entries=UNEVEN, **arguments):
+    dataset = build_dataset(entries, processor, folder)
+    args = Seq2SeqTrainingArguments(folder, use_cpu=True, disable_tqdm=True, save_strategy="no", **arguments)
+    return SemGenTrainer(
+        model=model, args=args, train_dataset=dataset, eval_dataset=dataset, processing_class=processor
+    )
+
+
+def nearest_senses(texts, senses):
+    """Which sense each text means. It downloads a sentence encoder, and lets a bundled model choose its own words."""
+    encoder = ContextualEncoder(MEANING_MODELS[0])
+    return (encoder.sentences(texts) @ encoder.sentences(senses).T).argmax(1).tolist()

@@ -4,17 +4,34 @@ Never regenerate a folder in tests/saved. A new format or class gets a new folde
 """
 
 import json
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 from transformers import AutoModel, AutoProcessor
 
-from semgen_hf.data.fingerprint import Fingerprint
-from semgen_hf.data.provenance import Provenance
+from semgen_hf.hub.fingerprint import Fingerprint
+from semgen_hf.hub.provenance import Provenance
 
 SAVED = Path(__file__).parent / "saved"
 QUERY = {"word": ["mouse", "Zyzzyva"], "context": ["Two mice ate the cheese.", None]}
+NAMES = sorted(file.parent.relative_to(SAVED).as_posix() for file in SAVED.glob("format-*/*/expected.json"))
+WITHOUT_THE_PACKAGE = """
+import json, sys
+sys.modules["semgen_hf"] = None  # Importing it now fails.
+from transformers import AutoModel, AutoProcessor
+
+query, texts = json.loads(sys.argv[1]), []
+for folder in sys.argv[2:]:
+    model, processor = (auto.from_pretrained(folder, trust_remote_code=True) for auto in (AutoModel, AutoProcessor))
+    tokens = {task: model.generate(**processor(**query), task=task, max_new_tokens=12) for task in model.config.tasks}
+    texts.append({task: processor.batch_decode(ids, skip_special_tokens=True) for task, ids in tokens.items()})
+print(json.dumps(texts))
+"""
 
 
 def outputs_of(folder):
@@ -35,8 +52,21 @@ def outputs_of(folder):
     }
 
 
-@pytest.mark.parametrize("name", ["format-1/semgen", "format-1/semgen_lm", "format-1/baseline", "format-1/dwe"])
+@pytest.mark.parametrize("name", NAMES)
 def test_a_saved_checkpoint_gives_its_recorded_output(monkeypatch, name):
     monkeypatch.chdir(SAVED)
     expected = json.loads(Path(name, "expected.json").read_bytes())
     assert outputs_of(name) == expected | {"numbers": pytest.approx(expected["numbers"], rel=1e-3, abs=1e-4)}
+
+
+def test_saved_weights_write_their_recorded_text_with_todays_code_and_no_package(tmp_path):
+    """The bundled checkpoints are put together in this way."""
+    expected = {name: json.loads((SAVED / name / "expected.json").read_bytes()).get("texts") for name in NAMES}
+    folders = [shutil.copytree(SAVED / name, tmp_path / name) for name in NAMES if expected[name]]
+    for folder in folders:
+        shutil.copytree(SAVED.parent.parent / "modeling", folder, dirs_exist_ok=True)
+    command = [sys.executable, "-c", WITHOUT_THE_PACKAGE, json.dumps(QUERY), *folders]
+    environment = os.environ | {"HF_MODULES_CACHE": str(tmp_path / "modules")}
+    process = subprocess.run(command, env=environment, cwd=SAVED, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    assert json.loads(process.stdout) == list(filter(None, expected.values()))

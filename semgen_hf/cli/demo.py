@@ -2,12 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
-from .options import add_writer, needs_extra, positive
+from .options import Commands, add_writer, needs_extra, positive
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "demo", help="try it in a browser", description="Serve define, use, explain and senses to this computer only."
     )

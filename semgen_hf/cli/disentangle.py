@@ -5,12 +5,16 @@ import contextlib
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from .options import add_json, add_wordnet, positive
+from .options import Commands, add_json, add_wordnet, positive
+
+if TYPE_CHECKING:
+    from semgen_hf.modeling.modeling_dwe import DWEModel
+    from semgen_hf.training.dwe import Fit
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "disentangle",
         help="rotate word vectors into named areas",
@@ -42,10 +46,10 @@ def _rate(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
-    from semgen_hf.checkpoints import load_dwe
-    from semgen_hf.data.vectors import TrustedPickle
-    from semgen_hf.recipes.disentangle import EXPORT_NAME, export
-    from semgen_hf.reports.text import disentanglement_report
+    from semgen_hf.data.vectors.reading import TrustedPickle
+    from semgen_hf.hub.bundled import load_dwe
+    from semgen_hf.reports.tables import disentanglement_report
+    from semgen_hf.training.dwe import EXPORT_NAME, export
 
     if Path(args.vectors).resolve() in (
         Path(args.output).resolve(),
@@ -54,16 +58,16 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("The output would overwrite the input. Choose another --output.")
     if args.trust_pickle:
         args.vectors = TrustedPickle(args.vectors)
-    model, report = (load_dwe(args.model), {}) if args.model else _fit(args)
-    report |= export(model, args.vectors, args.output, args.areas, args.threshold)
-    print(json.dumps(report) if args.json else disentanglement_report(report))
+    model, fitted = (load_dwe(args.model), None) if args.model else _fit(args)
+    exported = export(model, args.vectors, args.output, args.areas, args.threshold)
+    print(json.dumps({**(fitted or {}), **exported}) if args.json else disentanglement_report(fitted, exported))
     return 0
 
 
-def _fit(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
     from semgen_hf.data.attributes import read_attributes, wordnet_attributes
-    from semgen_hf.data.wordnet import WordNet
-    from semgen_hf.recipes.disentangle import fit
+    from semgen_hf.data.corpora.wordnet import WordNet
+    from semgen_hf.training.dwe import fit
 
     if args.labels:
         attributes = read_attributes(args.labels, args.attributes)

@@ -4,12 +4,15 @@ import argparse
 import json
 import random
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING
 
-from .options import add_columns, add_generator, add_json, add_wordnet, generator_from, positive
+from .options import Commands, add_columns, add_generator, add_json, add_wordnet, generator_from, positive
+
+if TYPE_CHECKING:
+    from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "evaluate", help="score a generator", description="Score a generator beside its controls."
     )
@@ -42,19 +45,20 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _evaluate(args: argparse.Namespace, generator: Any) -> None:
-    from semgen_hf.data.fingerprint import Fingerprint
-    from semgen_hf.data.open_data import OpenData
-    from semgen_hf.data.row import chosen_columns
-    from semgen_hf.data.tables import read_entries
-    from semgen_hf.data.wordnet import WordNet
+def _evaluate(args: argparse.Namespace, generator: "SemanticsGenerationPipeline") -> None:
+    from semgen_hf.data.corpora.open_data import OpenData
+    from semgen_hf.data.corpora.wordnet import WordNet
+    from semgen_hf.data.entry import Entry
+    from semgen_hf.data.tables.reading import read_entries
+    from semgen_hf.data.tables.row import chosen_columns
     from semgen_hf.evaluation.protocol import evaluate_generator, with_new_definitions
-    from semgen_hf.reports.text import evaluation_report
+    from semgen_hf.hub.fingerprint import Fingerprint
+    from semgen_hf.reports.tables import evaluation_report
 
     wordnet = WordNet(args.wordnet) if args.new_only or "wordnet" in (args.data, args.train_data) else None
     open_data = OpenData(wordnet) if wordnet and "wordnet" in (args.data, args.train_data) else None
 
-    def load(source: str, split: str) -> Any:
+    def load(source: str, split: str) -> list[Entry]:
         if open_data and source == "wordnet":
             return open_data.benchmark(split)
         return read_entries(source, chosen_columns(args))

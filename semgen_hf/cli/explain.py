@@ -3,12 +3,11 @@
 import argparse
 import json
 import sys
-from typing import Any
 
-from .options import add_html, add_json, add_writer, check_outputs, positive
+from .options import Commands, add_html, add_json, add_writer, check_outputs, positive
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "explain",
         help="say what a vector holds in each area",
@@ -38,9 +37,9 @@ def run(args: argparse.Namespace) -> int:
     if (args.word is None) == (args.vector is None):
         raise ValueError("Give either a WORD or --vector FILE.")
 
-    from semgen_hf.data.one_vector import query_from, read_vector
-    from semgen_hf.data.vectors import read_vectors
-    from semgen_hf.lexicon.explaining import Explainer
+    from semgen_hf.data.vectors.one_vector import query_from, read_vector
+    from semgen_hf.data.vectors.reading import read_vectors
+    from semgen_hf.explaining.explainer import Explainer
     from semgen_hf.reports.pages import explanation_html, save_page
     from semgen_hf.reports.terminal import alignment_text, explanation_report
 

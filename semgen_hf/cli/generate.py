@@ -5,10 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .options import (
     SOME_ROWS_FAILED,
+    Commands,
     add_columns,
     add_generator,
     add_json,
@@ -22,7 +22,7 @@ from .options import (
 _FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "wordnet")
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     for name, task, summary in (
         ("define", "definition", "write a word's definition"),
         ("use", "usage", "write an example sentence for a word"),
@@ -54,9 +54,9 @@ def run(args: argparse.Namespace) -> int:
     if args.input and args.output and is_same_file(Path(args.input), Path(args.output)):
         raise ValueError("--output is the input file. Give it another name.")
 
-    from semgen_hf.data.writers import check_output
-    from semgen_hf.lexicon.glossing import gloss_rows
-    from semgen_hf.lexicon.lookup import SenseLookup
+    from semgen_hf.data.tables.writing import check_output
+    from semgen_hf.inference.rows import gloss_rows
+    from semgen_hf.lookup.sense_lookup import SenseLookup
 
     if args.output:
         check_output(args.output)
@@ -69,9 +69,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
-    from semgen_hf.data.row import Row
-    from semgen_hf.data.writers import write_table
-    from semgen_hf.reports.text import gloss_report
+    from semgen_hf.data.tables.row import Row
+    from semgen_hf.data.tables.writing import write_table
+    from semgen_hf.reports.terminal import gloss_report
 
     cells = {name: getattr(args, name) for name in ("word", "context", "span") if getattr(args, name) is not None}
     [(_, added)] = gloss([Row("The command line", cells)])
@@ -87,16 +87,16 @@ def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
 def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
     from tqdm.auto import tqdm
 
-    from semgen_hf.data.journal import Journal
-    from semgen_hf.data.row import chosen_columns
-    from semgen_hf.data.tables import read_table
-    from semgen_hf.data.writers import extend_row, write_table
+    from semgen_hf.data.tables.reading import read_table
+    from semgen_hf.data.tables.row import Cells, chosen_columns
+    from semgen_hf.data.tables.writing import extend_row, write_table
+    from semgen_hf.inference.journal import Journal
 
     table, failures = read_table(args.input, chosen_columns(args)), 0
     settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
     journal = Journal(args.output, settings) if args.output else None
 
-    def rows() -> Iterator[dict[str, Any]]:
+    def rows() -> Iterator[Cells]:
         nonlocal failures
         results = journal.run(gloss, table, args.resume) if journal else gloss(table)
         for row, added in tqdm(results, unit="row", disable=None):

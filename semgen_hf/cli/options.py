@@ -1,17 +1,18 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 SOME_ROWS_FAILED = 1
 
+Commands = argparse._SubParsersAction
 
-def positive(kind: type) -> Any:
-    def positive_number(text: str) -> Any:
+
+def positive(kind: type[int | float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
         if not kind(text) > 0:
             raise ValueError(text)
         return kind(text)
@@ -80,10 +81,10 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
     """Gives the pipeline in the first process of a launch, and None in the others once their share is done."""
     from transformers import set_seed
 
-    from semgen_hf.lexicon.glossing import load_generator
-    from semgen_hf.lexicon.processes import own_device, shared
+    from semgen_hf.inference.loading import load_generator
+    from semgen_hf.inference.processes import own_device, shared
 
-    settings: dict[str, Any] = {"device": own_device(args.device), "dtype": "bfloat16" if args.bf16 else "float32"}
+    settings: dict[str, object] = {"device": own_device(args.device), "dtype": "bfloat16" if args.bf16 else "float32"}
     if args.prompt is not None:
         settings["prompt"] = args.prompt
     if top > 1:

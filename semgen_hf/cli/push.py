@@ -2,12 +2,11 @@
 
 import argparse
 import json
-from typing import Any
 
-from .options import add_json
+from .options import Commands, add_json
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "push",
         help="publish a model to the Hub",
@@ -27,8 +26,8 @@ def add_commands(commands: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     from transformers import AutoModel
 
-    from semgen_hf.checkpoints import resolve_model
-    from semgen_hf.modeling.portable_config import PortableConfig
+    from semgen_hf.hub.bundled import resolve_model
+    from semgen_hf.modeling.portable import PortableConfig
 
     model = AutoModel.from_pretrained(resolve_model(args.model, PortableConfig))
     commit = model.push_to_hub(args.repo_id, private=args.private, license=args.license, results=args.results)

@@ -3,12 +3,11 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any
 
-from .options import add_json, positive
+from .options import Commands, add_json, positive
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     summary = "let people rate several systems' outputs"
     parser = commands.add_parser("ratings", help=summary, description=f"{summary.capitalize()}.")
     steps = parser.add_subparsers(required=True, metavar="STEP")
@@ -36,7 +35,7 @@ def add_commands(commands: Any) -> None:
 
 
 def run_export(args: argparse.Namespace) -> int:
-    from semgen_hf.evaluation.rating_sheets import KEY_NAME, export_sheets, read_outputs
+    from semgen_hf.paper.semgen.rating_sheets import KEY_NAME, export_sheets, read_outputs
 
     outputs = read_outputs(args.systems, args.task)
     rows = export_sheets(outputs, args.output, args.entries, args.raters, args.format, args.seed)
@@ -45,8 +44,7 @@ def run_export(args: argparse.Namespace) -> int:
 
 
 def run_score(args: argparse.Namespace) -> int:
-    from semgen_hf.evaluation.ratings import score_sheets
-    from semgen_hf.reports.text import ratings_report
+    from semgen_hf.paper.semgen.ratings import ratings_report, score_sheets
 
     report = score_sheets(args.sheets, args.key)
     print(json.dumps(report) if args.json else ratings_report(report))

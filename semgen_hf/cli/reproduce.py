@@ -4,12 +4,11 @@ import argparse
 import contextlib
 import sys
 from pathlib import Path
-from typing import Any
 
-from .options import needs_extra
+from .options import Commands, needs_extra
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "reproduce",
         help="run the paper's comparison",
@@ -44,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 
     needs_extra("paper", "matplotlib", "rouge")
-    from semgen_hf.recipes.reproduce import reproduce
+    from semgen_hf.paper.semgen.reproduce import reproduce
 
     models = MEANING_MODELS[:1] if args.scoring_models is None else args.scoring_models
     with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.

@@ -3,12 +3,11 @@
 import argparse
 import json
 import sys
-from typing import Any
 
-from .options import SOME_ROWS_FAILED, add_columns, add_html, add_json, add_writer, check_outputs
+from .options import SOME_ROWS_FAILED, Commands, add_columns, add_html, add_json, add_writer, check_outputs
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "senses",
         help="group a concordance into senses",
@@ -25,14 +24,14 @@ def add_commands(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from semgen_hf.checkpoints import bundled_inflections
-    from semgen_hf.data.concordance import read_concordance
-    from semgen_hf.data.row import chosen_columns
-    from semgen_hf.data.writers import check_output, write_table
-    from semgen_hf.lexicon.senses import find_senses, labelled_rows
-    from semgen_hf.lexicon.writer import Writer
+    from semgen_hf.data.tables.row import chosen_columns
+    from semgen_hf.data.tables.writing import check_output, write_table
+    from semgen_hf.hub.bundled import bundled_inflections
+    from semgen_hf.inference.writer import Writer
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
+    from semgen_hf.senses.concordance import read_concordance
+    from semgen_hf.senses.grouping import find_senses, labelled_rows
 
     check_outputs([args.html, args.output], inputs=[args.file, args.clusters])
     if args.output:

@@ -4,10 +4,11 @@ import argparse
 import contextlib
 import json
 import sys
-from typing import Any
+
+from .options import Commands
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "train",
         help="train a generator from a recipe",
@@ -24,8 +25,8 @@ def add_commands(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from semgen_hf.recipes.train_generator import train
     from semgen_hf.training.arguments import read_recipe
+    from semgen_hf.training.generator import train
 
     recipe = read_recipe(args.recipe, [word for word in args.overrides if word != "--json"])
     with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.

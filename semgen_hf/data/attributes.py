@@ -9,12 +9,13 @@ from pathlib import PurePath
 import torch
 from torch import Tensor
 
-from ..modeling.configuration_dwe import UNSEEN
-from ..modeling.inflections import fold
-from ..modeling.word_table import WordTable
+from semgen_hf.modeling.configuration_dwe import UNSEEN
+from semgen_hf.modeling.inflections import fold
+from semgen_hf.modeling.word_table import WordTable
+
+from .corpora.wordnet import LEXICOGRAPHER_FILES, WordNet
 from .entry import split_hash
-from .tables import read_table
-from .wordnet import LEXICOGRAPHER_FILES, WordNet
+from .tables.reading import read_table
 
 PAPER_ATTRIBUTES = {
     "artifact": ("noun.artifact",),

@@ -5,16 +5,26 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..modeling.inflections import Span, tokens_of
-from ..modeling.processing_semgen import SemGenProcessor
-from ..modeling.queries import Query, TargetNotFoundWarning
+from semgen_hf.modeling.inflections import Span, tokens_of
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.queries import Query, TargetNotFoundWarning
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A word in a context, with what a dictionary says of it. `usage` is another sentence of that sense.
+    """A word in a context, with what a dictionary says of it.
 
-    With an `area`, a generator trains on that area of the word's vector, and sees neither word nor context.
+    Args:
+        word: The headword.
+        context, span: A sentence that shows its sense, and where the word stands in it.
+        definition: That sense.
+        usage: Another sentence of that sense.
+        area: With one, a generator trains on that DWE area of the word's vector, and sees neither word nor context.
+        source, lexicographer_file: Where an entry of the open data comes from.
+
+    Example:
+        >>> Entry("owl", "An owl hooted.", "a bird of the night").usage is None
+        True
     """
 
     word: str

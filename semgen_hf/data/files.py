@@ -7,10 +7,12 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from transformers.utils import cached_file, has_file
 
 
 def plain_suffix(path: str | os.PathLike) -> str:
@@ -18,8 +20,13 @@ def plain_suffix(path: str | os.PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
 
 
+def checkpoint_file(source: str | os.PathLike | None, name: str) -> str | None:
+    """The path of a file that a model's folder or Hub repository may lack."""
+    return cached_file(source, name) if source and has_file(source, name) else None
+
+
 @contextmanager
-def open_binary(path: str | os.PathLike) -> Iterator[Any]:
+def open_binary(path: str | os.PathLike) -> Iterator[IO[bytes]]:
     """A file's bytes, seekable, and unpacked if it is gzip or a zip of one file. "-" is standard input."""
     if str(path) != "-" and (not Path(path).exists() or Path(path).is_dir()):
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
@@ -66,12 +73,12 @@ def check_writable(path: str | os.PathLike) -> None:
 
 
 @contextmanager
-def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO[Any]]:
+def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO]:
     """A stream whose content takes the name `path` only once it is complete. A .gz name is compressed."""
     path = Path(path)
     check_writable(path)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Callable[..., IO] = gzip.open if path.suffix.lower() == ".gz" else open
     text = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
         with opener(partial, mode + "t" if text else mode, **text) as stream:

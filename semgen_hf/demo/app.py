@@ -8,20 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from fastapi import FastAPI
+from torch.types import Device
 
-from ..checkpoints import bundled_inflections
-from ..data.concordance import read_concordance
-from ..data.one_vector import query_from
-from ..lexicon.explaining import Explainer
-from ..lexicon.senses import find_senses
-from ..reports.pages import explanation_html, senses_html, style
+from semgen_hf.data.vectors.one_vector import query_from
+from semgen_hf.explaining.explainer import Explainer
+from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.modeling.portable import Settings
+from semgen_hf.reports.pages import explanation_html, senses_html, style
+from semgen_hf.senses.concordance import read_concordance
+from semgen_hf.senses.grouping import find_senses
 
 MAX_UPLOAD, MAX_LINES, MAX_WORDS = "10mb", 2000, 10
 # One request at a time, since all tabs share one model.
-SHARED: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 1}
+SHARED: Settings = {"concurrency_id": "model", "concurrency_limit": 1}
 
 
-def build_demo(model: str = "base", dwe: str = "dwe", device: Any = None) -> gr.Blocks:
+def build_demo(model: str = "base", dwe: str = "dwe", device: Device = None) -> gr.Blocks:
     explainer = Explainer(model, dwe, device=device)
     with gr.Blocks(title="semgen", analytics_enabled=False, delete_cache=(3600, 3600)) as demo:
         gr.Markdown("# Readable word embeddings\nA model writes all the text here, and is often wrong.")
@@ -36,10 +39,10 @@ def build_demo(model: str = "base", dwe: str = "dwe", device: Any = None) -> gr.
     return demo
 
 
-def launch(demo: gr.Blocks, **options: Any) -> Any:
+def launch(demo: gr.Blocks, **options: Any) -> tuple[FastAPI, str, str]:
     """With the computer's own fonts, so that the page fetches nothing from elsewhere."""
     theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    look: dict[str, Any] = {"theme": theme, "css": style(), "footer_links": [], "ssr_mode": False}
+    look: Settings = {"theme": theme, "css": style(), "footer_links": [], "ssr_mode": False}
     return demo.launch(**look | options, max_file_size=MAX_UPLOAD, share=False)
 
 
@@ -47,7 +50,7 @@ def _showing_errors(function: Callable) -> Callable:
     """Gradio hides the cause of any error but its own, and takes its messages for HTML."""
 
     @wraps(function)
-    def run(*args: Any) -> Any:
+    def run(*args: str | float) -> str:
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", UserWarning)

@@ -4,7 +4,7 @@ import shutil
 from importlib.metadata import requires
 from pathlib import Path
 
-from ..checkpoints import resolve_model
+from semgen_hf.hub.bundled import resolve_model
 
 PACKAGE = Path(__file__).parent.parent
 CARD = """\

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..data.entry import Entry
-from ..modeling.inflections import tokens_of
-from ..modeling.queries import Query
-from ..modeling.word_table import WordTable
+from semgen_hf.data.entry import Entry
+from semgen_hf.modeling.inflections import tokens_of
+from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.word_table import WordTable
 
 CONSTANT_ANSWERS = {"definition": "the action of a person", "usage": "It is a {word}."}
 

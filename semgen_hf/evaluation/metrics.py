@@ -12,7 +12,7 @@ import evaluate
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import DefaultTokenizer
 
-from ..modeling.inflections import Inflections, fold, tokens_of
+from semgen_hf.modeling.inflections import Inflections, fold, tokens_of
 
 
 class TextMetric(evaluate.Metric):
@@ -25,7 +25,7 @@ class TextMetric(evaluate.Metric):
 
     def _info(self) -> evaluate.MetricInfo:
         features = datasets.Features({name: datasets.Value("string") for name in self.columns})
-        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
+        return evaluate.MetricInfo(description=(self.__doc__ or "").partition("\n")[0], citation="", features=features)
 
 
 class RowMetric(TextMetric):
@@ -33,7 +33,7 @@ class RowMetric(TextMetric):
 
     key: str
 
-    def _compute(self, per_row: bool = False, **columns: Sequence[str]) -> dict[str, Any]:
+    def _compute(self, per_row: bool = False, **columns: Sequence[str]) -> dict[str, float | list[float]]:
         scores = self._score_rows(*(list(columns[name]) for name in self.columns))
         return {self.key: scores if per_row else fmean(scores)}
 
@@ -53,7 +53,15 @@ def _ngrams(tokens: list[str], n: int) -> Counter[tuple[str, ...]]:
 
 
 class SentenceBleu(RowMetric):
-    """Moses `sentence-bleu`, from 0 to 100: one is added to the counts of every n-gram order, up to four."""
+    """Moses `sentence-bleu`, from 0 to 100: one is added to the counts of every n-gram order, up to four.
+
+    Args:
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> SentenceBleu().compute(predictions=["a small dog"], references=["A small dog"])
+        {'bleu': 100.0}
+    """
 
     key = "bleu"
 
@@ -67,7 +75,15 @@ class SentenceBleu(RowMetric):
 
 
 class RougeL(RowMetric):
-    """The F-measure of `rouge_score`'s ROUGE-L without stemming, from 0 to 100."""
+    """The F-measure of `rouge_score`'s ROUGE-L without stemming, from 0 to 100.
+
+    Args:
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> RougeL().compute(predictions=["a small dog"], references=["a dog"])
+        {'rouge_l': 80.0}
+    """
 
     key = "rouge_l"
     _scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer())
@@ -91,7 +107,16 @@ class PaperRougeL(RowMetric):
 
 
 class ContainsHeadword(RowMetric):
-    """The percentage of texts with a form of their word: a fault in a definition, a must in a usage."""
+    """The percentage of texts with a form of their word: a fault in a definition, a must in a usage.
+
+    Args:
+        inflections: Each lemma's forms, such as a processor's. By default only regular ones are found.
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> ContainsHeadword().compute(predictions=["two owls", "a bird"], words=["owl", "owl"])
+        {'contains_headword': 50.0}
+    """
 
     key = "contains_headword"
     columns = ("predictions", "words")
@@ -105,7 +130,15 @@ class ContainsHeadword(RowMetric):
 
 
 class CopiesContext(RowMetric):
-    """The percentage of texts that are their context, or that take half of their word triples from it."""
+    """The percentage of texts that are their context, or that take half of their word triples from it.
+
+    Args:
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> CopiesContext().compute(predictions=["an owl hooted"], contexts=["Then an owl hooted."])
+        {'copies_context': 100.0}
+    """
 
     key = "copies_context"
     columns = ("predictions", "contexts")
@@ -119,7 +152,15 @@ class CopiesContext(RowMetric):
 
 
 class Loops(RowMetric):
-    """The percentage of texts that repeat a word triple, or say a word or a pair twice running."""
+    """The percentage of texts that repeat a word triple, or say a word or a pair twice running.
+
+    Args:
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> Loops().compute(predictions=["a very very big dog", "a big dog"])
+        {'loops': 50.0}
+    """
 
     key = "loops"
     columns = ("predictions",)
@@ -131,7 +172,15 @@ class Loops(RowMetric):
 
 
 class DistinctBigrams(TextMetric):
-    """The percentage of all the texts' word pairs that are distinct. It falls as the texts grow in number."""
+    """The percentage of all the texts' word pairs that are distinct. It falls as the texts grow in number.
+
+    Args:
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> DistinctBigrams().compute(predictions=["a big dog", "a big cat"])
+        {'distinct_bigrams': 75.0}
+    """
 
     columns = ("predictions",)
 

@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import AutoModelForCausalLM
 
-from ..modeling.contextual_encoder import load_pretrained
-from ..modeling.inflections import Inflections, tokens_of
+from semgen_hf.modeling.contextual_encoder import load_pretrained
+from semgen_hf.modeling.inflections import Inflections, tokens_of
+
 from .metrics import RowMetric, TextMetric
 
 MEANING_MODELS = ("sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2")
@@ -24,7 +25,17 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 class Meaning(RowMetric):
-    """The cosine of the sentence embeddings of output and reference, the headword deleted from the output."""
+    """The cosine of the sentence embeddings of output and reference, the headword deleted from the output.
+
+    Args:
+        model: The sentence encoder.
+        inflections: Each lemma's forms, such as a processor's. By default only regular ones are found.
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> Meaning().compute(predictions=["a hound"], references=["a dog"], words=["pooch"])["meaning"] > 0.5
+        True
+    """
 
     key = "meaning"
     columns = ("predictions", "references", "words")
@@ -58,7 +69,18 @@ class Meaning(RowMetric):
 
 
 class Fluency(TextMetric):
-    """Perplexity under a causal language model, of the texts in lower case without a final full stop."""
+    """Perplexity under a causal language model, of the texts in lower case without a final full stop.
+
+    Args:
+        model: The language model.
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> fluency = Fluency("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> plain, odd = (fluency.compute(predictions=[text]) for text in ("the dog ran home", "home dog the ran"))
+        >>> plain["fluency_perplexity"] < odd["fluency_perplexity"]
+        True
+    """
 
     columns = ("predictions",)
 

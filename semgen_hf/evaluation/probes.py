@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
-from ..data.attributes import LabelledWords
-from ..modeling.configuration_dwe import UNSEEN
+from semgen_hf.data.attributes import LabelledWords
+from semgen_hf.modeling.configuration_dwe import UNSEEN
 
 FOLDS = 5
 DRAWS = 3  # Of the negatives

@@ -5,26 +5,42 @@ import math
 from collections.abc import Sequence
 from importlib.metadata import version
 from statistics import fmean
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import torch
 from tqdm.auto import tqdm
 from transformers import set_seed
 
-from ..checkpoints import BUNDLE
-from ..data.entry import Entry, queries_for, text_key
-from ..data.fingerprint import Fingerprint
-from ..data.wordnet import WordNet
-from ..modeling.configuration_generator import LABEL_NAMES
-from ..modeling.pipelines import SemanticsGenerationPipeline
-from ..modeling.processing_semgen import IGNORED
-from ..modeling.queries import Query
-from ..modeling.word_table import WORD_TABLE_NAME, WordTable
+from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.entry import Entry, queries_for, text_key
+from semgen_hf.hub.bundled import BUNDLE
+from semgen_hf.hub.fingerprint import Fingerprint
+from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
+from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.search import GeneratedText
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
+
+from .bootstrap import Scores
 from .controls import constant_answers, damaged_inputs, nearest_glosses
 from .model_metrics import FLUENCY_MODEL, MEANING_MODELS
 from .scoring import Scorer, halves_by_score, subsets_of
 
 PERPLEXITY_BATCH_SIZE = 16
+
+
+class Evaluation(TypedDict):
+    """What `semgen evaluate --json` prints. `systems[system][subset][metric]` is a score."""
+
+    task: str
+    rows: dict[str, int]
+    perplexity: float
+    definitions_in_training: float | None
+    systems: dict[str, dict[str, Scores]]
+    signature: str
+    outputs: list[str]
+    scores: list[float]
+    data: NotRequired[str]
 
 
 def evaluate_generator(
@@ -35,7 +51,7 @@ def evaluate_generator(
     models: Sequence[str] | None = None,
     controls: bool = True,
     seed: int = 0,
-) -> dict[str, Any]:
+) -> Evaluation:
     """The report of docs/evaluation.md. `training` supplies the nearest glosses, `trained_on` the subsets."""
     task, processor = generator.generation_task, generator.processor
     entries = [entry for entry in entries if getattr(entry, task)]
@@ -45,12 +61,12 @@ def evaluate_generator(
     scorer = Scorer(entries, task, processor.inflections, models)
     queries, references = queries_for(entries, processor), scorer.columns["references"]
 
-    def search(name: str, inputs: list[Query], **settings: Any) -> list[dict[str, Any]]:
+    def search(name: str, inputs: list[Query], **settings: bool) -> list[GeneratedText]:
         set_seed(seed)
         results = tqdm(generator(iter(inputs), **settings), name, len(inputs), disable=None, leave=False)
         return [candidates[0] for candidates in results]
 
-    def generate(name: str, inputs: list[Query], **settings: Any) -> list[str]:
+    def generate(name: str, inputs: list[Query], **settings: bool) -> list[str]:
         return [found["generated_text"] for found in search(name, inputs, **settings)]
 
     best = search("model", queries)
@@ -105,10 +121,10 @@ def _perplexity(generator: SemanticsGenerationPipeline, queries: list[Query], re
     for start in range(0, len(queries), PERPLEXITY_BATCH_SIZE):
         batch, texts = (part[start : start + PERPLEXITY_BATCH_SIZE] for part in (queries, references))
         labels = processor.encode_labels(task, texts, batch)
-        name = LABEL_NAMES[task] if generator.fixed_settings else "labels"
+        name = "labels" if generator.is_text_to_text else LABEL_NAMES[task]
         inputs = processor.encode(batch, device=generator.device) | {name: labels}
         output, tokens = generator.model(**generator.ensure_tensor_on_device(**inputs)), labels.ne(IGNORED).sum().item()
-        nll += (output[f"{task}_nll"].sum() if generator.fixed_settings else output.loss * tokens).item()
+        nll += (output.loss * tokens if generator.is_text_to_text else output[f"{task}_nll"].sum()).item()
         count += tokens
     return math.exp(nll / count)
 

@@ -2,18 +2,28 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import TypeVar
 
 from sacrebleu import BLEU
 
-from ..data.entry import Entry
-from ..data.fingerprint import Fingerprint
-from ..modeling.inflections import Inflections, tokens_of
-from .bootstrap import mean_with_interval
-from .metrics import ContainsHeadword, CopiesContext, DistinctBigrams, Loops, RougeL, RowMetric, SentenceBleu
+from semgen_hf.data.entry import Entry
+from semgen_hf.hub.fingerprint import Fingerprint
+from semgen_hf.modeling.inflections import Inflections, tokens_of
+
+from .bootstrap import Score, Scores, mean_with_interval
+from .metrics import (
+    ContainsHeadword,
+    CopiesContext,
+    DistinctBigrams,
+    Loops,
+    RougeL,
+    RowMetric,
+    SentenceBleu,
+    TextMetric,
+)
 from .model_metrics import Fluency, Meaning
 
-Scores = dict[str, dict[str, float]]
+Item = TypeVar("Item")
 
 
 def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict[str, list[int]]:
@@ -46,7 +56,7 @@ class Scorer:
         self.senses = [entry.definition or entry.word for entry in entries]
         self.sacrebleu = BLEU(lowercase=True, force=True)
         self.row_metrics: dict[str, RowMetric] = {"bleu": SentenceBleu(), "rouge_l": RougeL()}
-        self.corpus_metrics: list[Any] = []
+        self.corpus_metrics: list[TextMetric] = []
         if task == "definition":
             for i, model in enumerate(models):
                 self.row_metrics[f"meaning:{PurePath(model).name}" if i else "meaning"] = Meaning(model, inflections)
@@ -73,11 +83,11 @@ class Scorer:
             senses = _take(self.senses, rows)
             scores = {name: mean_with_interval(_take(values, rows), senses) for name, values in by_row.items()}
             corpus = self.sacrebleu.corpus_score(_take(outputs, rows), [_take(self.columns["references"], rows)])
-            results[subset] = scores | {"sacrebleu": {"value": corpus.score}}
+            results[subset] = scores | {"sacrebleu": Score(value=corpus.score)}
         for metric in self.corpus_metrics:
-            results["full"] |= {name: {"value": value} for name, value in metric.compute(predictions=outputs).items()}
+            results["full"] |= {name: Score(value=value) for name, value in metric.compute(predictions=outputs).items()}
         return results
 
 
-def _take(values: Sequence[Any], rows: list[int]) -> list[Any]:
+def _take(values: Sequence[Item], rows: list[int]) -> list[Item]:
     return [values[row] for row in rows]

@@ -4,20 +4,22 @@ import os
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..data.files import write_whole
+from semgen_hf.data.files import write_whole
+from semgen_hf.explaining.explainer import Explanation
+from semgen_hf.senses.grouping import WordSense
+
 from .terminal import alignment_text, by_strength, count_text, edits_text, size_text
 
 
-def explanation_html(result: dict[str, Any]) -> Markup:
+def explanation_html(result: Explanation) -> Markup:
     return _render("explanation", result=result)
 
 
-def senses_html(senses: Sequence[dict[str, Any]], failures: Sequence[str] = ()) -> Markup:
+def senses_html(senses: Sequence[WordSense], failures: Sequence[str] = ()) -> Markup:
     words = {word: list(own) for word, own in groupby(senses, lambda sense: sense["word"])}
     return _render("senses", words=words, failures=failures)
 
@@ -31,7 +33,7 @@ def save_page(title: str, body: Markup, path: str | os.PathLike) -> None:
         stream.write(_render("page", title=title, body=body, style=style()).encode(errors="replace"))
 
 
-def _render(name: str, **values: Any) -> Markup:
+def _render(name: str, **values: object) -> Markup:
     return Markup(_templates().get_template(f"{name}.html.jinja").render(**values))
 
 

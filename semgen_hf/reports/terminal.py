@@ -1,15 +1,29 @@
-"""Explanations and senses, for reading in a terminal."""
+"""Glosses, explanations and senses, for reading in a terminal."""
 
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+
+from semgen_hf.data.tables.row import Cells
+from semgen_hf.explaining.alignment import AlignmentQuality
+from semgen_hf.explaining.explainer import Area, Explanation
+from semgen_hf.senses.grouping import TypicalLine, WordSense
 
 BAR_WIDTH = 10
 AROUND = 45
 
 
-def explanation_report(result: dict[str, Any]) -> str:
+def gloss_report(cells: Cells, task: str) -> str:
+    """A word's text, or its candidates with their scores, and what was looked up."""
+    ranked = [f"{found['score']:.2f}  {found['generated_text']}" for found in cells.get("candidates", ())]
+    lines = ranked or [cells[f"generated_{task}"]]
+    if "looked_up_source" in cells:
+        source, definition = cells["looked_up_source"], cells["looked_up_definition"]
+        lines.append(f"Looked up in {source}: {definition}" if source else "Looked up: not in the dictionary")
+    return "\n".join(lines)
+
+
+def explanation_report(result: Explanation) -> str:
     lines = [f"{result['query'] or 'The vector'}{edits_text(result)}", *_details(result)]
     width = max(map(len, result["areas"]))
     for name, area in by_strength(result):
@@ -18,22 +32,22 @@ def explanation_report(result: dict[str, Any]) -> str:
     return _printable(lines)
 
 
-def by_strength(result: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+def by_strength(result: Explanation) -> list[tuple[str, Area]]:
     return sorted(result["areas"].items(), key=lambda item: -item[1]["strength"])
 
 
-def edits_text(result: dict[str, Any]) -> str:
+def edits_text(result: Explanation) -> str:
     return "".join(f", {area} x {weight:g}" for area, weight in result["weights"].items() if weight != 1)
 
 
-def alignment_text(quality: dict[str, Any]) -> str:
+def alignment_text(quality: AlignmentQuality) -> str:
     return (
         "Aligned by {shared_words:,} shared words. Of {held_out_words:,} held out, {top_1:.0f}% land nearest to "
         "themselves and {top_10:.0f}% among the ten nearest, at a mean cosine of {cosine:.2f}."
     ).format(**quality)
 
 
-def senses_report(senses: Sequence[dict[str, Any]]) -> str:
+def senses_report(senses: Sequence[WordSense]) -> str:
     lines = []
     for word, own in groupby(senses, lambda sense: sense["word"]):
         for number, sense in enumerate(own, 1):
@@ -47,11 +61,11 @@ def senses_report(senses: Sequence[dict[str, Any]]) -> str:
     return _printable(lines[1:])
 
 
-def size_text(sense: dict[str, Any]) -> str:
+def size_text(sense: WordSense) -> str:
     return _clear_and_doubtful(len(sense["rows"]), len(sense["doubtful_rows"]))
 
 
-def count_text(sense: dict[str, Any], period: str) -> str:
+def count_text(sense: WordSense, period: str) -> str:
     return _clear_and_doubtful(sense["periods"][period], sense["doubtful_periods"][period])
 
 
@@ -59,12 +73,12 @@ def _clear_and_doubtful(total: int, doubtful: int) -> str:
     return f"{total - doubtful} (+{doubtful} doubtful)" if doubtful else str(total)
 
 
-def _details(part: dict[str, Any]) -> list[str]:
+def _details(part: Explanation | Area) -> list[str]:
     values = {"definition": part["definition"], "example": part["usage"], "near": ", ".join(part["neighbors"])}
     return [f"  {name + ':':11} {value}" for name, value in values.items() if value]
 
 
-def _around(line: dict[str, Any]) -> str:
+def _around(line: TypicalLine) -> str:
     text, (start, end) = line["context"], line["span"]
     before = re.sub(r"^\S*", "...", text[start - AROUND : start]) if start > AROUND else text[:start]
     after = re.sub(r"\S*$", "...", text[end : end + AROUND], count=1) if len(text) > end + AROUND else text[end:]

@@ -1,6 +1,6 @@
 """Trainers, collators and the arguments of the recipes."""
 
-from .features import build_dataset
+from .dataset import build_dataset
 from .trainer import SemGenTrainer
 
 __all__ = ["SemGenTrainer", "build_dataset"]

@@ -6,15 +6,16 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import yaml
 from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArguments
 
-from ..modeling.configuration_baseline import BaselineConfig
-from ..modeling.configuration_semgen import SemGenConfig
-from ..modeling.configuration_semgen_lm import SemGenLMConfig
-from ..modeling.portable_config import PortableConfig
+from semgen_hf.modeling.configuration_baseline import BaselineConfig
+from semgen_hf.modeling.configuration_generator import GeneratorConfig
+from semgen_hf.modeling.configuration_semgen import SemGenConfig
+from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
+from semgen_hf.modeling.portable import PortableConfig, Settings
 
 BUNDLED_RECIPES = Path(__file__).parent.parent / "recipes"
 # Trainer has a use_cache of its own, and the dwe_ keys set the layer.
@@ -25,7 +26,7 @@ CONFIG_DEFAULTS = {
     if key.name not in {"use_cache", "dwe", *(stock.name for stock in fields(PortableConfig))}
 }
 CONFIG_KEYS = CONFIG_DEFAULTS.keys()
-TRAINING_DEFAULTS: dict[str, Any] = {
+TRAINING_DEFAULTS: Settings = {
     "learning_rate": 1e-3,
     "per_device_train_batch_size": 64,
     "per_device_eval_batch_size": 64,
@@ -101,12 +102,12 @@ class RecipeArguments:
 @dataclass
 class Recipe:
     args: RecipeArguments
-    config: dict[str, Any]  # The values of the model's config that the recipe sets
-    generation: dict[str, Any]
+    config: Settings  # The values of the model's config that the recipe sets
+    generation: Settings
     training: Seq2SeqTrainingArguments
 
     @property
-    def config_class(self) -> type[PortableConfig]:
+    def config_class(self) -> type[GeneratorConfig]:
         """Naming a backbone or a baseline chooses the architecture of a new model."""
         if "backbone_model" in self.config:
             return SemGenLMConfig
@@ -120,7 +121,7 @@ class _Parser(HfArgumentParser):
 
 def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recipe:
     """`path` is a YAML file or a bundled recipe's name. `overrides` is like ["--max_steps", "100"]."""
-    settings: dict[str, Any] = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
+    settings: Settings = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
     generation = settings.pop("generation", None) or {}
     known = {key.name for kind in (RecipeArguments, Seq2SeqTrainingArguments) for key in fields(kind)}
     unknown = (settings.keys() - known - CONFIG_KEYS) | (generation.keys() - vars(GenerationConfig()).keys())
@@ -138,7 +139,7 @@ def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recip
     return Recipe(args, {key: _checked(key, value) for key, value in values.items()}, generation, training)
 
 
-def _checked(key: str, value: Any) -> Any:
+def _checked(key: str, value: object) -> object:
     default = CONFIG_DEFAULTS[key]
     kinds = {float: (int, float), tuple: (list,)}.get(type(default), (type(default),))
     if default is not None and type(value) not in kinds:
@@ -154,7 +155,7 @@ def find_recipe(path: str | os.PathLike) -> Path:
     return file
 
 
-def _read_yaml(path: str | os.PathLike, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
+def _read_yaml(path: str | os.PathLike, extended_by: tuple[Path, ...] = ()) -> Settings:
     file = find_recipe(path).resolve()
     if file in extended_by:
         raise ValueError(f"{path} extends itself. Take `extends` out of one recipe in the loop.")

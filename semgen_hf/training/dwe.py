@@ -1,13 +1,24 @@
-"""Fitting a `DWEModel` with the stock Trainer."""
+"""Fitting a DWE rotation to word vectors with the stock Trainer, and exporting them."""
 
-from typing import Any
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypedDict
 
+import torch
 from torch import Tensor
 from transformers import Trainer, TrainingArguments, set_seed
 
-from ..data.attributes import LabelledWords
-from ..modeling.configuration_dwe import DWEConfig
-from ..modeling.modeling_dwe import DWEModel
+from semgen_hf.data.attributes import Attributes, LabelledWords, label_words
+from semgen_hf.data.vectors.reading import read_vectors, stream_vectors
+from semgen_hf.data.vectors.writing import write_vectors
+from semgen_hf.evaluation.probes import ProbeTable, probe_summary, probe_table
+from semgen_hf.hub.provenance import Provenance
+from semgen_hf.modeling.configuration_dwe import DWEConfig
+from semgen_hf.modeling.modeling_dwe import DWELayer, DWEModel
+from semgen_hf.modeling.portable import Settings
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 TRAINING_DEFAULTS = {
     "max_steps": 1200,
@@ -19,6 +30,25 @@ TRAINING_DEFAULTS = {
     "logging_steps": 200,
     "dataloader_pin_memory": False,
 }
+EXPORT_NAME = "vectors.bin"
+SAVED_WORDS = 100_000
+
+
+class Fit(TypedDict):
+    words: dict[str, int]  # How many were fitted, and how many held out
+    probes: ProbeTable
+    probe_means: dict[str, float]
+
+
+class ExportedFile(TypedDict):
+    file: str
+    words: int
+    dimensions: int
+
+
+class Export(TypedDict):
+    areas: dict[str, int]  # Their sizes
+    export: ExportedFile
 
 
 def dwe_trainer(words: LabelledWords, config: DWEConfig, **training: Any) -> Trainer:
@@ -31,3 +61,57 @@ def dwe_trainer(words: LabelledWords, config: DWEConfig, **training: Any) -> Tra
 
     model = DWEModel(config).prepare(words.vectors, words.labels)
     return Trainer(model, args, collate, train_dataset=range(len(words.words)))
+
+
+def fit(
+    vectors: str | os.PathLike,
+    attributes: Attributes,
+    output: str | os.PathLike,
+    threshold: float = 0.5,
+    config: Settings | None = None,
+    **training: Any,
+) -> tuple[DWEModel, Fit]:
+    """Fit on four fifths of the labelled words, save the model, and probe it on the other fifth."""
+    fitted, held_out = label_words(stream_vectors(vectors), attributes).split()
+    settings = DWEConfig(attributes=fitted.attributes, hidden_size=fitted.vectors.shape[1], **config or {})
+    trainer = dwe_trainer(fitted, settings, output_dir=str(output), **training)
+    trainer.train()
+    model = trainer.model.cpu().eval()
+    model.save_pretrained(output)
+    read_vectors(vectors, SAVED_WORDS).quantized().save(Path(output) / WORD_TABLE_NAME)
+
+    areas = model.areas(threshold)
+    if empty := [name for name, dimensions in areas.items() if not dimensions]:
+        warnings.warn(f"No dimension went to {', '.join(empty)}. Raise --threshold or --steps.", stacklevel=2)
+    probes = probe_table(held_out, model.rotation, areas)
+    words = {"fitted": len(fitted.words), "held_out": len(held_out.words)}
+    means = probe_summary(probes)
+    provenance = Provenance().trained_on(f"Word vectors from {Path(vectors).name}", attributes.source)
+    accuracies = {f"probe accuracy, {name}": value for name, value in means.items()}
+    provenance.with_result("feature-extraction", f"{len(held_out.words)} held-out words", accuracies).save(output)
+    return model, {"words": words, "probes": probes, "probe_means": means}
+
+
+@torch.no_grad()
+def export(
+    model: DWEModel,
+    vectors: str | os.PathLike,
+    output: str | os.PathLike,
+    areas: Sequence[str] | None = None,
+    threshold: float = 0.5,
+) -> Export:
+    """Stream the rotated vectors, or only some `areas` of them, into `output`/vectors.bin."""
+    layer: DWELayer = model.layer(threshold, keep=areas, compact=True)
+    if not layer.kept:
+        raise ValueError("The chosen areas have no dimensions. Raise the threshold.")
+
+    def rotate(chunk: WordTable) -> WordTable:
+        if chunk.size != layer.size:
+            raise ValueError(f"{vectors} has {chunk.size} dimensions and the model {layer.size}. Fit a model to it.")
+        return WordTable(chunk.words, layer(chunk.rows()))
+
+    Path(output).mkdir(parents=True, exist_ok=True)
+    file = Path(output) / EXPORT_NAME
+    count = write_vectors(map(rotate, stream_vectors(vectors)), file)
+    sizes = {name: len(dimensions) for name, dimensions in layer.areas.items()}
+    return {"areas": sizes, "export": {"file": str(file), "words": count, "dimensions": len(layer.kept)}}

@@ -6,17 +6,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import datasets
 from transformers import AutoModel, AutoProcessor
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
-from ..data.prose import read_sentences
-from ..modeling.decoder_semgen import SemGenDecoder
-from ..modeling.modeling_generator import GeneratorModel
+from semgen_hf.data.corpora.prose import read_sentences
+from semgen_hf.modeling.modeling_generator import GeneratorModel
+from semgen_hf.modeling.modeling_semgen import SemGenDecoder
+
 from .arguments import Recipe
-from .starting_point import last_checkpoint
+from .resuming import last_checkpoint
 from .trainer import SemGenTrainer
 
 SAVE_STEPS = 500
@@ -73,7 +73,7 @@ def _as_dataset(path: str | None, cache: str) -> datasets.Dataset:
         raise (error.__cause__ or error) from None
 
 
-def _unconditional(batch: dict[str, list[str]]) -> dict[str, list[Any]]:
+def _unconditional(batch: dict[str, list[str]]) -> dict[str, list]:
     """Rows as `build_dataset` gives them."""
     texts = batch["text"]
     blanks = {name: [""] * len(texts) for name in ("word", "context", "area")}

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..modeling.inflections import tokens_of
-from ..modeling.sense_table import WINDOW, SenseTable
-from ..modeling.word_table import WordTable
+from semgen_hf.modeling.inflections import tokens_of
+from semgen_hf.modeling.processing_baseline import WINDOW, SenseTable
+from semgen_hf.modeling.word_table import WordTable
 
 MAX_SENTENCES = 1_000_000
 MAX_WORDS = 100_000

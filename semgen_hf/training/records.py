@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
-from ..checkpoints import bundled_names, resolve_model
-from ..data.entry import Entry
-from ..data.fingerprint import Fingerprint
-from ..data.provenance import Provenance
+from semgen_hf.data.entry import Entry
+from semgen_hf.hub.bundled import bundled_names, resolve_model
+from semgen_hf.hub.fingerprint import Fingerprint
+from semgen_hf.hub.provenance import Provenance
+
 from .arguments import RecipeArguments
 
 

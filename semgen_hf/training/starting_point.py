@@ -1,65 +1,41 @@
-"""The model and processor that a run starts from: new ones, another checkpoint's, or its own last save."""
+"""The model and processor that a run starts from: new ones, or another checkpoint's."""
 
-import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 from torch import nn
-from transformers import AutoConfig, AutoModel, AutoProcessor
+from transformers import AutoConfig, AutoModel, AutoProcessor, GenerationConfig, PreTrainedTokenizerFast
 from transformers.utils import cached_file
 
-from ..checkpoints import bundled_names, load_dwe, resolve_model
-from ..data.adagram import read_adagram
-from ..data.entry import Entry
-from ..data.prose import read_sentences
-from ..data.vectors import read_vectors
-from ..data.wordnet import WordNet
-from ..modeling.configuration_baseline import BaselineConfig
-from ..modeling.configuration_generator import GeneratorConfig
-from ..modeling.configuration_semgen_lm import SemGenLMConfig
-from ..modeling.contextual_encoder import hub_commit
-from ..modeling.inflections import Inflections
-from ..modeling.layer_dwe import DWELayer
-from ..modeling.modeling_baseline import BaselineModel
-from ..modeling.modeling_generator import GeneratorModel
-from ..modeling.modeling_semgen import SemGenModel
-from ..modeling.modeling_semgen_lm import SemGenLMModel
-from ..modeling.processing_baseline import BaselineProcessor
-from ..modeling.processing_semgen import SemGenProcessor
-from ..modeling.processing_semgen_lm import SemGenLMProcessor
-from ..modeling.word_table import WORD_TABLE_NAME, WordTable
+from semgen_hf.data.corpora.prose import read_sentences
+from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.entry import Entry
+from semgen_hf.data.vectors.adagram import read_adagram
+from semgen_hf.data.vectors.reading import read_vectors
+from semgen_hf.hub.bundled import bundled_names, load_dwe, resolve_model
+from semgen_hf.modeling.configuration_baseline import BaselineConfig
+from semgen_hf.modeling.configuration_generator import GeneratorConfig
+from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
+from semgen_hf.modeling.contextual_encoder import hub_commit
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.modeling_baseline import BaselineModel
+from semgen_hf.modeling.modeling_dwe import DWELayer
+from semgen_hf.modeling.modeling_generator import GeneratorModel
+from semgen_hf.modeling.modeling_semgen import SemGenModel
+from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
+from semgen_hf.modeling.processing_baseline import BaselineProcessor
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
+
 from .arguments import Recipe, RecipeArguments
+from .priors import log_frequencies, token_vectors, warm_prefix
 from .prototypes import fit_senses
-from .vocabulary import backbone_tokenizer, log_frequencies, token_vectors, train_tokenizer
-from .warm_prefix import warm_prefix
+from .vocabulary import backbone_tokenizer, train_tokenizer
 
 GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cache": True}
-
-
-def last_checkpoint(output_dir: str) -> str | None:
-    """The newest checkpoint that was saved whole. Trainer writes its state last."""
-    folders = [folder for folder in Path(output_dir).glob("checkpoint-*") if folder.name[11:].isdigit()]
-    for folder in sorted(folders, key=lambda folder: int(folder.name[11:]), reverse=True):
-        try:
-            json.loads((folder / "trainer_state.json").read_bytes())
-        except (OSError, ValueError):
-            continue
-        return str(folder)
-    return None
-
-
-def check_resumable(checkpoint: str, recipe: Recipe) -> None:
-    saved = json.loads((Path(checkpoint) / "config.json").read_bytes())
-    for key, value in recipe.config.items():
-        if key != "vocab_size" and saved.get(key) != value:  # A small corpus does not fill the vocabulary.
-            raise ValueError(
-                f"{checkpoint} has {key}={saved.get(key)!r} and the recipe {value!r}, so the run cannot resume. "
-                "Choose another --output_dir."
-            )
 
 
 def word_table_for(args: RecipeArguments) -> WordTable:
@@ -73,8 +49,7 @@ def word_table_for(args: RecipeArguments) -> WordTable:
 
 def initial_config(recipe: Recipe) -> GeneratorConfig:
     """The parent's config, or a new one, with the recipe's values."""
-    kind: Any = recipe.config_class
-    inherited = {}
+    kind, inherited = recipe.config_class, {}
     if recipe.args.model_name_or_path:
         parent = AutoConfig.from_pretrained(resolve_model(recipe.args.model_name_or_path, GeneratorConfig))
         kind, inherited = type(parent), parent.to_dict()
@@ -93,15 +68,16 @@ def initial_model(
     recipe: Recipe, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable, layer: DWELayer | None
 ) -> tuple[GeneratorModel, SemGenProcessor]:
     args = recipe.args
-    model: Any
+    model: GeneratorModel
     if args.model_name_or_path:
         source = resolve_model(args.model_name_or_path)
         model, processor = _warm_model(source, config), AutoProcessor.from_pretrained(source)
     elif isinstance(config, SemGenLMConfig):
         model, processor = _new_lm(args, config, table)
+    elif isinstance(config, BaselineConfig):
+        model, processor = _new_baseline(args, config, entries, table)
     else:
-        new = _new_baseline if isinstance(config, BaselineConfig) else _new_gru
-        model, processor = new(args, config, entries, table)
+        model, processor = _new_gru(args, config, entries, table)
     processor.headword_marker = config.headword_marker
     if layer:
         model.set_dwe(layer)
@@ -109,12 +85,14 @@ def initial_model(
         model.generation_config.update(**GENERATION_DEFAULTS)
         if isinstance(model, SemGenLMModel):
             warm_prefix(model, processor)
-    model.generation_config.update(**recipe.generation, _from_model_config=False)
+    # Made anew, since Transformers treats settings that it derived from a model's config as mere defaults.
+    settings = {name: value for name, value in model.generation_config.to_diff_dict().items() if name[0] != "_"}
+    model.generation_config = GenerationConfig(**settings | recipe.generation)
     return model, processor
 
 
 def _new_gru(
-    args: RecipeArguments, config: Any, entries: Sequence[Entry], table: WordTable
+    args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable
 ) -> tuple[GeneratorModel, SemGenProcessor]:
     encoder = _contextual_model(args) if config.use_contextual else ()
     processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table), *encoder)
@@ -124,7 +102,7 @@ def _new_gru(
 
 
 def _new_baseline(
-    args: RecipeArguments, config: Any, entries: Sequence[Entry], table: WordTable
+    args: RecipeArguments, config: BaselineConfig, entries: Sequence[Entry], table: WordTable
 ) -> tuple[GeneratorModel, SemGenProcessor]:
     processor = BaselineProcessor(_tokenizer(args, config, entries), table, _inflections(args, table))
     if config.baseline == "s_i_adaptive":
@@ -138,13 +116,13 @@ def _new_baseline(
     return _with_priors(BaselineModel, config, processor, entries), processor
 
 
-def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry]) -> Any:
+def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry]) -> PreTrainedTokenizerFast:
     texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
     return train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
 
 
 def _with_priors(
-    kind: Any, config: GeneratorConfig, processor: SemGenProcessor, entries: Sequence[Entry]
+    kind: type[GeneratorModel], config: GeneratorConfig, processor: SemGenProcessor, entries: Sequence[Entry]
 ) -> GeneratorModel:
     """A new model whose token embeddings start from the word vectors, and untied heads from the tokens' frequencies.
 

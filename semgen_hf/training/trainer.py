@@ -1,29 +1,46 @@
 """`Seq2SeqTrainer` for models with a loss for each task."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.types import Device
 from torch.utils.data import SequentialSampler
 from transformers import Seq2SeqTrainer
+from transformers.trainer_utils import EvalLoopOutput, TrainOutput
 
-from ..data.provenance import Provenance
-from ..modeling.configuration_generator import LABEL_NAMES
-from ..modeling.generation import max_new_tokens
-from ..modeling.processing_semgen import IGNORED
-from ..reports.cards import model_card
-from .features import SemGenCollator
+from semgen_hf.hub.cards import model_card
+from semgen_hf.hub.provenance import Provenance
+from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
+from semgen_hf.modeling.generation import max_new_tokens, settings_in_effect
+from semgen_hf.modeling.modeling_generator import SemGenOutput
+
+from .collator import SemGenCollator
 
 
 class SemGenTrainer(Seq2SeqTrainer):
-    """Trains on the sum of the tasks' mean token losses, exactly so across accumulation steps and processes.
+    """A `Seq2SeqTrainer` that counts each task's tokens, so that accumulation gives the gradient of one large batch.
 
-    Evaluation reports each task's perplexity, and their geometric mean as `perplexity`.
+    Evaluation reports each task's perplexity, and their geometric mean as `perplexity`. With `predict_with_generate`,
+    `predict(dataset, task="usage")` generates in the dataset's order and returns that task's references.
+
+    Args:
+        *args, **kwargs: Those of `Seq2SeqTrainer`, with the processor as `processing_class`. Label smoothing is
+            not supported.
+
+    Example:
+        >>> path = semgen_hf.checkpoint("small")
+        >>> model, processor = AutoModel.from_pretrained(path), AutoProcessor.from_pretrained(path)
+        >>> rows = build_dataset([Entry("selfie", "She posted a selfie.", "a photograph of oneself")], processor)
+        >>> args = Seq2SeqTrainingArguments("run", max_steps=2)
+        >>> SemGenTrainer(model, args, train_dataset=rows, processing_class=processor).train().global_step
+        {...}
+        2
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -37,7 +54,7 @@ class SemGenTrainer(Seq2SeqTrainer):
         if kwargs.get("data_collator") is None and len(args) < 3:
             self.data_collator = SemGenCollator(self.processing_class, self.model, self.args.predict_with_generate)
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
+    def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
         torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.
         try:
             return super().train(*args, **kwargs)
@@ -45,7 +62,7 @@ class SemGenTrainer(Seq2SeqTrainer):
             torch.set_flush_denormal(False)
 
     def create_model_card(self, license: str | None = None, **kwargs: Any) -> None:
-        """Our card, with the snippet that runs, in place of Trainer's."""
+        """Our card, under `license` and with a snippet that runs, in place of Trainer's."""
         if self.is_world_process_zero():
             folder = Path(self.args.output_dir)
             folder.mkdir(parents=True, exist_ok=True)
@@ -58,11 +75,13 @@ class SemGenTrainer(Seq2SeqTrainer):
         """(rows, tasks)"""
         return torch.stack([batch[name].ne(IGNORED).sum(1) for name in self.label_names], 1)
 
-    def _row_losses(self, outputs: Any) -> Tensor:
+    def _row_losses(self, outputs: SemGenOutput) -> Tensor:
         """(rows, tasks)"""
         return torch.stack([outputs[f"{task}_nll"] for task in self.tasks], 1)
 
-    def get_batch_samples(self, epoch_iterator: Iterator, num_batches: int, device: Any) -> tuple[list, Any]:
+    def get_batch_samples(
+        self, epoch_iterator: Iterator, num_batches: int, device: Device
+    ) -> tuple[list, Tensor | None]:
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
         if not batches:
             return batches, None
@@ -71,11 +90,11 @@ class SemGenTrainer(Seq2SeqTrainer):
 
     def compute_loss(
         self,
-        model: Any,
+        model: nn.Module,
         inputs: dict[str, Tensor],
         return_outputs: bool = False,
-        num_items_in_batch: Any = None,
-    ) -> Any:
+        num_items_in_batch: Tensor | None = None,
+    ) -> Tensor | tuple[Tensor, SemGenOutput]:
         outputs = model(**inputs)
         if num_items_in_batch is None:
             counts = self._token_counts(inputs).sum(0).clamp(min=1)
@@ -85,11 +104,11 @@ class SemGenTrainer(Seq2SeqTrainer):
         loss = (means * means.new_tensor([self.model.config.loss_weight(task) for task in self.tasks])).sum()
         return (loss, outputs) if return_outputs else loss
 
-    def _get_eval_sampler(self, eval_dataset: Any) -> SequentialSampler:
+    def _get_eval_sampler(self, eval_dataset: Sized) -> SequentialSampler:
         # The stock sampler follows group_by_length, which reorders predictions.
         return SequentialSampler(eval_dataset)
 
-    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
         self._totals = torch.zeros(2, len(self.tasks), dtype=torch.float64)
         output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         totals = zip(self.tasks, *self._totals.tolist(), strict=True)
@@ -105,7 +124,11 @@ class SemGenTrainer(Seq2SeqTrainer):
 
     @torch.no_grad()
     def prediction_step(
-        self, model: Any, inputs: dict[str, Tensor], prediction_loss_only: bool, ignore_keys: Any = None
+        self,
+        model: nn.Module,
+        inputs: dict[str, Tensor],
+        prediction_loss_only: bool,
+        ignore_keys: list[str] | None = None,
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
         inputs = self._prepare_inputs(inputs)
         with self.compute_loss_context_manager():
@@ -119,7 +142,7 @@ class SemGenTrainer(Seq2SeqTrainer):
         settings = {name: value for name, value in self._gen_kwargs.items() if value is not None}
         tokens = self.model.generate(**inputs, **settings)
         # At one width for all batches, Trainer has no need to pad the predictions with -100.
-        width = 1 + max_new_tokens(self.model._prepare_generation_config(None, **settings)[0])
+        width = 1 + max_new_tokens(settings_in_effect(self.model, settings))
         missing = max(0, width - tokens.shape[1])
         references = inputs[LABEL_NAMES[self.model.config.resolve_task(settings.get("task"))]]
         return loss, F.pad(tokens, (0, missing), value=self.model.config.pad_token_id), references

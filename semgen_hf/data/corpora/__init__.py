@@ -1,0 +1,1 @@
+"""WordNet, SemCor, Wiktionary and running text, and the rows made from them."""

@@ -1,0 +1,48 @@
+"""Building the inflection table: the forms that a word really has, not all that the rules allow."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from semgen_hf.modeling.inflections import Inflections, add_suffix
+
+SUFFIXES_OF = {"noun": ("s",), "verb": ("s", "ed", "ing"), "adj": ("er", "est"), "adv": ()}
+
+WordSets = Mapping[str, set[str]]
+
+
+def build_inflections(
+    lemmas: WordSets, exceptions: Mapping[str, WordSets], edited_words: set[str], web_words: set[str]
+) -> Inflections:
+    """`lemmas` and `exceptions` are by part of speech. A regular form must be in one of the two word sets."""
+    all_words = edited_words | web_words
+    table: dict[str, set[str]] = defaultdict(set)
+    for pos in SUFFIXES_OF:
+        forms = {}
+        for lemma in lemmas[pos]:
+            listed = exceptions[pos].get(lemma, set())
+            # The web also has "childs" and "goed".
+            attested = edited_words if listed else all_words
+            forms[lemma] = listed | _regular_forms(lemma, pos, listed, attested, lemmas)
+        for lemma, own in forms.items():
+            table[lemma] |= own
+            first, space, rest = lemma.partition(" ")
+            if pos == "verb" and space:  # "gave up", "took place"
+                table[lemma].update(f"{form} {rest}" for form in forms.get(first, ()))
+    return Inflections({word: sorted(table[word] - {word}) for word in sorted(table) if table[word] - {word}})
+
+
+def _regular_forms(lemma: str, pos: str, listed: set[str], attested: set[str], lemmas: WordSets) -> set[str]:
+    # After a doubled consonant, the plain form is another word's: "hoped" is not from "hop".
+    forms = {s: add_suffix(lemma, s) for s in SUFFIXES_OF[pos] if lemma + lemma[-1] + s not in listed}
+    if pos == "adj" and forms.get("est") not in attested:  # "owner" does not make "own" gradable.
+        return set()
+    if len(lemma) < 3:  # "as" is not the plural of "a".
+        forms.pop("s", None)
+    if pos == "verb" and lemma.endswith("o"):
+        forms["es"] = lemma + "es"
+    if "ed" in forms and any(not form.endswith(("ing", "s")) for form in listed):
+        # Beside an irregular past there can be a regular one ("showed"), or a lookalike ("seed", "singed").
+        is_lookalike = forms["ed"] in lemmas["noun"] or lemma + "e" in lemmas["verb"]
+        if is_lookalike:
+            del forms["ed"]
+    return set(forms.values()) & attested

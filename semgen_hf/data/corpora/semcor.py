@@ -1,0 +1,61 @@
+"""SemCor 3.0 in NLTK's layout: running text whose words are tagged with WordNet senses."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from xml.etree import ElementTree
+
+from semgen_hf.modeling.inflections import Span
+
+_JOINS_LEFT = re.compile(r"[.,;:!?)\]%]+|'[a-z]*|n't")
+_JOINS_RIGHT = ("(", "[", "$")
+
+
+@dataclass(frozen=True)
+class TaggedSentence:
+    document: str
+    text: str
+    senses: list[tuple[str, Span]]  # A WordNet sense key, and where its word stands
+
+
+def read_semcor(path: str | os.PathLike) -> Iterator[TaggedSentence]:
+    """The sentences of semcor.zip, or of the folder that it unpacks to."""
+    documents = _documents(Path(path))
+    if not documents:
+        raise FileNotFoundError(
+            f"{path} holds no SemCor documents (br-*.xml). Get them with `python -m nltk.downloader semcor`."
+        )
+    for name, content in sorted(documents.items()):
+        try:
+            root = ElementTree.fromstring(content)
+        except ElementTree.ParseError as error:
+            raise ValueError(f"{name} in {path} is not valid XML ({error}). Download SemCor again.") from None
+        for sentence in root.iter("s"):
+            yield _read_sentence(name, sentence)
+
+
+def _documents(path: Path) -> dict[str, bytes]:
+    if not zipfile.is_zipfile(path):
+        return {file.stem: file.read_bytes() for file in path.rglob("br-*.xml")}
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if PurePath(name).match("br-*.xml")]
+        return {PurePath(name).stem: archive.read(name) for name in names}
+
+
+def _read_sentence(document: str, sentence: ElementTree.Element) -> TaggedSentence:
+    text, previous, senses = "", "(", []
+    for element in sentence:
+        token = (element.text or "").replace("_", " ")
+        if token in ("``", "''"):  # Most open or close in another sentence.
+            continue
+        if not (_JOINS_LEFT.fullmatch(token) or previous in _JOINS_RIGHT):
+            text += " "
+        start, previous = len(text), token
+        text += token
+        # A name is tagged with its class ("group", "person"), not with a sense of its own words.
+        if element.get("lexsn") and not element.get("pn"):
+            senses.append((f"{element.get('lemma')}%{element.get('lexsn')}", (start, len(text))))
+    return TaggedSentence(document, text, senses)

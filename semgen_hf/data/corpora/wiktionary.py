@@ -1,0 +1,73 @@
+"""Wiktionary in the JSON Lines format of kaikki.org (wiktextract)."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from semgen_hf.data.tables.benchmark_formats import examples_of
+from semgen_hf.data.tables.reading import read_records
+from semgen_hf.data.tables.row import Cells
+
+_SKIPPED_TAGS = {"form-of", "alt-of", "no-gloss", "obsolete", "vulgar", "offensive", "slur", "derogatory"}
+# Glosses that point at another word and do not define this one.
+_POINTER = re.compile(
+    r"[\w\s,-]{0,60}\b(form|spelling|misspelling|plural|participle|past|tense|abbreviation|initialism|acronym"
+    r"|synonym|clipping|contraction) of\b\s+\S+(\s\S+)?$",
+    re.IGNORECASE,
+)
+_SHORT_FOR = re.compile(r"(abbreviation|initialism|acronym|ellipsis|short) (of|for)\b", re.IGNORECASE)
+_DEBRIS = re.compile(r"[{}<>|\n]|\[\[|\]\]|\[(…|\.\.\.)\]|\bw:")
+
+
+def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
+    """The word, definition and example sentences of each English sense that has a definition of its own."""
+    row = None
+    for row in read_records(path):
+        page = row.checked()
+        if not isinstance(page.get("senses"), list):
+            raise ValueError(f"{row.place} has no list of senses. Give a JSON Lines file from kaikki.org.")
+        if page.get("lang_code", "en") != "en" or page.get("pos") == "name" or not page.get("word"):
+            continue
+        for sense in page["senses"]:
+            if definition := _definition(sense):
+                examples = [text for text in examples_of(sense) if not _DEBRIS.search(text)]
+                yield page["word"], _in_wordnet_style(definition, page.get("pos")), examples
+    if row is None:
+        raise ValueError(f"{path} is empty. Download it again from kaikki.org.")
+
+
+def _in_wordnet_style(gloss: str, pos: str | None) -> str:
+    """No capital to open, and no "to" before a verb, so that a generator learns one style."""
+    if not gloss[1:2].isupper():
+        gloss = gloss[0].lower() + gloss[1:]
+    return re.sub(r"(^|; )to ", r"\1", gloss) if pos == "verb" else gloss
+
+
+def _definition(sense: Cells) -> str | None:
+    # A nested sense lists its parents' glosses first.
+    gloss = (sense.get("glosses") or [""])[-1].strip().rstrip(".: ")
+    label = re.match(r"\((.*?)\)", (sense.get("raw_glosses") or [""])[-1])
+    tags = {*sense.get("tags", []), *re.findall(r"[\w-]+", label[1] if label else "")}
+    is_pointer = sense.get("form_of") or _POINTER.match(gloss) or _SHORT_FOR.match(gloss)
+    if tags & _SKIPPED_TAGS or is_pointer or _DEBRIS.search(gloss):
+        return None
+    return gloss
+
+
+def open_dictionary_pages(folder: Path) -> Iterator[Cells]:
+    """The `api` folder of mhollingshead/open-dictionary, as pages in the format of kaikki.org."""
+    files = sorted(folder.glob("*/*.json"))
+    if not files:
+        raise FileNotFoundError(f"{folder} holds no files like a/ab.json. Give open-dictionary's api folder.")
+    for entry in (entry for file in files for entry in json.loads(file.read_bytes()).values()):
+        for part in (part for etymology in entry["etymologies"] for part in etymology["partsOfSpeech"]):
+            senses = [_recast(sense) for sense in part["senses"]]
+            yield {"word": entry["word"], "pos": part["partOfSpeech"].lower(), "lang_code": "en", "senses": senses}
+
+
+def _recast(sense: Cells) -> Cells:
+    gloss = re.sub(r"^\(.*?\)\s*", "", sense["sense"])  # Without a label such as "(archaic)"
+    recast: Cells = {"glosses": [gloss]} | ({"raw_glosses": [sense["sense"]]} if gloss != sense["sense"] else {})
+    return recast | ({"examples": [{"text": text} for text in sense["examples"]]} if sense["examples"] else {})

@@ -1,0 +1,98 @@
+"""Reading and writing XLSX."""
+
+import datetime
+import math
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import IO
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.worksheet import Worksheet
+
+from .row import MAX_TITLE_LINES, Columns, Row, column_key, key_columns, named_columns
+
+MAX_CELL_LENGTH = 32_767
+MAX_ROWS = 1_048_576
+# What XML cannot hold is written as _x001B_, so text that looks like that has its underscore written so too.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def read_workbook(stream: IO[bytes], name: str, columns: Columns) -> Iterator[Row]:
+    """The first sheet with a header. A formula gives its saved value or, lacking one, its text."""
+    try:
+        values, formulas = (load_workbook(stream, read_only=True, data_only=only) for only in (True, False))
+        for sheets in zip(values.worksheets, formulas.worksheets, strict=True):
+            rows = enumerate(_cells(*sheets), 1)
+            for _, header in islice(rows, MAX_TITLE_LINES):
+                if set(map(column_key, header)) & set(key_columns(columns)):
+                    yield from _rows(rows, header, name, columns)
+                    return
+    except (KeyError, SyntaxError, zipfile.BadZipFile) as error:  # XML parsers raise a kind of SyntaxError.
+        raise ValueError(f"{name} is a damaged workbook ({error}). Save it again.") from None
+    raise ValueError(f"{name} has no header with a column named {columns['word'][0]}. Add one, or use --word-column.")
+
+
+def _cells(values: Worksheet, formulas: Worksheet) -> Iterator[list[object]]:
+    for sheet in (values, formulas):
+        sheet.reset_dimensions()  # Some programs record them wrongly.
+    for own, other in zip(values.values, formulas.values, strict=True):
+        cells = [
+            text if cell is None and isinstance(text, str) else cell for cell, text in zip(own, other, strict=True)
+        ]
+        yield [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _rows(rows: Iterable[tuple[int, list[object]]], header: list[object], name: str, columns: Columns) -> Iterator[Row]:
+    while header[-1] is None:
+        header.pop()
+    texts = {column for field in ("word", "context", "definition", "usage") for column in columns[field]}
+    for number, cells in rows:
+        filled = [i for i, cell in enumerate(cells) if cell is not None and str(cell).strip()]
+        if filled:
+            names = named_columns(header + [None] * (filled[-1] + 1 - len(header)), name)
+            pairs = zip(names, cells + [None] * len(names), strict=False)
+            yield Row(f"{name}, row {number}", {n: _as_typed(c) if column_key(n) in texts else c for n, c in pairs})
+
+
+def _as_typed(cell: object) -> str | None:
+    """A spreadsheet turns the word "true" into a truth value, and "1984" into a number."""
+    return cell if isinstance(cell, str | None) else str(cell).lower()
+
+
+def write_workbook(header: Sequence[str], rows: Iterable[Sequence[object]], stream: IO[bytes]) -> None:
+    """Rows beyond a sheet's limit go to further sheets."""
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.append([_cell(sheet, name) for name in header])
+    for number, row in enumerate(rows):
+        if number and number % (MAX_ROWS - 1) == 0:
+            sheet = book.create_sheet()
+            sheet.append([_cell(sheet, name) for name in header])
+        sheet.append([_cell(sheet, value) for value in row])
+    book.save(stream)
+
+
+def fits_a_cell(value: object) -> bool:
+    """Whether a spreadsheet holds the value exactly, without its being made text."""
+    if isinstance(value, int | float):
+        return abs(value) < 10**15 and math.isfinite(value)
+    return value is None or (isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None))
+
+
+def in_pieces(text: str) -> list[str]:
+    """The text, escaped, in as many pieces as it needs cells."""
+    growth = 7 if _NEEDS_ESCAPE.search(text) else 1 if text.isascii() else 2  # Excel counts UTF-16 units.
+    size = MAX_CELL_LENGTH // growth
+    pieces = [text[start : start + size] for start in range(0, len(text), size)] or [""]
+    return [_NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", piece) for piece in pieces]
+
+
+def _cell(sheet: Worksheet, value: object) -> Cell:
+    cell = WriteOnlyCell(sheet, value)
+    if isinstance(value, str):
+        cell.data_type = "s"  # Or "=1+1" would be a formula, and "#N/A" an error.
+    return cell

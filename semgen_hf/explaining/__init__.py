@@ -1,0 +1,1 @@
+"""What a vector holds: areas, edits and alignment."""

@@ -1,0 +1,1 @@
+"""Checkpoints: the bundled ones, their records and cards, and publishing."""

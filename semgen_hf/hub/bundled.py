@@ -1,0 +1,82 @@
+"""The bundled models. They share one word table, so a complete folder is assembled in the user's cache."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from huggingface_hub import constants
+from transformers import CONFIG_MAPPING
+from transformers.utils import cached_file
+
+from semgen_hf.modeling.configuration_dwe import DWEConfig
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.modeling_dwe import DWEModel
+from semgen_hf.modeling.portable import PortableConfig
+from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME
+
+BUNDLE = Path(__file__).parent.parent / "checkpoints"
+SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
+SENSE_MATCHER = BUNDLE / "sense_matcher.safetensors"
+SENSE_SPACE = BUNDLE / "sense_space.safetensors"
+
+
+def bundled_names() -> list[str]:
+    return sorted(config.parent.name for config in BUNDLE.glob("*/config.json"))
+
+
+def bundled_inflections() -> Inflections:
+    return Inflections(json.loads((BUNDLE / INFLECTIONS_NAME).read_bytes()))
+
+
+def checkpoint(name: str) -> str:
+    """Assemble a bundled model, with its word table and its code, in the user's cache.
+
+    Args:
+        name: "small", "base" or "dwe".
+
+    Returns:
+        Its folder, for `from_pretrained` and `pipeline`.
+
+    Example:
+        >>> type(AutoModel.from_pretrained(checkpoint("dwe"))).__name__
+        'DWEModel'
+    """
+    if name not in bundled_names():
+        raise ValueError(f"There is no bundled model {name!r}. Choose from {', '.join(bundled_names())}.")
+    code = [file for file in (BUNDLE.parent / "modeling").glob("*.py") if file.name != "__init__.py"]
+    files = sorted([*(BUNDLE / name).iterdir(), *(BUNDLE / shared for shared in SHARED_FILES), *code])
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.read_bytes())
+    folder = Path(constants.HF_ASSETS_CACHE) / "semgen-hf" / f"{name}-{digest.hexdigest()[:12]}"
+    if not all((folder / file.name).is_file() for file in files):
+        folder.mkdir(parents=True, exist_ok=True)
+        # Each file appears whole, so that processes that start together do not trip over each other.
+        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+            for file in files:
+                Path(shutil.copyfile(file, Path(staging) / file.name)).replace(folder / file.name)
+    return str(folder)
+
+
+def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = None) -> str:
+    """What to give `from_pretrained` for a bundled name, a folder or a Hub id, checked to be of `kind`."""
+    source = checkpoint(str(model)) if model in bundled_names() else str(model)
+    try:
+        found = json.loads(Path(cached_file(source, "config.json") or "").read_bytes()).get("model_type")
+    except (OSError, ValueError):
+        raise FileNotFoundError(
+            f"Cannot find the model {str(model)!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
+            "with a config.json, or a Hub id that you can reach."
+        ) from None
+    if kind and not (found in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[found], kind)):
+        wanted = f"one of type {kind.model_type!r}" if kind.model_type else "one of this package's, such as 'small'"
+        raise ValueError(f"{model} is a model of type {found!r}. Give {wanted}.")
+    return source
+
+
+def load_dwe(model: str | os.PathLike) -> DWEModel:
+    return DWEModel.from_pretrained(resolve_model(model, DWEConfig))

@@ -1,0 +1,57 @@
+"""Making a trained model one of the bundled ones."""
+
+import filecmp
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from semgen_hf.data.vectors.reading import stream_vectors
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
+
+from .bundled import BUNDLE, SHARED_FILES
+from .provenance import Provenance
+
+WEIGHTS_NAME = "model.safetensors"
+# Code is added when the checkpoint is assembled, and the rest describes the run, not the model.
+LEFT_OUT = ("*.py", "*.bin", "*_results.json", "trainer_state.json", "README.md", ".*")
+
+
+def bundle(run: Path, name: str, half: bool, results: Sequence[Path] = (), destination: Path = BUNDLE) -> None:
+    for file in filter(lambda name: (run / name).exists(), SHARED_FILES):
+        if not (destination / file).exists():
+            shutil.copyfile(run / file, destination / file)
+        elif not filecmp.cmp(run / file, destination / file, shallow=False):
+            raise ValueError(f"{run / file} differs from the bundled models'. Train with the same word vectors.")
+    folder = destination / name
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for source in run.iterdir():
+        if source.is_file() and not any(map(source.match, (*LEFT_OUT, *SHARED_FILES))):
+            shutil.copyfile(source, folder / source.name)
+    if results:
+        reduce(Provenance.with_report, results, Provenance.of_checkpoint(run)).save(folder)
+    if (tokenizer := folder / "tokenizer.json").exists():  # Its indentation is a third of its size.
+        compact = json.dumps(json.loads(tokenizer.read_bytes()), ensure_ascii=False, separators=(",", ":"))
+        tokenizer.write_text(compact, encoding="utf-8")
+    if half:  # The config still says float32, so that is how they load. A rotation must stay orthogonal.
+        weights = load_file(run / WEIGHTS_NAME)
+        weights |= {key: value.half() for key, value in weights.items() if not key.endswith("dwe.rotation")}
+        save_file(weights, folder / WEIGHTS_NAME, metadata={"format": "pt"})
+
+
+def bundled_selection(vectors: str | os.PathLike) -> WordTable:
+    """The bundled table's words, in its order, from a larger file. Its input was rounded to half precision."""
+    words = WordTable.load(BUNDLE / WORD_TABLE_NAME).words
+    wanted = set(words)
+    found: dict[str, torch.Tensor] = {}
+    for chunk in stream_vectors(vectors):
+        found |= {word: row.half() for word, row in zip(chunk.words, chunk.rows(), strict=True) if word in wanted}
+    if missing := [word for word in words if word not in found]:
+        raise ValueError(f"{vectors} lacks {len(missing)} bundled words, such as {missing[0]!r}. Give GloVe 840B.")
+    return WordTable(words, torch.stack([found[word] for word in words]))

@@ -1,0 +1,66 @@
+"""A checkpoint's model card."""
+
+import html
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from tabulate import tabulate
+from transformers import PreTrainedConfig
+
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
+
+from .provenance import Provenance
+
+TEMPLATE = Path(__file__).parent.parent / "model_cards" / "template.md.jinja"
+
+
+def model_card(
+    repo_id: str,
+    config: PreTrainedConfig,
+    provenance: Provenance,
+    processor: SemGenProcessor | None = None,
+    tags: Sequence[str] = (),
+) -> ModelCard:
+    name, backbone = repo_id.rpartition("/")[2], getattr(config, "backbone_model", None)
+    if hasattr(config, "tasks"):  # A checkpoint's own code has classes of its own.
+        encoder = processor and processor.contextual_encoder and processor.contextual_encoder.name
+        facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant, "encoder": encoder}
+        facts["baseline"] = getattr(config, "baseline", None)
+        own_tags = [f"{task}-generation" for task in config.tasks]
+    else:
+        facts = {"size": config.hidden_size, "attributes": config.attributes}
+        own_tags = ["word-embeddings", "interpretability"]
+    scores = [(result, key, value) for result in provenance.results for key, value in result["metrics"].items()]
+    metadata = ModelCardData(
+        library_name="transformers",
+        license=provenance.license,
+        tags=[*own_tags, "semgen-hf", *tags],
+        base_model=backbone if backbone and not Path(backbone).is_dir() else None,  # The Hub takes only its own ids.
+        model_name=name,
+        eval_results=[EvalResult(r["task"], _slug(r["data"]), r["data"], key, value) for r, key, value in scores]
+        or None,
+    )
+    rows = [[result["task"], _as_text(result["data"]), key, value] for result, key, value in scores]
+    signatures = [f"\n\n    {result['signature']}" for result in provenance.results if "signature" in result]
+    return ModelCard.from_template(
+        metadata,
+        template_path=str(TEMPLATE),
+        name=name,
+        repo_id=repo_id,
+        backbone=backbone,
+        data=map(_as_text, provenance.data),
+        results=rows
+        and tabulate(rows, ["Task", "Data", "Metric", "Value"], "github", disable_numparse=True) + "".join(signatures),
+        **facts,
+    )
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-") or "data"
+
+
+def _as_text(text: str) -> str:
+    """A file's name must not become markup."""
+    return re.sub(r"([\[\]*`|])", r"\\\1", html.escape(text, quote=False))

@@ -1,0 +1,102 @@
+"""Publishing a model to the Hub whole: weights, processor, code and card."""
+
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import CommitInfo, HfApi
+from huggingface_hub.errors import HfHubHTTPError
+from safetensors.torch import load_file
+from transformers import AutoProcessor, PreTrainedModel
+from transformers.utils import SAFE_WEIGHTS_NAME
+
+from semgen_hf.data.files import checkpoint_file
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME
+
+from .cards import model_card
+from .fingerprint import FINGERPRINT_NAME
+from .provenance import Provenance
+
+
+def publish(
+    model: PreTrainedModel,
+    repo_id: str,
+    *,
+    processor: SemGenProcessor | None = None,
+    license: str | None = None,
+    results: Sequence[str | os.PathLike] = (),
+    tags: Sequence[str] | None = None,
+    private: bool | None = None,
+    token: bool | str | None = None,
+    revision: str | None = None,
+    max_shard_size: int | str = "50GB",
+    **commit: Any,
+) -> CommitInfo:
+    """Upload everything in one commit. By default the processor is that of the checkpoint which `model` came from.
+
+    `results` are files that `semgen evaluate --json` printed. `commit` goes to `HfApi.upload_folder`.
+    """
+    with tempfile.TemporaryDirectory() as staging:
+        folder = Path(staging)
+        model.save_pretrained(folder, max_shard_size=max_shard_size)
+        processor = _save_knowledge(model, processor, folder)
+        provenance = _inherit_records(model.name_or_path, folder)
+        for report in results:
+            provenance = provenance.with_report(report)
+        provenance = replace(provenance, license=license or provenance.license)
+        provenance.save(folder)
+
+        api = HfApi(token=token)
+        try:
+            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            model_card(repo_id, model.config, provenance, processor, tags or ()).save(folder / "README.md")
+            if revision and not commit.get("create_pr"):
+                api.create_branch(repo_id, branch=revision, exist_ok=True)
+            return api.upload_folder(repo_id=repo_id, folder_path=folder, revision=revision, **commit)
+        except HfHubHTTPError as error:
+            if error.response.status_code not in (401, 403):
+                raise
+            raise PermissionError(
+                f"The Hub does not let you write to {repo_id}. Run `hf auth login` with a token that may."
+            ) from error
+
+
+def _save_knowledge(model: PreTrainedModel, processor: SemGenProcessor | None, folder: Path) -> SemGenProcessor | None:
+    """Save a generator's processor, or a rotation's word table, and return the processor."""
+    source = model.name_or_path
+    if not model.can_generate():
+        _copy(source, WORD_TABLE_NAME, folder)
+        return None
+    if not (processor or checkpoint_file(source, "processor_config.json")):
+        raise ValueError("A generator is of no use without its processor. Pass it as processor=.")
+    processor = processor or AutoProcessor.from_pretrained(source, trust_remote_code=False)
+    encoder = processor.contextual_encoder
+    for name in (encoder.name if encoder else None, getattr(model.config, "backbone_model", None)):
+        if name and Path(name).is_dir():
+            warnings.warn(f"The model loads {name}, a local folder that others will not have.", stacklevel=2)
+    processor.save_pretrained(folder)
+    return processor
+
+
+def _inherit_records(source: str, folder: Path) -> Provenance:
+    """The source's records of data and scores, which hold only if the weights are still its own."""
+    provenance = Provenance.of_checkpoint(source)
+    if saved := checkpoint_file(source, SAFE_WEIGHTS_NAME):
+        old = load_file(saved)
+        new = {name: value for file in folder.glob("model*.safetensors") for name, value in load_file(file).items()}
+        if old.keys() != new.keys() or not all(torch.equal(old[name].to(new[name].dtype), new[name]) for name in old):
+            return provenance.trained_on("Further data that was not recorded")
+        _copy(source, FINGERPRINT_NAME, folder)
+    return provenance
+
+
+def _copy(source: str, name: str, folder: Path) -> None:
+    if file := checkpoint_file(source, name):
+        shutil.copyfile(file, folder / name)

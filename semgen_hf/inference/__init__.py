@@ -1,0 +1,1 @@
+"""Rows through a model: loading, batching, resuming and several processes."""

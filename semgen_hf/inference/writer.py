@@ -1,0 +1,56 @@
+"""Both pipelines of a generator, over one copy of its weights."""
+
+import os
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.types import Device
+
+from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.modeling.configuration_generator import GeneratorConfig
+from semgen_hf.modeling.inflections import tokens_of
+from semgen_hf.modeling.pipelines import UsageGenerationPipeline
+from semgen_hf.modeling.queries import Input
+from semgen_hf.modeling.search import GeneratedText
+
+from .loading import load_generator
+
+ALL_CANDIDATES = 13  # Five beams and eight guesses
+FREQUENT_WORDS, FUNCTION_WORDS = 20_000, 300  # Word tables start with their most frequent words.
+
+
+class Writer:
+    """A model that writes no usages gives None for each."""
+
+    def __init__(self, model: str | os.PathLike = "base", device: Device = None) -> None:
+        self.definer = load_generator(resolve_model(model, GeneratorConfig), "definition", device=device)
+        self.model, self.processor = self.definer.model, self.definer.processor
+        self.user = None
+        if "usage" in self.model.config.tasks:
+            self.user = UsageGenerationPipeline(self.model, processor=self.processor, device=self.definer.device)
+
+    @classmethod
+    def of(cls, model: "str | os.PathLike | Writer", device: Device = None) -> "Writer":
+        return model if isinstance(model, Writer) else cls(model, device)
+
+    def definitions(self, inputs: Sequence[Input]) -> list[str]:
+        return [best["generated_text"] for best, *_ in self.definer(list(inputs))]
+
+    def closest_definition(self, vector: Tensor) -> str:
+        """Of all candidates, one whose words lie near `vector`. For a word of many senses, the likeliest is vague."""
+        settings = self.definer.search_defaults | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
+        table, candidates = self.processor.word_table, self.definer({"vector": vector}, **settings)
+        centre = table.rows(range(min(FREQUENT_WORDS, len(table.words)))).mean(0)
+
+        def rank(candidate: GeneratedText) -> float:
+            rows = [row for row in map(table.find, tokens_of(candidate["generated_text"])) if row is not None]
+            weights = torch.tensor([row / (row + FUNCTION_WORDS) for row in rows])
+            words = weights @ F.normalize(table.rows(rows) - centre)
+            return candidate["score"] + float(torch.cosine_similarity(words, vector - centre, dim=0))
+
+        return max(candidates, key=rank)["generated_text"]
+
+    def usages(self, inputs: Sequence[Input]) -> list[str | None]:
+        return [best["generated_text"] for best, *_ in self.user(list(inputs))] if self.user else [None] * len(inputs)

@@ -1,0 +1,1 @@
+"""Dictionaries, and the sense that fits a context."""

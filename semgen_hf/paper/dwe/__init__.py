@@ -1,0 +1,1 @@
+"""DWE's tables and figures."""

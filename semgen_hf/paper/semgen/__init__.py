@@ -1,0 +1,1 @@
+"""Semantics-Generator's comparison: its tables, figures and rating sheets."""

@@ -1,0 +1,47 @@
+"""How much of each token reaches Semantics-Generator's decoder, which is what the paper's Figure 6 shows."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TypedDict
+
+import torch
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from semgen_hf.data.entry import Entry, queries_for
+from semgen_hf.modeling.modeling_semgen import SemGenModel
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
+
+PAPER_EXAMPLE = "session"
+ROWS_AVERAGED = 200
+
+
+class TokenWeights(TypedDict):
+    word: str
+    tokens: list[tuple[str, float]]  # Of that word's definition
+    content: float
+    function: float
+
+
+@torch.no_grad()
+def token_weights(
+    model: SemGenModel, processor: SemGenProcessor, entries: Sequence[Entry], outputs: Sequence[str]
+) -> TokenWeights:
+    """The mean absolute value of each token's embedding after the gate, for one definition and by kind of word."""
+    example = next((row for row, entry in enumerate(entries) if entry.word == PAPER_EXAMPLE), 0)
+    rows = [example, *range(min(ROWS_AVERAGED, len(entries)))]
+    inputs = processor.encode(queries_for([entries[row] for row in rows], processor), device=model.device)
+    features = model.encoder(**{name: tensor.to(model.device) for name, tensor in inputs.items()}).features
+    gate, texts = model.get_submodule("decoders.definition").gate, []
+    for own, ids in zip(features, processor.tokenize([outputs[row] for row in rows]), strict=True):
+        embeds = model.get_input_embeddings()(torch.tensor(ids, dtype=torch.long, device=model.device))
+        if gate:
+            embeds = embeds * gate(embeds, gate.from_features(own))[:, : embeds.shape[1]]
+        tokens = [processor.decode([token]).strip() for token in ids]
+        texts.append(list(zip(tokens, embeds.abs().mean(1).tolist(), strict=True)))
+
+    words = [pair for text in texts[1:] for pair in text if pair[0].isalpha()]
+    content, function = (
+        fmean([weight for token, weight in words if (token in ENGLISH_STOP_WORDS) == is_function] or [0])
+        for is_function in (False, True)
+    )
+    return {"word": entries[example].word, "tokens": texts[0], "content": content, "function": function}

@@ -1,0 +1,1 @@
+"""Grouping a word's uses into senses."""

@@ -1,0 +1,120 @@
+"""A concordance: lines that show a word, each perhaps with a period and a cluster."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from semgen_hf.data.tables.reading import read_table
+from semgen_hf.data.tables.row import Row, column_key, columns_with
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate
+
+from .periods import periods_of
+
+PERIOD_COLUMNS = ("period", "grouping", "date", "year")
+CLUSTER_COLUMNS = ("cluster", "cluster_id", "cluster id")
+NO_CLUSTER = "-1"
+WINDOW = 150
+
+Source = str | os.PathLike | Iterable[Mapping[str, object]]  # Or a DataFrame
+
+
+@dataclass(frozen=True)
+class Line:
+    row: int
+    query: Query
+    period: str | None
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class Concordance:
+    rows: list[Row]
+    lines: list[Line]
+    errors: dict[int, str]  # Why each row that cannot be used failed
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{self.rows[number].place}: {error}" for number, error in self.errors.items()]
+
+
+def read_concordance(
+    source: Source,
+    inflections: Inflections,
+    columns: Mapping[str, str | None],
+    clusters: str | os.PathLike | None = None,
+) -> Concordance:
+    """`source` is a table's path, a DataFrame or dicts. `clusters` is a file that gives each identifier's cluster."""
+    chosen = dict(columns)
+    period_column, cluster_column = chosen.pop("period", None), chosen.pop("cluster", None)
+    rows = _rows(source, chosen)
+    periods = periods_of(_column(rows, period_column, PERIOD_COLUMNS) or [None] * len(rows))
+    ids = _join(rows, clusters, cluster_column) if clusters else _column(rows, cluster_column, CLUSTER_COLUMNS)
+
+    found = Concordance(rows, [], {})
+    for number, row in enumerate(rows):
+        cluster = ids[number] if ids else None
+        try:
+            if row.error or ids is None or cluster not in (None, NO_CLUSTER):
+                found.lines.append(Line(number, _query(row, inflections), periods[number], cluster))
+        except ValueError as error:
+            found.errors[number] = str(error)
+    if not found.lines:
+        remedy = "Give rows with a word and a context, and a cluster other than -1 if any."
+        raise ValueError(f"No line can be used. {next(iter(found.failures), remedy)}")
+    return found
+
+
+def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:
+    if isinstance(source, str | os.PathLike):
+        return list(read_table(source, columns))
+    records = source.to_dict("records") if hasattr(source, "to_dict") else list(source)
+    if not all(isinstance(record, Mapping) for record in records):
+        raise ValueError('A line is no dict. Give each as {"word": ..., "context": ...}.')
+    return [Row(f"Row {number}", dict(cells), columns=columns_with(columns)) for number, cells in enumerate(records)]
+
+
+def _query(row: Row, inflections: Inflections) -> Query:
+    if row.error:
+        raise ValueError(row.error)
+    fields = row.fields()
+    with warnings.catch_warnings(action="ignore", category=TargetNotFoundWarning):
+        query = locate(fields["word"], fields["context"], fields["span"], inflections, WINDOW)
+    if not query.has_context:
+        raise ValueError(f"There is no context that shows {query.word!r}. Give a sentence with it, or a span.")
+    return query
+
+
+def _column(rows: Sequence[Row], named: str | None, usual: Sequence[str] = ()) -> list[str | None] | None:
+    """The labels in the named column, or in the first of the usual ones that holds any."""
+    cells = [{column_key(name): value for name, value in row.cells.items()} for row in rows]
+    for name in [column_key(named)] if named else usual:
+        if any(labels := [_label(row.get(name)) for row in cells]):
+            return labels
+    if named:
+        raise ValueError(f"The table has no column named {named}, or it is empty. Check the name.")
+    return None
+
+
+def _label(value: object) -> str | None:
+    """The same for 1, 1.0 and "1", as programs save them."""
+    text = "" if value is None or value != value else str(value).strip().replace("\u2212", "-")
+    return re.sub(r"^'?(-?\d+)(?:[.,]0+)?$", r"\1", text) or None
+
+
+def _join(rows: Sequence[Row], path: str | os.PathLike, column: str | None) -> list[str | None]:
+    """As in DWUG, whose clusters stand in a file of their own."""
+    listed = list(read_table(path, {"word": "identifier"}))
+    for row in listed:
+        row.checked()
+    ids = _column(listed, column, CLUSTER_COLUMNS)
+    if ids is None:
+        raise ValueError(f"{path} gives no clusters. It needs the columns identifier and cluster.")
+    cluster_of = dict(zip(_column(listed, "identifier") or (), ids, strict=True))
+    names = _column(rows, "identifier") or []
+    if missing := [name for name in names if name not in cluster_of]:
+        message = f"{len(missing)} of {len(names)} lines are not in {path}, and are skipped. The first: {missing[0]}"
+        warnings.warn(message, stacklevel=2)
+    return [name and cluster_of.get(name) for name in names]

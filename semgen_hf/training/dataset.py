@@ -1,0 +1,84 @@
+"""Datasets whose frozen contextual embeddings are computed once and cached."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import datasets
+import torch
+
+from semgen_hf.data.entry import Entry, queries_for
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
+from semgen_hf.modeling.inflections import Span
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
+
+
+def build_dataset(
+    entries: Sequence[Entry], processor: SemGenProcessor, cache_dir: str | os.PathLike | None = None
+) -> datasets.Dataset:
+    """Locate each entry's target, and compute its frozen contextual embedding once.
+
+    Args:
+        entries: The rows to train or score on.
+        processor: The model's processor.
+        cache_dir: Where the embeddings are kept: by default in the cache of `datasets`.
+
+    Returns:
+        A row for each entry, in order, for `SemGenTrainer`.
+
+    Example:
+        >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("small"))
+        >>> build_dataset([Entry("mouse", "Two mice ran.", "a small rodent")], processor, "cache")[0]["span"]
+        [4, 8]
+    """
+    queries = queries_for(entries, processor)
+    dataset = datasets.Dataset.from_dict(
+        {
+            "word": [query.word for query in queries],
+            "context": [query.context for query in queries],
+            "span": [query.span for query in queries],
+            "area": [entry.area or "" for entry in entries],
+            "definition": [entry.definition or "" for entry in entries],
+            "usage": [entry.usage or "" for entry in entries],
+            "length": [len(entry.definition or "") + len(entry.usage or "") for entry in entries],
+        }
+    )
+    if processor.contextual_encoder is None or "contextual_embeds" not in processor.model_input_names:
+        return dataset
+    targets = [(query.context, query.span) for query in queries]
+    # Sorted, the rows that share a sentence fall in one batch, and the sentence is encoded once.
+    distinct = sorted(set(targets), key=lambda target: (len(target[0]), target))
+    cached = _embed(distinct, processor.contextual_encoder, cache_dir)
+    row_of = {target: row for row, target in enumerate(distinct)}
+
+    def add_embeds(batch: dict[str, list]) -> dict[str, list]:
+        return batch | cached[batch["target"]] if "target" in batch else batch
+
+    return dataset.add_column("target", [row_of[target] for target in targets]).with_transform(add_embeds)
+
+
+def _embed(
+    targets: list[tuple[str, Span]], encoder: ContextualEncoder, cache_dir: str | os.PathLike | None
+) -> datasets.Dataset:
+    # A local folder has no revision, and may be overwritten.
+    folder = Path(encoder.name)
+    stamps = sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else None
+    key = hashlib.sha256(repr((encoder.name, encoder.revision, stamps, targets)).encode()).hexdigest()[:32]
+    cache = Path(cache_dir or Path(datasets.config.HF_DATASETS_CACHE) / "semgen")
+    cache.mkdir(parents=True, exist_ok=True)
+    device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
+
+    def embed(contexts: list[str], spans: list[Span]) -> dict[str, list[bytes]]:
+        return {"contextual_embeds": [row.tobytes() for row in encoder(contexts, spans, device).half().numpy()]}
+
+    contexts, spans = zip(*targets, strict=True)
+    return datasets.Dataset.from_dict({"context": contexts, "span": spans}).map(
+        embed,
+        batched=True,
+        input_columns=["context", "span"],
+        remove_columns=["context", "span"],
+        cache_file_name=str(cache / f"contextual-{key}.arrow"),
+        new_fingerprint=key,
+        desc="Contextual embeddings",
+    )

@@ -1,0 +1,79 @@
+"""The bundled checkpoints. The first run downloads the contextual encoder and the backbone."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from conftest import nearest_senses
+from transformers import AutoModel, pipeline
+
+import semgen_hf
+from semgen_hf.data import read_vectors
+from semgen_hf.evaluation import ContainsHeadword, Loops
+from semgen_hf.hub.bundled import BUNDLE, bundled_names
+from semgen_hf.hub.bundling import bundle
+from semgen_hf.inference.writer import Writer
+
+WORDS = ["go", "mouse", "ice cream", "give up", "quickly", "Zyzzyva", "café", "antidisestablishmentarianism"]
+
+
+@pytest.fixture(scope="module")
+def define():
+    return pipeline("definition-generation", model=semgen_hf.checkpoint("base"))
+
+
+def test_base_defines_a_word_by_its_context(define):
+    contexts = ["She keeps her savings in the bank.", "We fished from the muddy bank of the river."]
+    texts = [found[0]["generated_text"] for found in define([{"word": "bank", "context": c} for c in contexts])]
+    assert nearest_senses(texts, ["a firm that keeps money", "the land beside a river"]) == [0, 1]
+
+
+def test_an_area_steers_the_definition_of_a_bare_vector(define):
+    layer, turkey = define.model.encoder.dwe, define.processor.word_table.vector("turkey")
+    results = define([{"vector": layer.view(turkey, area)} for area in ("animal", "location")])
+    assert nearest_senses([found[0]["generated_text"] for found in results], ["a bird", "a country"]) == [0, 1]
+
+
+def test_a_whole_vector_of_several_senses_gets_no_vague_definition():
+    writer, senses = Writer("base"), ["a thing of some kind", "a large bird", "meat that is eaten", "a country"]
+    assert nearest_senses([writer.closest_definition(writer.processor.word_table.vector("turkey"))], senses) != [0]
+
+
+@pytest.mark.parametrize("settings", [{}, {"num_beams": 1}, {"do_sample": True}], ids=str)
+def test_smalls_usages_have_their_word_and_do_not_loop(settings):
+    use = pipeline("usage-generation", model=semgen_hf.checkpoint("small"))
+    torch.manual_seed(0)
+    texts = [result[0]["generated_text"] for result in use(WORDS, **settings)]
+    assert (
+        ContainsHeadword(use.processor.inflections).compute(predictions=texts, words=WORDS)["contains_headword"] == 100
+    )
+    assert Loops().compute(predictions=texts)["loops"] == 0
+
+
+def test_dwe_is_orthogonal_and_tells_senses_apart():
+    model, index = AutoModel.from_pretrained(semgen_hf.checkpoint("dwe")), semgen_hf.AreaIndex()
+    torch.testing.assert_close(model.rotation.T @ model.rotation, torch.eye(300), atol=1e-5, rtol=0)
+    assert list(model.areas()) == ["artifact", "location", "animal", "adjective", "adverb", "unseen"]
+    assert "chicken" in dict(index.neighbors("turkey", "animal"))
+    assert "hungary" in dict(index.neighbors("turkey", "location"))
+
+
+def test_each_model_has_a_card_and_together_they_stay_under_60_mb():
+    cards = {card.stem for card in (Path(__file__).parents[2] / "model_cards").glob("*.md")}
+    assert set(bundled_names()) <= cards
+    assert sum(file.stat().st_size for file in BUNDLE.rglob("*")) < 60e6
+
+
+def test_a_damaged_cache_folder_is_assembled_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+    folder = Path(semgen_hf.checkpoint("dwe"))
+    (folder / "word_table.safetensors").unlink()
+    assert tmp_path in folder.parents and "turkey" in read_vectors(semgen_hf.checkpoint("dwe")).words
+
+
+def test_bundling_halves_the_weights_and_refuses_another_word_table(trained, tmp_path):
+    bundle(Path(trained), "tiny", half=True, destination=tmp_path)
+    original, bundled = AutoModel.from_pretrained(trained), AutoModel.from_pretrained(tmp_path / "tiny")
+    torch.testing.assert_close(bundled.state_dict(), original.half().float().state_dict())
+    with pytest.raises(ValueError, match="differs from the bundled"):
+        bundle(Path(semgen_hf.checkpoint("dwe")), "dwe", half=False, destination=tmp_path)

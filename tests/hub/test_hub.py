@@ -1,0 +1,176 @@
+"""Pushing and loading through the real client. It reads its address on import, so it runs in other processes."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from conftest import ENTRIES, SIZE, column, trainer_for
+from fake_hub import TOKEN, FakeHub
+from huggingface_hub import ModelCard
+
+from semgen_hf import DWEConfig, DWEModel
+from semgen_hf.hub.provenance import Provenance
+
+WITH_THE_PACKAGE = """
+import contextlib, json, sys
+import torch
+from transformers import AutoModel, pipeline
+from semgen_hf.cli import main
+from semgen_hf.data.tables.reading import read_table
+
+gru, lm, dwe, report, rows = *sys.argv[1:5], json.loads(sys.argv[5])
+with contextlib.redirect_stdout(sys.stderr):
+    assert main(["push", gru, "tester/gru", "--private", "--license", "mit", "--results", report]) == 0
+    assert main(["push", dwe, "dwe"]) == 0
+model = AutoModel.from_pretrained(lm)
+model.push_to_hub("tester/lm")
+with torch.no_grad():
+    model.embed_task.weight += 1
+model.push_to_hub("tester/changed")
+
+found = {name: pipeline("definition-generation", model=f"tester/{name}")(rows) for name in ("gru", "lm")}
+found["dwe"] = AutoModel.from_pretrained("tester/dwe")(torch.ones(8)).last_hidden_state.tolist()
+found["data"] = [row.cells for row in read_table("tester/words:test")]
+for name, call in {
+    "no token": lambda: model.push_to_hub("tester/lm", token="hf_wrong"),
+    "no split": lambda: list(read_table("tester/words")),
+    "no data": lambda: list(read_table("tester/absent")),
+}.items():
+    try:
+        call()
+    except (OSError, ValueError) as error:
+        found[name] = str(error)
+print(json.dumps(found))
+"""
+WITHOUT_THE_PACKAGE = """
+import contextlib, json, sys
+sys.modules["semgen_hf"] = None  # Importing it now fails.
+import torch
+
+snippets, rows = map(json.loads, sys.argv[1:])
+found = {}
+for name, snippet in snippets.items():
+    with contextlib.redirect_stdout(sys.stderr):
+        exec(snippet, names := {})
+    found[name] = names["dwe"](torch.ones(8)).last_hidden_state.tolist() if name == "dwe" else names["generate"](rows)
+print(json.dumps(found))
+"""
+REPORT = {
+    "task": "definition",
+    "data": "<b>mine</b>.csv",
+    "rows": {"full": 6},
+    "systems": {"model": {"full": {"rouge_l": {"value": 21.5}}}},
+    "signature": "task:definition",
+}
+
+
+@pytest.fixture(scope="module")
+def hub():
+    with FakeHub() as server:
+        yield server
+        server.shutdown()
+
+
+def run(hub, home, script, *arguments):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_TOKEN": TOKEN, "HF_HUB_DISABLE_XET": "1"}
+    environment |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
+    command = [sys.executable, "-c", script, *arguments, json.dumps(ENTRIES)]
+    process = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    return json.loads(process.stdout)
+
+
+@pytest.fixture(scope="module")
+def rotation():
+    torch.manual_seed(0)
+    return DWEModel(DWEConfig(attributes=["animal"], hidden_size=SIZE))
+
+
+@pytest.fixture(scope="module")
+def pushed(hub, trained, trained_lm, rotation, tmp_path_factory):
+    home = tmp_path_factory.mktemp("pusher")
+    rotation.save_pretrained(home / "rotation")
+    (home / "report.json").write_text(json.dumps(REPORT))
+    hub.repos["tester/words"] = {"train.jsonl": b'{"word": "owl"}\n', "test.jsonl": b'{"word": "elk"}\n'}
+    return run(hub, home, WITH_THE_PACKAGE, trained, trained_lm, home / "rotation", home / "report.json")
+
+
+def card_of(hub, name):
+    return ModelCard(hub.repos[f"tester/{name}"]["README.md"].decode())
+
+
+def assert_works(found, rotation):
+    for name in ("gru", "lm"):
+        assert [row[0]["generated_text"] for row in found[name]] == column("definition")
+    torch.testing.assert_close(torch.tensor(found["dwe"]), rotation(torch.ones(SIZE)).last_hidden_state)
+
+
+def test_every_class_loads_by_its_id(pushed, rotation):
+    assert_works(pushed, rotation)
+
+
+def test_the_cards_snippets_run_without_the_package(pushed, hub, rotation, tmp_path):
+    snippets = {
+        name: re.search(r"```python\n(.*?)```", card_of(hub, name).text, re.S)[1] for name in ("gru", "lm", "dwe")
+    }
+    assert_works(run(hub, tmp_path, WITHOUT_THE_PACKAGE, json.dumps(snippets)), rotation)
+
+
+def test_a_repository_has_no_pickle_no_run_files_and_no_backbone(pushed, hub, trained_lm):
+    files = hub.repos["tester/lm"]
+    assert {Path(name).suffix for name in files} == {".safetensors", ".json", ".py", ".md"}
+    assert not {"trainer_state.json", "adapter_config.json"} & files.keys()
+    assert files["model.safetensors"] == Path(trained_lm, "model.safetensors").read_bytes()
+    assert json.loads(files["config.json"])["format_version"] == 1
+
+
+def test_the_card_has_the_licence_the_data_and_the_results(pushed, hub):
+    card = card_of(hub, "gru")
+    assert card.data.license == "mit" and card_of(hub, "lm").data.license == "unknown"
+    assert {result.metric_type: result.metric_value for result in card.data.eval_results}["rouge_l"] == 21.5
+    assert "rows.jsonl" in card.text and "## Limits" in card.text and "<b>" not in card.text
+    assert hub.created["tester/gru"] != hub.created["tester/lm"] | {"name": "gru"}  # Only one is private.
+
+
+def test_changed_weights_do_not_inherit_scores(pushed, hub):
+    assert card_of(hub, "lm").data.eval_results and not card_of(hub, "changed").data.eval_results
+    assert "training_fingerprint.safetensors" in hub.repos["tester/lm"].keys() - hub.repos["tester/changed"].keys()
+
+
+def test_a_hub_data_set_is_a_table(pushed):
+    assert pushed["data"] == [{"word": "elk"}]
+    assert "has the splits train, test" in pushed["no split"] and "neither a file nor a data set" in pushed["no data"]
+
+
+def test_a_refused_token_says_how_to_log_in(pushed):
+    assert "hf auth login" in pushed["no token"]
+
+
+def test_a_generator_needs_its_processor(make_model):
+    with pytest.raises(ValueError, match="processor="):
+        make_model().push_to_hub("tester/bare")
+
+
+@pytest.mark.parametrize(
+    ("sources", "expected"),
+    [
+        (["wordnet", "glove"], "apache-2.0"),
+        (["wordnet", "wiktionary"], "cc-by-sa-4.0"),
+        (["wiktionary", "mine"], "unknown"),
+    ],
+)
+def test_the_licence_follows_the_data(sources, expected):
+    assert Provenance().trained_on(*sources).license == expected
+    assert Provenance().trained_on(sources[0]).trained_on(sources[1]).license == expected
+
+
+def test_trainer_writes_our_card(make_model, processor, tmp_path):
+    trainer_for(make_model(), processor, tmp_path, hub_model_id="tester/mine").create_model_card(license="mit")
+    card = ModelCard.load(tmp_path / "README.md")
+    assert card.data.license == "mit" and 'model="tester/mine"' in card.text

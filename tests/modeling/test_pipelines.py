@@ -1,0 +1,158 @@
+import math
+from itertools import count
+
+import datasets
+import pandas
+import pytest
+import torch
+from conftest import ENTRIES, column
+from transformers import pipeline
+
+from semgen_hf.data.entry import text_key
+from semgen_hf.modeling.generation import LikelihoodRecorder
+from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
+from semgen_hf.modeling.search import (
+    MIN_KNOWN_WORDS,
+    NUM_GUESSES,
+    Candidate,
+    GuessLogitsProcessor,
+    Search,
+    best_distinct,
+    consensus_scores,
+    count_faults,
+)
+from semgen_hf.modeling.word_table import WordTable
+
+QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
+
+
+@pytest.fixture(scope="module")
+def define(trained):
+    return pipeline("definition-generation", model=trained)
+
+
+def texts(results):
+    return [candidates[0]["generated_text"] for candidates in results]
+
+
+def test_one_checkpoint_gives_the_definition_and_a_usage_of_the_sense_in_context(define, trained):
+    assert texts(define(QUERIES)) == column("definition")
+    assert texts(pipeline("usage-generation", model=trained)(QUERIES)) == [u.lower() for u in column("usage")]
+
+
+@pytest.mark.parametrize("wrap", [list, tuple, iter, datasets.Dataset.from_list, pandas.DataFrame])
+def test_batches_datasets_and_generators_give_what_single_calls_give(define, wrap):
+    single = [define(query) for query in QUERIES]
+    results = list(define(wrap(QUERIES), batch_size=4))
+    assert texts(results) == texts(single)
+    assert [r[0]["score"] for r in results] == pytest.approx([r[0]["score"] for r in single], abs=1e-5)
+
+
+def test_a_generator_is_read_as_it_goes(define):
+    numbers = count()
+    next(define(("bank" for _ in numbers), batch_size=3))
+    assert next(numbers) == 3 * BATCHES_SORTED_TOGETHER
+    assert define([]) == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["bank", "zyzzyva", {"vector": [0.1] * 8}, {"word": "bank", "context": "Bank by the bank", "span": (12, 16)}],
+)
+def test_every_kind_of_input_gives_a_text_and_a_score(define, query):
+    [result] = define(query)
+    assert result.keys() == {"generated_text", "score"}
+    assert result["generated_text"] and 0 < result["score"] <= 1
+
+
+@pytest.mark.parametrize("settings", [{"num_beams": 1}, {"num_beams": 4, "num_return_sequences": 3}], ids=str)
+def test_the_plain_score_is_the_geometric_mean_of_the_token_probabilities(define, settings):
+    results = define(QUERIES, constrain=False, no_repeat_ngram_size=0, **settings)
+    for query, [best, *_] in zip(QUERIES, results, strict=True):
+        loss = define.model(**define.processor(**query, definition=best["generated_text"])).loss
+        assert best["score"] == pytest.approx(math.exp(-loss.item()), abs=1e-5)
+
+
+@pytest.mark.parametrize("settings", [{}, {"num_beams": 3, "num_return_sequences": 3}], ids=str)
+def test_the_recorder_follows_sequences_that_are_cut_off(make_model, inputs, settings):
+    model, recorder = make_model(), LikelihoodRecorder(6, eos_id=2)
+    tokens = model.generate(**inputs, constrain=False, max_new_tokens=5, logits_processor=[recorder], **settings)
+    copies = {name: tensor.repeat_interleave(len(tokens) // 6, 0) for name, tensor in inputs.items()}
+    expected = (-model(**copies, labels=tokens[:, 1:]).definition_nll / 5).exp()
+    assert recorder.scores(tokens) == pytest.approx(expected.tolist(), abs=1e-5)
+
+
+@pytest.mark.parametrize("task", ["definition", "usage"])
+def test_several_candidates_are_distinct_and_ranked_by_their_score(trained, task):
+    results = pipeline(f"{task}-generation", model=trained)(QUERIES, num_return_sequences=3)
+    assert texts(results) == [text.lower() for text in column(task)]
+    for row in results:
+        scores = [candidate["score"] for candidate in row]
+        assert len({text_key(candidate["generated_text"]) for candidate in row}) == 3 and scores == sorted(scores)[::-1]
+
+
+def test_generation_settings_reach_generate(trained):
+    short = pipeline("definition-generation", model=trained, max_new_tokens=2, num_beams=1)
+    assert texts([short(QUERIES[0])]) == ["the side"]
+
+
+def test_consensus_prefers_shared_words_and_nearness_to_the_target():
+    pool = ["a large fish", "a small bird", *["any small bird"] * NUM_GUESSES]
+    likelihoods = [0.5] * len(pool)
+    fish, bird, *_ = consensus_scores(pool, likelihoods, None, {})
+    assert 0 < fish < bird < 1
+
+    embeds, tied = torch.eye(len(pool)), ["a"] * len(pool)
+    for near in (0, 1):
+        assert torch.tensor(consensus_scores(tied, likelihoods, embeds, {"target": embeds[near]})).argmax() == near
+
+
+def test_guesses_vary_and_need_no_seed(make_model, processor):
+    model, inputs = make_model(), processor(word=["bank"] * 2 * NUM_GUESSES)
+    tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor()], max_new_tokens=6)
+    assert len(tokens.unique(dim=0)) > NUM_GUESSES // 2 and tokens[:NUM_GUESSES].equal(tokens[NUM_GUESSES:])
+
+
+@pytest.mark.parametrize(
+    ("text", "faults"),
+    [("sound with sense, with music", 0), ("sounds of a sound", 1), ("a slique sound", 1), ("a zyzzyva's sound", 0)],
+)
+def test_repeated_and_invented_words_are_faults(text, faults):
+    words = ["sound", "sounds", "sense", "music", *map(str, range(MIN_KNOWN_WORDS))]
+    assert count_faults(text, "A Zyzzyva sang.", WordTable(words, torch.zeros(len(words), 1))) == faults
+
+
+@pytest.mark.parametrize("constrain", [True, False])
+def test_a_form_that_slips_past_the_ban_scores_nothing(define, monkeypatch, constrain):
+    texts = ["one who Keeps", "hold on to"]
+    pool = [Candidate(text, 0.5, True) for text in texts]
+    monkeypatch.setattr(Search, "generate", lambda _, copies=1, **settings: [pool * max(1, copies // 2)])
+    scores = {c["generated_text"]: c["score"] for c in define("keep", constrain=constrain, num_return_sequences=2)}
+    assert scores[texts[1]] > 0 and (scores[texts[0]] == 0) == constrain
+
+
+def test_a_usages_article_agrees_with_its_word(trained):
+    texts = {
+        "A owl saw a elk": "An owl saw an elk",
+        "a unkind word": "an unkind word",
+        "a unit, a one, plan A is": None,
+    }
+    found = pipeline("usage-generation", model=trained).postprocess([[Candidate(text, 1.0, True) for text in texts]])
+    assert [c["generated_text"] for c in found[0]] == [fixed or text for text, fixed in texts.items()]
+
+
+def test_flawed_candidates_are_a_last_resort():
+    flawed = [Candidate("a bird that", 0.9, False), Candidate("(of a bird", 0.8, True), Candidate("", 0.7, True)]
+    sound = [Candidate("a bird", 0.1, True), Candidate("A bird.", 0.2, True)]
+    assert best_distinct(flawed + sound, 3) == sound[1:]
+    assert best_distinct(flawed, 1) == flawed[:1]
+
+
+def test_a_saved_pipeline_loads(define, tmp_path):
+    define.save_pretrained(tmp_path)
+    assert pipeline("definition-generation", model=str(tmp_path))(QUERIES) == define(QUERIES)
+
+
+def test_a_checkpoint_without_the_task_is_refused(make_model, processor):
+    with pytest.raises(ValueError, match="no 'usage' task"):
+        pipeline("usage-generation", model=make_model(), processor=processor)

@@ -1,0 +1,131 @@
+"""Grouping a concordance, with the bundled `small`. The first run downloads the contextual encoder."""
+
+import csv
+import json
+
+import pytest
+import torch
+from conftest import CRANES, nearest_senses, write_jsonl
+from sklearn.metrics import adjusted_rand_score
+from torch.nn import functional as F
+
+import semgen_hf
+from semgen_hf.inference.writer import Writer
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.senses import clustering
+from semgen_hf.senses.clustering import cluster_uses, is_doubtful
+from semgen_hf.senses.concordance import read_concordance
+from semgen_hf.senses.periods import in_order, periods_of
+from semgen_hf.senses.space_training import Use, compare, fit
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return Writer("small")
+
+
+def blobs(*sizes):
+    """Uses that share their word's direction, and a sense's."""
+    senses = torch.repeat_interleave(torch.tensor(sizes))
+    noise = torch.randn(len(senses), 64, generator=torch.Generator().manual_seed(0))
+    return F.normalize(1 + 6 * torch.eye(64)[senses] + 0.4 * noise), senses
+
+
+@pytest.mark.parametrize("sizes", [(1,), (2,), (30,), (3, 3), (40, 4), (10, 12, 9, 15)], ids=str)
+def test_the_number_of_senses_is_found(sizes):
+    embeds, senses = blobs(*sizes)
+    assert adjusted_rand_score(senses, cluster_uses(embeds)) == 1
+
+
+def test_lines_beyond_the_sample_join_their_sense(monkeypatch):
+    monkeypatch.setattr(clustering, "MAX_LINKED", 20)
+    embeds, senses = blobs(60, 40)
+    assert adjusted_rand_score(senses, cluster_uses(embeds)) == 1
+
+
+def test_a_line_between_two_senses_is_doubtful():
+    embeds, senses = blobs(10, 10)
+    embeds[0] = F.normalize(embeds.mean(0), dim=0)
+    assert is_doubtful(embeds, senses).nonzero().flatten().tolist() == [0]
+    assert not is_doubtful(embeds, 0 * senses).any()
+
+
+def test_senses_are_grouped_labelled_and_counted_by_period(writer):
+    birds, machines = sorted(semgen_hf.group_senses(CRANES, writer), key=lambda sense: sense["rows"])
+    assert (birds["rows"], birds["periods"]) == ([0, 1, 2], {"1850": 2, "1990": 1})
+    assert (machines["rows"], machines["periods"]) == ([3, 4, 5], {"1850": 0, "1990": 3})
+    labels = [birds["definition"], machines["definition"]]
+    assert nearest_senses(labels, ["a wading bird", "a machine for lifting"]) == [0, 1] and "crane" in birds["usage"]
+    assert all(line["context"][slice(*line["span"])].lower().startswith("crane") for line in birds["typical"])
+
+
+def test_words_are_kept_apart_and_repeated_lines_are_one_sense(writer):
+    lines = [{"word": word, "context": "The cat sat on the mat."} for word in ("cat", "mat", "Cat", "cat")]
+    senses = semgen_hf.group_senses(lines, writer)
+    assert [(s["word"], s["rows"], len(s["typical"])) for s in senses] == [("cat", [0, 2, 3], 1), ("mat", [1], 1)]
+
+
+def test_given_clusters_are_kept_and_minus_one_is_skipped(writer):
+    lines = [line | {"cluster": cluster} for line, cluster in zip(CRANES, [7, "-1", 0, "7.0", -1.0, None], strict=True)]
+    assert [(s["cluster"], s["rows"]) for s in semgen_hf.group_senses(lines, writer)] == [("7", [0, 3]), ("0", [2])]
+
+
+def test_clusters_may_stand_in_a_file_of_their_own(tmp_path):
+    (tmp_path / "clusters.csv").write_text("identifier\tcluster\nu1\t4\nu0\t-1\nu2\t5\n")
+    lines = [line | {"identifier": f"u{i}"} for i, line in enumerate(CRANES[:4])]
+    with pytest.warns(UserWarning, match="1 of 4 lines are not in"):
+        concordance = read_concordance(lines, Inflections(), {}, tmp_path / "clusters.csv")
+    assert [(line.row, line.cluster) for line in concordance.lines] == [(1, "4"), (2, "5")]
+
+
+def test_many_dates_become_decades_and_periods_are_in_order():
+    dates = [f"3 May {year}" for year in range(1901, 1960, 4)] + ["1999-01-31", "unknown", None]
+    assert periods_of(dates)[-4:] == ["1950-1959", "1990-1999", "unknown", None]
+    assert periods_of(["1836", "2004"]) == ["1836", "2004"]
+    assert in_order(["10", None, "2", "10"]) == ["2", "10"]
+    assert in_order(["1/2/2001", "9/9/1999"]) == ["9/9/1999", "1/2/2001"]
+
+
+def test_dotted_dates_are_gathered_and_a_spreadsheets_day_numbers_get_a_warning():
+    assert periods_of([f"10.03.{year}" for year in range(1901, 1999, 4)])[0] == "1900-1909"
+    days = [str(day) for day in range(11000, 11020)]
+    with pytest.warns(UserWarning, match="four-digit year"):
+        assert periods_of(days) == days
+
+
+def test_a_bad_row_fails_alone_and_every_row_is_written(semgen, tmp_path):
+    file = write_jsonl(tmp_path / "in.jsonl", [{"word": "crane", "context": "Nothing here."}, *CRANES])
+    status, output, errors = semgen("senses", file, "--model", "small", "--json", "--output", tmp_path / "out.csv")
+    assert status == 1 and "line 1: There is no context that shows 'crane'" in errors
+    assert sorted(sense["rows"] for sense in json.loads(output)) == [[1, 2, 3], [4, 5, 6]]
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
+    assert [row["sense"] for row in rows] == ["", *"111222"] and rows[0]["error"] and rows[6]["year"] == "1990"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        ("word,context\n", [], "No line can be used"),
+        ("word\ncrane\n", [], "no context"),
+        ("word,context,cluster\ncrane,A crane.,-1\n", [], "other than -1"),
+        ("word,context\ncrane,A crane.\n", ["--period-column", "era"], "no column named era"),
+        ("word,context\ncrane,A crane.\n", ["--html", "in.csv"], "already an input"),
+    ],
+)
+def test_unusable_input_names_its_cause(semgen, tmp_path, monkeypatch, content, options, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text(content)
+    status, _, errors = semgen("senses", "in.csv", *options)
+    assert status == 2 and cause in errors
+
+
+def test_the_fitted_space_ignores_what_says_nothing_of_a_sense():
+    random, senses = torch.Generator().manual_seed(0), torch.arange(20) % 2
+    features = []
+    for _ in range(300):  # The first half of the features tells the sense, and the louder half is noise.
+        signal = torch.randn(2, 8, generator=random)[senses]
+        features.append(torch.cat([signal, 3 * torch.randn(20, 8, generator=random)], 1))
+    words = [[Use(None, str(sense), "") for sense in senses.tolist()] for _ in features]
+    scores = compare(features[:10], words[:10], fit(features[10:], words[10:]))
+    ours, one_cluster = (scores[name]["ARI, all (10 words)"]["value"] for name in ("`semgen senses`", "One cluster"))
+    assert ours > 0.8 and one_cluster == 0

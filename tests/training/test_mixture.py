@@ -1,0 +1,65 @@
+import json
+from collections import Counter
+
+import pytest
+import torch
+from conftest import SIZE
+from torch.testing import assert_close
+
+from semgen_hf import DWEConfig, DWEModel
+from semgen_hf.data import Entry
+from semgen_hf.training import build_dataset
+from semgen_hf.training.collator import SemGenCollator
+from semgen_hf.training.corpus import mix, with_usage_share
+
+AREAS = ["animal", "adjective", "unseen"]
+FILES = ["noun.animal", "adj.all", "adj.pert", "verb.motion", "noun.food", "noun.act"]
+WORDS = [Entry(f"w{i}", None, f"d{i}", "u", source="wordnet", lexicographer_file=file) for i, file in enumerate(FILES)]
+SENTENCES = [Entry("w", f"w {i}", f"d{min(i, 2)}", source="semcor") for i in range(30)]
+
+
+def test_a_kind_gives_its_count_and_repeats_no_definition_before_it_must():
+    mixed = mix(WORDS + SENTENCES, {"semcor": 3}, AREAS)
+    assert mixed[:6] == WORDS and sorted(entry.definition for entry in mixed[6:]) == ["d0", "d1", "d2"]
+
+
+def test_a_view_is_of_its_senses_area_and_the_areas_share_the_views():
+    views = mix(WORDS, {"wordnet_words": 0, "areas": 6}, AREAS)
+    assert [view.area for view in sorted(views, key=lambda view: view.word)] == [
+        *("animal", "adjective", "adjective"),
+        *["unseen"] * 3,
+    ]
+    assert Counter(view.area for view in mix(WORDS, {"wordnet_words": 0, "areas": 3}, AREAS)) == Counter(AREAS)
+
+
+def test_a_bad_mixture_is_named():
+    with pytest.raises(ValueError, match="has no 'oxford'"):
+        mix(WORDS, {"oxford": 1}, AREAS)
+    with pytest.raises(ValueError, match="need a DWE layer"):
+        mix(WORDS, {"areas": 1}, [])
+
+
+def test_a_usage_stays_where_it_is_the_only_label():
+    only = Entry("w", usage="u")
+    assert [entry.usage for entry in with_usage_share([*WORDS[:2], only], 0.0)] == [None, None, "u"]
+
+
+def test_a_view_shows_the_model_one_area_of_the_vector_and_no_text(make_model, processor, table, tmp_path):
+    model, layer = make_model(), DWEModel(DWEConfig(attributes=["animal"], hidden_size=SIZE)).layer()
+    model.set_dwe(layer)
+    entries = [Entry("mouse", None, "a rodent", area=area) for area in ("animal", None)]
+    batch = SemGenCollator(processor, model)(list(build_dataset(entries, processor, tmp_path)))
+
+    for name in ("attention_mask", "char_ids", "contextual_embeds"):
+        assert batch[name].flatten(1).any(1).tolist() == [False, True]
+    seen, whole = layer(batch["word_embeds"][0]), layer(table.vector("mouse"))
+    assert_close(seen[layer.areas["unseen"]], torch.zeros(len(layer.areas["unseen"])))
+    assert torch.cosine_similarity(seen[layer.areas["animal"]], whole[layer.areas["animal"]], 0) > 0.9999
+
+
+def test_a_recipe_trains_on_area_views(semgen, recipe, tmp_path):
+    DWEModel(DWEConfig(attributes=["animal"], hidden_size=SIZE)).save_pretrained(tmp_path / "dwe")
+    data = ["--train_file", "", "--mixture", "{wordnet: 2, areas: 4}", "--dwe_model", tmp_path / "dwe"]
+    status, output, error = semgen("train", recipe, "--output_dir", tmp_path / "run", *data)
+    assert status == 0, error
+    assert json.loads(output)["eval_perplexity"] > 1
