@@ -4,8 +4,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-# These live at the top level and install inside the package. In a checkout, the symbolic links
-# of the same names in semgen_hf/ stand in for that.
+# These live at the top level and install inside the package. The symbolic links of the same names in
+# semgen_hf/ are for the type checker and the import linter; nothing else needs them.
 TOP_LEVEL = {"semgen_hf.modeling": "modeling", "semgen_hf.recipes": "recipes", "semgen_hf.model_cards": "model_cards"}
 # Outside the package, the command line starts without importing torch.
 CLI = {"_semgen_cli": "semgen_hf/cli"}
@@ -34,9 +34,9 @@ setup(
         "nltk>=3.9",
         "numpy>=2",
         "openpyxl>=3.1",
-        "peft>=0.22",
         "pyarrow",
         "pyyaml>=6",
+        "regex",
         "rouge-score>=0.1.2",
         "sacrebleu>=2.4",
         "safetensors",
@@ -54,8 +54,8 @@ setup(
         "gensim": ["gensim>=4.4"],
         "paper": ["h5py", "matplotlib", "rouge==1.0.1"],
         "plots": ["matplotlib"],
-        "test": ["semgen-hf[demo,gensim,paper]", "hypothesis", "playwright", "pytest"],
-        "lint": ["import-linter>=2.18", "mypy", "ruff", "types-PyYAML", "types-tabulate"],
+        "test": ["semgen-hf[demo,gensim,paper]", "hypothesis", "peft>=0.22", "playwright", "pytest"],
+        "lint": ["import-linter>=2.18", "mypy", "ruff", "types-PyYAML", "types-regex", "types-tabulate"],
     },
     entry_points={"console_scripts": ["semgen = _semgen_cli:main"]},
 )

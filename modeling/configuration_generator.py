@@ -34,7 +34,7 @@ class GeneratorConfig(PortableConfig):
         is_encoder_decoder, use_cache: As in Transformers.
     """
 
-    keys_to_ignore_at_inference = ["cache"]
+    keys_to_ignore_at_inference = ["cache", "definition_nll", "usage_nll"]
     pipelines = {
         "definition-generation": "pipelines.DefinitionGenerationPipeline",
         "usage-generation": "pipelines.UsageGenerationPipeline",
@@ -116,3 +116,10 @@ class GRUConfig(GeneratorConfig):
         if len(self.char_kernel_sizes) != len(self.char_channels):
             raise ValueError("char_kernel_sizes and char_channels differ in length. Give one of each a filter.")
         super().__post_init__(**kwargs)
+
+
+def misfit(name: str, configured: object, given: object) -> ValueError:
+    return ValueError(
+        f"The model's config has {name} = {configured}, and the processor gives {given}. Use the processor that was "
+        "saved with the model, or a config of the processor's sizes."
+    )

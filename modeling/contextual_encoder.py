@@ -54,6 +54,10 @@ class ContextualEncoder:
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self.revision = name, revision
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without what it has loaded, which may be on a GPU that a data loader's worker must not touch."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+
     @cached_property
     def _loaded(self) -> Pretrained:
         # Loading may draw random numbers, which must not shift a seeded generation.

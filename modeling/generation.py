@@ -4,10 +4,13 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.hooks import RemovableHandle
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessor, LogitsProcessorList, PreTrainedModel
 from transformers.utils import ModelOutput
 
+from .configuration_generator import IGNORED, LABEL_NAMES, misfit
 from .portable import Settings
 
 DEFAULT_MAX_LENGTH = 20  # Transformers' own
@@ -28,12 +31,12 @@ class NoStutterLogitsProcessor(LogitsProcessor):
         return scores.scatter(1, input_ids[:, -2:], -torch.inf)
 
 
-class HeadwordLogitsProcessor(LogitsProcessor):
-    """`headword_ids` is (batch, forms, length), padded with negative numbers. A row may have no form."""
+class FormsLogitsProcessor(LogitsProcessor):
+    """`forms` is (batch, forms, length), padded with negative numbers. A row may have no form."""
 
-    def __init__(self, headword_ids: Tensor) -> None:
+    def __init__(self, forms: Tensor) -> None:
         self.forms: list[set[Form]] = [
-            {tuple(token for token in form if token >= 0) for form in row} - {()} for row in headword_ids.tolist()
+            {tuple(token for token in form if token >= 0) for form in row} - {()} for row in forms.tolist()
         ]
 
     def rows(self, input_ids: Tensor) -> list[tuple[int, Form, set[Form]]]:
@@ -42,8 +45,8 @@ class HeadwordLogitsProcessor(LogitsProcessor):
         return [(i, key[1:], self.forms[key[0]]) for i, key in enumerate(keys)]
 
 
-class BanHeadwordLogitsProcessor(HeadwordLogitsProcessor):
-    """Keeps a definition from being circular, by refusing the last token of each form."""
+class BanLogitsProcessor(FormsLogitsProcessor):
+    """Refuses the last token of each form, so that a definition is not circular, or a usage no copy."""
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         banned = [
@@ -57,7 +60,7 @@ class BanHeadwordLogitsProcessor(HeadwordLogitsProcessor):
         return scores
 
 
-class RequireHeadwordLogitsProcessor(HeadwordLogitsProcessor):
+class RequireHeadwordLogitsProcessor(FormsLogitsProcessor):
     """Makes a usage contain one of the forms, as a whole word.
 
     Training usages have a marker token before the headword, so the model itself says where the word
@@ -121,14 +124,26 @@ def _restrict(scores: Tensor, tokens: list[int], also: Tensor | None = None) -> 
 
 
 class LikelihoodRecorder(LogitsProcessor):
-    """Follows every sequence of a `generate()` call over `rows` inputs, through any reordering of beams."""
+    """Follows every sequence of a `generate()` call over `rows` inputs, through any reordering of beams.
+
+    It takes the probabilities from the model itself. After the rules of decoding, a forced token would be certain.
+    """
 
     def __init__(self, rows: int, eos_id: int) -> None:
         self.rows, self.eos_id = rows, eos_id
         # Keyed by the input's row, followed by the tokens.
         self.totals: dict[tuple[int, ...], float] = {}
         self.places: dict[tuple[int, ...], int] = {}
-        self.log_probs = torch.empty(0)
+        self.logits = self.log_probs = torch.empty(0)
+
+    def watch(self, model: nn.Module) -> RemovableHandle:
+        """Use it in a `with` block around `generate()`."""
+
+        def note(module: nn.Module, inputs: tuple, output: ModelOutput) -> None:
+            self.logits = output.logits[:, -1]
+
+        # A peft wrapper hands generation to the model inside.
+        return getattr(model, "get_base_model", lambda: model)().register_forward_hook(note)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         keys = _with_rows(input_ids, self.rows)
@@ -136,7 +151,7 @@ class LikelihoodRecorder(LogitsProcessor):
             self._extend(keys)
         else:
             self.totals = dict.fromkeys(keys, 0.0)
-        self.places, self.log_probs = {key: i for i, key in enumerate(keys)}, scores.log_softmax(1)
+        self.places, self.log_probs = {key: i for i, key in enumerate(keys)}, self.logits.float().log_softmax(1)
         # A beam that ends here never comes back.
         for key, value in zip(keys, self.log_probs[:, self.eos_id].tolist(), strict=True):
             self.totals[*key, self.eos_id] = self.totals[key] + value
@@ -185,22 +200,42 @@ class HeadwordGenerationMixin(GenerationMixin):
         task = self.config.resolve_task(task)
         settings = settings_in_effect(self, kwargs | {"generation_config": generation_config})
         processors = LogitsProcessorList()
+        kwargs = {name: value for name, value in kwargs.items() if name not in LABEL_NAMES.values()}  # From a Trainer
+        if inputs is not None:
+            kwargs["input_ids"] = inputs
+        if "input_ids" in kwargs:
+            self._hide_padding(settings, kwargs, processors)
         if settings.get("no_repeat_ngram_size"):
             processors.append(NoStutterLogitsProcessor())
+        if boundary_mask is not None and boundary_mask.shape[1] > self.config.vocab_size:
+            raise misfit("vocab_size", self.config.vocab_size, boundary_mask.shape[1])
         if constrain and headword_ids is not None:
             if task == "definition":
-                processors.append(BanHeadwordLogitsProcessor(headword_ids))
+                processors.append(BanLogitsProcessor(headword_ids))
             elif boundary_mask is None:
                 raise ValueError("headword_ids came without boundary_mask. Pass all of the processor's output.")
             else:
                 marker = None if self.config.headword_marker == "none" else self.config.headword_token_id
                 eos = self.config.eos_token_id
                 room = max_new_tokens(settings, kwargs.get("decoder_input_ids"))
-                processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundary_mask[0], marker, eos, room))
+                boundaries = F.pad(boundary_mask[0], (0, self.config.vocab_size - boundary_mask.shape[1]))
+                processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundaries, marker, eos, room))
         processors.extend(logits_processor or [])
         if (settings.get("num_beams") or 1) == 1 and settings.get("eos_token_id") == self.config.eos_token_id:
             kwargs["skip_finished"] = True
-        return super().generate(inputs, generation_config, processors, task=task, **kwargs)
+        return super().generate(None, generation_config, processors, task=task, **kwargs)
+
+    def _hide_padding(self, settings: Settings, kwargs: Settings, processors: LogitsProcessorList) -> None:
+        """The stock rules on the context would read its padding too, so that a text depends on its batch."""
+        ids = kwargs["input_ids"]
+        if kwargs.get("attention_mask") is None:
+            kwargs["attention_mask"] = ids.ne(self.config.pad_token_id).long()
+        is_real = kwargs["attention_mask"].bool()
+        kwargs["input_ids"] = ids.where(is_real, ids[:, :1])  # For encoder_repetition_penalty
+        if size := settings.get("encoder_no_repeat_ngram_size"):
+            ngrams = F.pad(ids.masked_fill(~is_real, IGNORED), (0, size), value=IGNORED).unfold(1, size, 1)
+            processors.append(BanLogitsProcessor(ngrams.masked_fill(ngrams.eq(IGNORED).any(2, keepdim=True), IGNORED)))
+            kwargs["encoder_no_repeat_ngram_size"] = 0
 
 
 def settings_in_effect(model: PreTrainedModel, arguments: Settings) -> Settings:

@@ -11,7 +11,12 @@ Span = tuple[int, int]
 # only separate, so that "ice cream", "ice-cream" and "ice_cream" are the same phrase.
 _TOKEN = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|[^\s_\-\u2010\u2011]")
 _SEPARATOR = re.compile(r"[\s\-]+")
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # Scripts without spaces
 SUFFIXES = ("s", "ed", "ing", "er", "est")
+_ARTICLE = re.compile(r"(?<![\w'-])(a|(?<![\w,] )A)n?$")  # Within a sentence, a capital is the letter.
+_VOWEL_SOUND = re.compile(
+    r"(?!eu|ew|onc?e\b|u[bcfkrstv][aeiou]|ukr|unan|uni(?![nm]|d[^i]))[aeiou]|heir|hon[eo][sru]|hour"
+)
 
 
 def fold(text: str) -> str:
@@ -49,6 +54,18 @@ class Inflections:
         plurals = [form for form in self.table.get(last, ()) if not form.endswith(("ed", "ing", "er", "est"))]
         return [word, *(word.removesuffix(last) + form for form in plurals)]
 
+    def lemmas(self, form: str) -> list[str]:
+        """The words of which the table lists `form` as an inflection."""
+        return self._lemmas.get(fold(form), [])
+
+    def with_article_for(self, following: str, text: str) -> str:
+        """`text`, with an "a" or "an" at its end made to suit the word that opens `following`."""
+        word = next(iter(_TOKEN.findall(following)), "")
+        # A plural or a verb takes no article ("plan a applies"). Spelling does not tell how NATO or 11 is spoken.
+        if not word.isalpha() or word.isupper() or (word.endswith("s") and self.lemmas(word)):
+            return text
+        return _ARTICLE.sub(r"\1n" if _VOWEL_SOUND.match(unicodedata.normalize("NFD", word.lower())) else r"\1", text)
+
     def find(self, word: str, text: str) -> Span | None:
         """Where the word first stands in the text: as written, else inflected, else regularly suffixed."""
         matches = list(_TOKEN.finditer(text))
@@ -68,6 +85,14 @@ class Inflections:
         first, last = _SEPARATOR.split(word)[0], _SEPARATOR.split(word)[-1]
         guesses += [form + word.removeprefix(first) for form in self.table.get(first, ())]
         return guesses + [word.removesuffix(last) + form for form in self.table.get(last, ())]
+
+    @cached_property
+    def _lemmas(self) -> dict[str, list[str]]:
+        lemmas: dict[str, list[str]] = {}
+        for lemma, forms in self.table.items():
+            for form in forms:
+                lemmas.setdefault(form, []).append(lemma)
+        return lemmas
 
     @cached_property
     def _known(self) -> set[str]:

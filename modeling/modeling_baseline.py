@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_baseline import BaselineConfig
+from .configuration_generator import misfit
 from .modeling_dwe import DWELayer
-from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, kept_rows
-from .modeling_semgen import SemGenCharCNN, pack_positions, run_gru
+from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
+from .modeling_semgen import SemGenCharCNN, on_grid, pack_positions, run_gru
 
 
 class BaselineContextMask(nn.Module):
@@ -33,6 +34,8 @@ class BaselineEncoderOutput(ModelOutput):
 
     word_embeds: Tensor
     features: Tensor = None  # type: ignore[assignment]
+    hidden_states: States | None = None
+    attentions: States | None = None
 
 
 class BaselineEncoder(nn.Module):
@@ -55,6 +58,7 @@ class BaselineEncoder(nn.Module):
         **kwargs: Any,
     ) -> BaselineEncoderOutput:
         config = self.config
+        check_inputs(input_ids, word_embeds, config)
         has_vector = kept_rows(input_ids, config.vector_dropout, self.training)
         word_embeds = word_embeds * has_vector
         if self.dwe is not None:
@@ -70,8 +74,10 @@ class BaselineEncoder(nn.Module):
         elif config.baseline == "s_i_adaptive":
             if sense_embeds is None:
                 raise ValueError("s_i_adaptive needs sense_embeds. Use the processor that was saved with the model.")
+            if sense_embeds.shape[1] != config.sense_size:
+                raise misfit("sense_size", config.sense_size, sense_embeds.shape[1])
             features = sense_embeds * has_vector
-        return BaselineEncoderOutput(word_embeds, features)
+        return BaselineEncoderOutput(word_embeds, features, hidden_states=(features[:, None],), attentions=())
 
 
 @dataclass
@@ -125,6 +131,7 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
     """
 
     config_class = BaselineConfig
+    gradient_checkpointing = False
 
     def __init__(self, config: BaselineConfig) -> None:
         super().__init__(config)
@@ -138,12 +145,13 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
         self.post_init()
         self._finish_loading()
 
-    def _finish_loading(self, **kwargs: Any) -> None:
+    def _finish_loading(self) -> None:
         self.embed_tokens.requires_grad_(not self.config.freeze_embeddings)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embed_tokens
 
+    @can_return_tuple
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -159,6 +167,9 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
         task: str | None = None,
         use_cache: bool = False,
         skip_finished: bool = False,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        headword_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> SemGenOutput:
         """Score labels, or continue a text.
@@ -169,39 +180,50 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
             encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
             labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
             task: Which task `logits` are for.
+            output_hidden_states, output_attentions: Also give `decoder_hidden_states` and so on.
+            headword_ids: Not used here. It is named so that a Trainer keeps the column for `generate()`.
 
         Returns:
             The loss, the logits, and each row's negative log-likelihood for each task.
         """
         encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, char_ids, sense_embeds)
         targets = {"definition": labels, "usage": usage_labels}
-        return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
+        trace = self._trace(output_hidden_states, output_attentions)
+        return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished, trace)
 
     def _score(self, task: str, labels: Tensor, encoded: BaselineEncoderOutput) -> tuple[Tensor, Tensor]:
         return self._run(*self._shift(labels), self._seed(encoded))[:2]
 
     def _continue(
-        self, task: str, tokens: Tensor, encoded: BaselineEncoderOutput, cache: BaselineCache | None
+        self,
+        task: str,
+        tokens: Tensor,
+        encoded: BaselineEncoderOutput,
+        cache: BaselineCache | None,
+        trace: Trace | None,
     ) -> tuple[Tensor, BaselineCache]:
-        logits, _, cache = self._run(tokens, None, cache or self._seed(encoded))
-        return logits.unflatten(0, tokens.T.shape).transpose(0, 1), cache
+        logits, _, cache = self._run(tokens, None, cache or self._seed(encoded), trace)
+        return on_grid(logits, tokens), cache
 
     def _seed(self, encoded: BaselineEncoderOutput) -> BaselineCache:
         """The state after the word's vector, read as if it were a token."""
-        seed, features = encoded.word_embeds.to(self.dtype), encoded.features.to(self.dtype)
+        seed, features = (x.to(self.head.weight.dtype) for x in (encoded.word_embeds, encoded.features))
         return BaselineCache(self.gru(self._inputs(seed, features)[None])[1], features)
 
     def _inputs(self, token_embeds: Tensor, features: Tensor) -> Tensor:
         return self.dropout(torch.cat([token_embeds, features], 1) if self.config.joins_inputs else token_embeds)
 
     def _run(
-        self, tokens: Tensor, lengths: Tensor | None, cache: BaselineCache
+        self, tokens: Tensor, lengths: Tensor | None, cache: BaselineCache, trace: Trace | None = None
     ) -> tuple[Tensor, Tensor, BaselineCache]:
         """Logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
         packing = pack_positions(tokens, lengths)
         positions = packing.data
         features = cache.features.index_select(0, positions // tokens.shape[1])
-        x = self._inputs(self.embed_tokens(tokens.flatten()[positions]), features)
-        states, state = run_gru(self.gru, packing._replace(data=x), cache.state)
-        states = self.mix(features, states) if self.mix else states
+        token_embeds = self.embed_tokens(tokens.flatten()[positions])
+        inputs = packing._replace(data=self._inputs(token_embeds, features))
+        layers, state = run_gru(self.gru, inputs, cache.state, all_layers=bool(trace))
+        if trace:
+            trace.states = tuple(on_grid(layer, tokens) for layer in (token_embeds, *layers))
+        states = self.mix(features, layers[-1]) if self.mix else layers[-1]
         return self.head(self.dropout(states)), positions, BaselineCache(state, cache.features)

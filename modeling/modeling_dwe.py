@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_dwe import UNSEEN, DWEConfig
 from .portable import PortableModel, Settings
@@ -78,8 +78,14 @@ class DWELayer(nn.Module):
         basis = self.rotation[:, self.dimensions(names)]
         return F.normalize(x @ basis @ basis.T, dim=-1) * x.norm(dim=-1, keepdim=True)
 
-    def embedding(self, vectors: Tensor, tune: Names = ()) -> "DWEEmbedding":
-        """The rotated `vectors` as a table, in which each word's values in the `tune` areas are trainable."""
+    def embedding(self, vectors: Tensor | nn.Embedding, tune: Names = ()) -> nn.Module:
+        """A table in which each word's values in the `tune` areas are trainable.
+
+        A plain tensor of `vectors` gives the layer's outputs. A model's own embedding, or its weight, stays in the
+        space that the model was trained on, and is saved as an ordinary embedding.
+        """
+        if isinstance(vectors, nn.Embedding | nn.Parameter):
+            return DWEHostEmbedding(vectors, self, sorted(set(self.dimensions(tune)) & set(self.kept)))
         columns = self.kept if self.compact else range(self.size)
         tuned = set(self.dimensions(tune)) & set(self.kept)
         return DWEEmbedding(self(vectors).detach(), [i for i, dimension in enumerate(columns) if dimension in tuned])
@@ -104,6 +110,47 @@ class DWEEmbedding(nn.Module):
         return self.frozen[ids] + _spread(F.embedding(ids, self.offsets), self.tuned, self.frozen.shape[1])
 
 
+class DWEHostEmbedding(nn.Embedding):
+    """Another model's embedding without the dropped areas. Training moves its words along the `tuned` dimensions."""
+
+    directions: Tensor
+
+    def __init__(self, own: nn.Embedding | nn.Parameter, layer: DWELayer, tuned: list[int]) -> None:
+        weight = (own.weight if isinstance(own, nn.Embedding) else own).detach()
+        if weight.shape[1] != layer.size:
+            raise ValueError(
+                f"The DWE layer takes {layer.size} dimensions and the embedding has {weight.shape[1]}. Fit DWE to it, "
+                "with: semgen disentangle MODEL"
+            )
+        if isinstance(own, nn.Embedding) and type(own).forward is not nn.Embedding.forward:
+            raise ValueError(
+                f"{type(own).__name__} does more than look up, which would be lost. Give a plain embedding."
+            )
+        kept = layer.inverse(layer(weight.to(layer.rotation))).detach().to(weight)
+        super().__init__(len(weight), layer.size, getattr(own, "padding_idx", None), _weight=kept, _freeze=True)
+        self.offsets = nn.Parameter(weight.new_zeros(len(weight), len(tuned)))
+        self.register_buffer("directions", layer.rotation[:, tuned].T.to(weight), persistent=False)
+        self.register_state_dict_post_hook(_fold_offsets)
+        self.register_load_state_dict_pre_hook(_clear_offsets)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input) + F.embedding(input, self.offsets, self.padding_idx) @ self.directions
+
+
+def _fold_offsets(embedding: DWEHostEmbedding, weights: dict[str, Tensor], prefix: str, metadata: object) -> None:
+    weights[f"{prefix}weight"] = weights[f"{prefix}weight"] + weights.pop(f"{prefix}offsets") @ embedding.directions
+
+
+def _clear_offsets(embedding: DWEHostEmbedding, weights: dict[str, Tensor], prefix: str, *details: object) -> None:
+    if f"{prefix}weight" in weights:
+        weights[f"{prefix}offsets"] = torch.zeros_like(embedding.offsets)
+
+
+def _qr(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    q, r = torch.linalg.qr(matrix.cpu() if matrix.is_mps else matrix)  # Apple's GPUs lack it.
+    return q.to(matrix.device), r.to(matrix.device)
+
+
 def _spread(values: Tensor, columns: list[int], size: int) -> Tensor:
     """`values` in the given columns, with zeros in the others."""
     spread = values.new_zeros(*values.shape[:-1], size)
@@ -122,6 +169,7 @@ class DWEOutput(ModelOutput):
     loss: Tensor | None = None
     last_hidden_state: Tensor | None = None
     logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
 
 
 class DWEStatistics(nn.Module):
@@ -201,13 +249,13 @@ class DWEModel(PortableModel):
     def rotation(self) -> Tensor:
         """The paper's W: `basis` made orthonormal, so that no training step or reload can take it off orthogonal."""
         free, unseen = self.basis.float().split([self.config.free_size, self.config.unseen_size], 1)
-        with torch.autocast(self.device.type, enabled=False):
+        with torch.autocast(self.basis.device.type, enabled=False):
             if self.config.erase_leakage and self.statistics.prior.any():
                 # Where the class means coincide, no linear probe beats a constant (Belrose et al. 2023).
-                leaky = torch.linalg.qr(self.statistics.mean_difference.float().T).Q
+                leaky = _qr(self.statistics.mean_difference.float().T)[0]
                 unseen = unseen - leaky @ (leaky.T @ unseen)
             # Unseen goes first, since each column is made orthogonal to those before it.
-            q, r = torch.linalg.qr(torch.cat([unseen, free], 1))
+            q, r = _qr(torch.cat([unseen, free], 1))
         return (q * torch.ones_like(r[0]).copysign(r.diagonal().detach())).roll(self.config.free_size, 1)
 
     @property
@@ -227,17 +275,25 @@ class DWEModel(PortableModel):
         """The rotation as a layer for any model, with the areas at `threshold`. `options` go to `DWELayer`."""
         return DWELayer(self.areas(threshold), self.rotation.detach(), **options)
 
-    def forward(self, inputs_embeds: Tensor, labels: Tensor | None = None, **kwargs: Any) -> DWEOutput:
+    @can_return_tuple
+    def forward(
+        self,
+        inputs_embeds: Tensor,
+        labels: Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        **kwargs: Any,
+    ) -> DWEOutput:
         """Rotate vectors.
 
         Args:
             inputs_embeds: The vectors.
             labels: For the loss, a 0 or 1 for each vector and attribute.
+            output_hidden_states: Also give the vectors before and after, as `hidden_states`.
 
         Returns:
             The rotated vectors as `last_hidden_state`, a logit for each attribute and, with labels, the loss.
         """
-        x = torch.as_tensor(inputs_embeds, device=self.device).to(self.dtype)
+        x = torch.as_tensor(inputs_embeds, device=self.basis.device).to(self.basis.dtype)
         if x.shape[-1:] != (self.config.hidden_size,):
             raise ValueError(f"The vectors have shape {tuple(x.shape)}. Give {self.config.hidden_size} numbers each.")
         rotation = self.rotation
@@ -254,8 +310,10 @@ class DWEModel(PortableModel):
         else:
             views = views * (keep > 0.5)
         logits = (views * self.classifier_weight).sum(-1) + self.classifier_bias
+        wants_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
+        states = (x, z) if wants_states else None
         if labels is None:
-            return DWEOutput(None, z, logits)
+            return DWEOutput(None, z, logits, states)
 
         config = self.config
         loss = self._information_loss(x, views, logits, labels.to(logits.dtype))
@@ -263,7 +321,7 @@ class DWEModel(PortableModel):
         loss = loss + config.assignment_weight * self._assignment_loss()
         if config.erase_leakage:
             loss = loss + config.leakage_weight * self._leakage_loss(rotation)
-        return DWEOutput(loss, z, logits)
+        return DWEOutput(loss, z, logits, states)
 
     def _information_loss(self, x: Tensor, views: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
         """Eq. 1 as cross-entropy, with the words that have an attribute weighing as much as those without."""
@@ -299,7 +357,7 @@ class DWEModel(PortableModel):
     def _leakage_loss(self, rotation: Tensor) -> Tensor:
         """The squared Mahalanobis distance between each attribute's class means, in every other area."""
         statistics, loss = self.statistics, rotation.new_zeros(())
-        with torch.autocast(self.device.type, enabled=False):
+        with torch.autocast(self.basis.device.type, enabled=False):
             for a, kept in enumerate(self.log_alpha < 0):
                 area = rotation[:, : self.config.free_size][:, kept]
                 gaps = statistics.mean_difference.float() @ area

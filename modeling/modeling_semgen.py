@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
-from .configuration_generator import GRUConfig
+from .configuration_generator import GRUConfig, misfit
 from .configuration_semgen import SemGenConfig
 from .modeling_dwe import DWELayer
-from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, kept_rows
+from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
 from .queries import NUM_CHAR_IDS
 
 
@@ -41,12 +41,12 @@ class SemGenSenseAttention(nn.Module):
         self.value = nn.Linear(2 * config.context_hidden_size, config.attention_size, bias=False)
         self.output = nn.Linear(config.attention_size, config.embedding_size, bias=False)
 
-    def forward(self, word_embeds: Tensor, states: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, word_embeds: Tensor, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         # With a single query, the key and value maps can be applied once a row instead of once a token.
         query = self.query(word_embeds) @ self.key.weight / self.key.out_features**0.5
         scores = torch.einsum("bd,btd->bt", query, states)
         weights = scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(1) * mask
-        return self.output(self.value(torch.einsum("bt,btd->bd", weights, states)))
+        return self.output(self.value(torch.einsum("bt,btd->bd", weights, states))), weights
 
 
 class SemGenHighway(nn.Module):
@@ -93,8 +93,11 @@ class SemGenLayerMix(nn.Module):
         super().__init__()
         self.layer_logits = nn.Parameter(torch.zeros(config.num_contextual_layers))
         self.scale = nn.Parameter(torch.ones(1))
+        self.shape = config.num_contextual_layers, config.contextual_size
 
     def forward(self, layers: Tensor) -> Tensor:
+        if layers.shape[1:] != self.shape:
+            raise misfit("(num_contextual_layers, contextual_size)", self.shape, tuple(layers.shape[1:]))
         normalised = F.layer_norm(layers, layers.shape[-1:])
         return self.scale * torch.einsum("l,bld->bd", self.layer_logits.softmax(0), normalised)
 
@@ -106,6 +109,8 @@ class SemGenEncoderOutput(ModelOutput):
     features: Tensor
     word_embeds: Tensor = None  # type: ignore[assignment]
     context_embeds: Tensor = None  # type: ignore[assignment]
+    hidden_states: States | None = None
+    attentions: States | None = None
 
 
 class SemGenEncoder(nn.Module):
@@ -131,6 +136,7 @@ class SemGenEncoder(nn.Module):
         **kwargs: Any,
     ) -> SemGenEncoderOutput:
         config, dtype = self.config, self.embed_tokens.weight.dtype
+        check_inputs(input_ids, word_embeds, config)
         has_context = kept_rows(input_ids, config.context_dropout, self.training)
         mask = input_ids.ne(config.pad_token_id) if attention_mask is None else attention_mask.bool()
         mask = mask & has_context
@@ -138,8 +144,9 @@ class SemGenEncoder(nn.Module):
         if self.dwe is not None:  # Rotating back keeps the vector in the space of the token embeddings.
             word_embeds = self.dwe.inverse(self.dwe(word_embeds))
 
-        states, context_embeds = self.context(self.embed_tokens(input_ids), mask)
-        sense = self.attention(word_embeds, states, mask)
+        token_embeds = self.embed_tokens(input_ids)
+        states, context_embeds = self.context(token_embeds, mask)
+        sense, weights = self.attention(word_embeds, states, mask)
         features = [sense + word_embeds if config.sense_residual else sense]
         if self.characters is not None:
             char_ids = torch.zeros_like(input_ids) if char_ids is None else char_ids
@@ -149,7 +156,9 @@ class SemGenEncoder(nn.Module):
                 features.append(sense.new_zeros(len(sense), config.contextual_size))
             else:
                 features.append(self.layer_mix(contextual_embeds.to(dtype)) * has_context)
-        return SemGenEncoderOutput(torch.cat(features, 1), word_embeds, context_embeds)
+        return SemGenEncoderOutput(
+            torch.cat(features, 1), word_embeds, context_embeds, (token_embeds, states), (weights[:, None, None],)
+        )
 
 
 def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
@@ -161,16 +170,20 @@ def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
     return pack_padded_sequence(grid, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
 
 
-def run_gru(gru: nn.GRU, inputs: PackedSequence, state: Tensor) -> tuple[Tensor, Tensor]:
-    """The outputs, in packed order, and the last state of a one-way GRU."""
+def run_gru(
+    gru: nn.GRU, inputs: PackedSequence, state: Tensor, all_layers: bool = False
+) -> tuple[list[Tensor], Tensor]:
+    """The outputs of the last layer or of all, in packed order, and the last state of a one-way GRU."""
     state = state.to(inputs.data.dtype)  # Under autocast they can differ.
-    if inputs.data.device.type != "cpu" or not gru.training or inputs.sorted_indices is None:
-        outputs, state = gru(inputs, state)
-        return outputs.data, state
-
     # Torch's CPU kernel slices its input step by step, and each slice's gradient is as large as the whole input.
-    x, sizes, last = inputs.data, inputs.batch_sizes.tolist(), []
-    for (w_input, w_state, b_input, b_state), h in zip(gru.all_weights, state[:, inputs.sorted_indices], strict=True):
+    is_slow = inputs.data.is_cpu and gru.training and inputs.sorted_indices is not None
+    if not (is_slow or all_layers):
+        outputs, state = gru(inputs, state)
+        return [outputs.data], state
+
+    x, sizes, layers, last = inputs.data, inputs.batch_sizes.tolist(), [], []
+    order, back = (slice(None) if rows is None else rows for rows in (inputs.sorted_indices, inputs.unsorted_indices))
+    for (w_input, w_state, b_input, b_state), h in zip(gru.all_weights, state[:, order], strict=True):
         steps = []
         for step in F.linear(x, w_input, b_input).split(sizes):
             h = h[: len(step)]
@@ -179,9 +192,14 @@ def run_gru(gru: nn.GRU, inputs: PackedSequence, state: Tensor) -> tuple[Tensor,
             reset, update = (gates + own_gates).sigmoid().chunk(2, 1)
             h = torch.addcmul(candidate, reset, own_candidate).tanh().lerp(h.to(update.dtype), update)
             steps.append(h)
-        x = torch.cat(steps)
+        layers.append(x := torch.cat(steps))
         last.append(torch.cat([h[going:] for h, going in zip(steps[::-1], [0, *sizes[:0:-1]], strict=True)]))
-    return x, torch.stack(last)[:, inputs.unsorted_indices]
+    return layers, torch.stack(last)[:, back]
+
+
+def on_grid(values: Tensor, tokens: Tensor) -> Tensor:
+    """(batch, length, size), from the packed order of rows that are all of one length."""
+    return values.unflatten(0, tokens.T.shape).transpose(0, 1)
 
 
 @dataclass
@@ -279,6 +297,7 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
     """
 
     config_class = SemGenConfig
+    gradient_checkpointing = False
 
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__(config)
@@ -291,7 +310,7 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
         self.post_init()
         self._finish_loading()
 
-    def _finish_loading(self, **kwargs: Any) -> None:
+    def _finish_loading(self) -> None:
         self.get_input_embeddings().requires_grad_(not self.config.freeze_embeddings)
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -309,6 +328,10 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
         """The decoders' token embeddings."""
         return self.encoder.embed_tokens if self.embed_tokens is None else self.embed_tokens
 
+    def set_input_embeddings(self, value: nn.Embedding) -> None:
+        (self.encoder if self.embed_tokens is None else self).embed_tokens = value
+
+    @can_return_tuple
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -324,6 +347,9 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
         task: str | None = None,
         use_cache: bool = False,
         skip_finished: bool = False,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        headword_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> SemGenOutput:
         """Score labels, or continue a text.
@@ -334,22 +360,25 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
             encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
             labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
             task: Which task `logits` are for.
+            output_hidden_states, output_attentions: Also give `decoder_hidden_states` and so on.
+            headword_ids: Not used here. It is named so that a Trainer keeps the column for `generate()`.
 
         Returns:
             The loss, the logits, and each row's negative log-likelihood for each task.
         """
         encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, char_ids, contextual_embeds)
         targets = {"definition": labels, "usage": usage_labels}
-        return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
+        trace = self._trace(output_hidden_states, output_attentions)
+        return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished, trace)
 
     def _score(self, task: str, labels: Tensor, encoded: SemGenEncoderOutput) -> tuple[Tensor, Tensor]:
         return self._run(task, *self._shift(labels), encoded)[:2]
 
     def _continue(
-        self, task: str, tokens: Tensor, encoded: SemGenEncoderOutput, cache: SemGenCache | None
+        self, task: str, tokens: Tensor, encoded: SemGenEncoderOutput, cache: SemGenCache | None, trace: Trace | None
     ) -> tuple[Tensor, SemGenCache]:
-        logits, _, cache = self._run(task, tokens, None, encoded, cache)
-        return logits.unflatten(0, tokens.T.shape).transpose(0, 1), cache
+        logits, _, cache = self._run(task, tokens, None, encoded, cache, trace)
+        return on_grid(logits, tokens), cache
 
     def _decoder(self, task: str) -> SemGenDecoder:
         return self.get_submodule(f"decoders.{task}")
@@ -361,6 +390,7 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
         lengths: Tensor | None,
         encoded: SemGenEncoderOutput,
         cache: SemGenCache | None = None,
+        trace: Trace | None = None,
     ) -> tuple[Tensor, Tensor, SemGenCache]:
         """Logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
         decoder = self._decoder(task)
@@ -380,7 +410,9 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
         lower_state = None
         if lower and self.fusion and cache.lower_state is not None:  # Eqs. 16 and 17
             below, lower_state = run_gru(lower.gru, packing._replace(data=x), cache.lower_state)
-            x = self.fusion(torch.cat([x, below], 1))
-        states, state = run_gru(decoder.gru, packing._replace(data=x), cache.state)
-        logits = decoder.logits(states, embeddings.weight)
+            x = self.fusion(torch.cat([x, below[-1]], 1))
+        states, state = run_gru(decoder.gru, packing._replace(data=x), cache.state, all_layers=bool(trace))
+        if trace:
+            trace.states = tuple(on_grid(layer, tokens) for layer in (token_embeds, *states))
+        logits = decoder.logits(states[-1], embeddings.weight)
         return logits, positions, SemGenCache(state, lower_state, cache.features, cache.feature_gate)

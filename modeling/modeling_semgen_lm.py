@@ -1,25 +1,71 @@
 """A generator with Semantics-Generator's inputs and tasks, and a pretrained causal language model to decode."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AutoConfig, AutoModelForCausalLM, Cache, PreTrainedModel
 from transformers.pytorch_utils import Conv1D
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_generator import LABEL_NAMES
 from .configuration_semgen_lm import HEADWORD, TARGET, SemGenLMConfig
 from .contextual_encoder import explain_load_failure
 from .modeling_dwe import DWELayer
-from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, kept_rows
+from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
+from .portable import Settings
 
-try:
-    import peft
-except ImportError:
-    peft = None  # type: ignore[assignment]
+# Adam moves every weight at one pace, so the one input that names an area must be large to be learned in time.
+AREA_GAIN = 4
+# On a CPU padding costs as much as text, so rows are scored in groups of similar length.
+CPU_GROUP_SIZE = 6
+
+
+def add_adapter(backbone: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedModel:
+    """Freeze the backbone, and give its linear layers a LoRA update, under the weight names that peft would use.
+
+    The layers stay what they are. So peft can adapt the model again, where it would start its own layers anew.
+    """
+    backbone.requires_grad_(False)
+    output, wanted = backbone.get_output_embeddings(), tuple(f".{name}" for name in config.lora_modules or ())
+    layers = [
+        layer
+        for name, layer in backbone.named_modules()
+        if isinstance(layer, nn.Linear | Conv1D) and (f".{name}".endswith(wanted) if wanted else layer is not output)
+    ]
+    if not layers:
+        raise ValueError(f"{config.backbone_model} has no linear layers named {config.lora_modules}. Check the names.")
+    for layer in layers:
+        outputs, inputs = _matrix(layer).shape
+        down = nn.init.kaiming_uniform_(layer.weight.new_empty(config.lora_rank, inputs), a=5**0.5)
+        for name, weight in (("lora_A", down), ("lora_B", down.new_zeros(outputs, config.lora_rank))):
+            layer.add_module(name, nn.ModuleDict({"default": nn.ParameterDict({"weight": weight})}))
+        layer.register_forward_hook(partial(_adapt, config.lora_alpha / config.lora_rank, config.lora_dropout))
+    return backbone
+
+
+def _adapt(scale: float, dropout: float, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    if not (factors := _factors(layer)):
+        return output
+    return output + F.linear(F.linear(F.dropout(inputs[0], dropout, layer.training), factors[0]), factors[1]) * scale
+
+
+def _factors(layer: nn.Module) -> list[Tensor]:
+    return [getattr(layer, name).default.weight for name in ("lora_A", "lora_B") if hasattr(layer, name)]
+
+
+def _matrix(layer: nn.Linear | Conv1D) -> Tensor:
+    """(outputs, inputs)"""
+    return layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
+
+
+def is_adapter(weight_name: str) -> bool:
+    return ".lora_" in weight_name
 
 
 def pretrained_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
@@ -28,44 +74,16 @@ def pretrained_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedMod
             config.backbone_model, revision=config.backbone_revision, **options
         )
     config.backbone_settings = model.config.to_diff_dict()
-    return _with_adapter(model, config)
+    return add_adapter(model, config)
 
 
 def empty_backbone(config: SemGenLMConfig) -> PreTrainedModel:
     """The backbone's layers, for a checkpoint's adapter to load into."""
     settings = (config.backbone_settings or {}) | {"dtype": config.dtype}
-    model = _with_adapter(AutoModelForCausalLM.from_config(AutoConfig.for_model(**settings)), config)
+    model = add_adapter(AutoModelForCausalLM.from_config(AutoConfig.for_model(**settings)), config)
     for module in model.modules():  # Drawing random weights would only cost time and memory.
         module._is_hf_initialized = True
     return model
-
-
-def merge_adapter(model: PreTrainedModel) -> None:
-    for name, layer in list(model.named_modules()):
-        if isinstance(layer, peft.tuners.lora.LoraLayer):
-            layer.merge()
-            model.set_submodule(name, layer.get_base_layer())
-
-
-def is_adapter(weight_name: str) -> bool:
-    return ".lora_" in weight_name
-
-
-def _with_adapter(model: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedModel:
-    if peft is None:
-        raise ImportError("This model needs peft for its adapter. Install it with: pip install peft")
-    adapter = peft.LoraConfig(
-        r=config.lora_rank,
-        lora_alpha=config.lora_alpha,
-        lora_dropout=config.lora_dropout,
-        target_modules=list(config.lora_modules) if config.lora_modules else "all-linear",
-        fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
-    )
-    return peft.inject_adapter_in_model(adapter, model)
-
-
-# Adam moves every weight at one pace, so the one input that names an area must be large to be learned in time.
-AREA_GAIN = 4
 
 
 @dataclass
@@ -76,6 +94,8 @@ class SemGenLMEncoderOutput(ModelOutput):
     input_ids: Tensor = None  # type: ignore[assignment]
     marks: Tensor = None  # type: ignore[assignment]
     attention_mask: Tensor = None  # type: ignore[assignment]
+    hidden_states: States | None = None
+    attentions: States | None = None
 
 
 class SemGenLMEncoder(nn.Module):
@@ -100,6 +120,7 @@ class SemGenLMEncoder(nn.Module):
         **kwargs: Any,
     ) -> SemGenLMEncoderOutput:
         config = self.config
+        check_inputs(input_ids, word_embeds, config)
         has_vector, has_context, has_spelling = (
             kept_rows(input_ids, dropout, self.training)
             for dropout in (config.vector_dropout, config.context_dropout, config.spelling_dropout)
@@ -108,7 +129,7 @@ class SemGenLMEncoder(nn.Module):
         mask = attention_mask.bool() & has_spelling & (has_context | token_type_ids.eq(HEADWORD))
         prefix = self.soft_tokens(word_embeds * (has_vector | ~mask.any(1, keepdim=True)))
         marks = token_type_ids.eq(TARGET)[..., None] * self.target_mark.weight
-        return SemGenLMEncoderOutput(prefix, input_ids, marks, mask)
+        return SemGenLMEncoderOutput(prefix, input_ids, marks, mask, hidden_states=(prefix,), attentions=())
 
     def direction(self, word_embeds: Tensor) -> Tensor:
         """The rotated vector at length 1, so that one area of it speaks as loudly as the whole."""
@@ -124,18 +145,28 @@ class SemGenLMEncoder(nn.Module):
         return tokens.unflatten(1, (-1, self.size))
 
 
-# On a CPU padding costs as much as text, so rows are scored in groups of similar length.
-CPU_GROUP_SIZE = 6
+class Tokens(NamedTuple):
+    """What the backbone reads. A soft token has the id 0."""
+
+    ids: Tensor
+    embeds: Tensor
+
+    def take(self, *index: Tensor | slice) -> "Tokens":
+        return Tokens(self.ids[index], self.embeds[index])
+
+    def then(self, *others: "Tokens") -> "Tokens":
+        return Tokens(*(torch.cat(parts, 1) for parts in zip(self, *others, strict=True)))
 
 
 @dataclass
 class SemGenLMCache(GeneratorCache):
     past: Cache | None  # The backbone's keys and values
     mask: Tensor
-    unread: Tensor  # Embeddings that `past` lacks: all of them, for a backbone that keeps no keys and values
+    unread: Tokens  # What `past` lacks: everything, for a backbone that keeps no keys and values
+    prompt_length: int
 
     def select(self, rows: Tensor) -> None:
-        self.mask, self.unread = self.mask[rows], self.unread[rows]
+        self.mask, self.unread = self.mask[rows], self.unread.take(rows)
         if self.past is not None:
             self.past.reorder_cache(rows)
 
@@ -158,32 +189,40 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
     """
 
     config_class = SemGenLMConfig
+    vocabulary_layers = ("embed_marker", "marker_head")
     _keys_to_ignore_on_load_missing = [r"^backbone\.(?!.*\.lora_)"]
+    _supports_sdpa = _supports_flash_attn = _supports_flex_attn = True  # As far as the backbone does
 
     def __init__(self, config: SemGenLMConfig) -> None:
+        attention = config._attn_implementation  # As the user gave it. The next line fills in a default.
         super().__init__(config)
+        self._backbone_options = {"attn_implementation": attention} if attention else {}
         is_loading = torch.get_default_device().type == "meta"
         dtype = torch.get_default_dtype()
-        backbone = empty_backbone(config) if is_loading else pretrained_backbone(config, dtype=dtype)
+        backbone = (
+            empty_backbone(config) if is_loading else pretrained_backbone(config, dtype=dtype, **self._backbone_options)
+        )
         size = backbone.get_input_embeddings().embedding_dim
         self.encoder = SemGenLMEncoder(config, size)
         self.embed_task = nn.Embedding(len(LABEL_NAMES), size)
-        # The headword marker is the tokenizer's last token, and new to the backbone.
-        self.embed_marker = nn.Embedding(1, size)
-        self.marker_head = nn.Linear(backbone.get_output_embeddings().in_features, 1)
+        # The headword marker, and any token that was added after it, is new to the backbone.
+        added = 1 + config.num_added_tokens
+        config.vocab_size = config.headword_token_id + added
+        self.embed_marker = nn.Embedding(added, size)
+        self.marker_head = nn.Linear(backbone.get_output_embeddings().in_features, added)
         self.post_init()
         self._attach(backbone)
 
     def _attach(self, backbone: PreTrainedModel) -> None:
-        self.backbone = backbone
+        self.backbone, self._backbone_samples = backbone, _samples(backbone)
         self._keys_to_ignore_on_save = {f"backbone.{name}" for name in backbone.state_dict() if not is_adapter(name)}
 
-    def _finish_loading(self, **kwargs: Any) -> None:
+    def _finish_loading(self) -> None:
         adapter = {name: weight for name, weight in self.backbone.state_dict().items() if is_adapter(name)}
-        hub = {name: kwargs[name] for name in ("cache_dir", "local_files_only", "token") if kwargs.get(name)}
+        options = {name: self.origin[name] for name in self.origin.keys() - {"revision", "subfolder"}}
         del self.backbone
         with torch.random.fork_rng(devices=[]):  # The new adapter's random start must not shift a seeded run.
-            backbone = pretrained_backbone(self.config, dtype=self.dtype, **hub)
+            backbone = pretrained_backbone(self.config, dtype=self.dtype, **options, **self._backbone_options)
         backbone.load_state_dict(adapter, strict=False)
         self._attach(backbone.to(self.device).eval())
 
@@ -195,27 +234,56 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
             super()._init_weights(module)
 
     def set_dwe(self, layer: DWELayer) -> None:
-        old = self.encoder
-        if old.dwe is not None and old.dwe.areas.keys() != layer.areas.keys():
-            raise ValueError(f"This model was trained on the areas {', '.join(old.dwe.areas)}. Give a layer of those.")
+        """Pass word vectors through `layer`. One that drops nothing leaves the model's outputs as they were."""
+        self._check_dwe(layer)
+        encoder, rotation = self.encoder, layer.rotation.to(self.device, self.dtype)
+        if layer.compact:
+            raise ValueError("The soft tokens are made from every dimension. Give a layer that is not compact.")
+        if encoder.dwe is None:
+            with torch.no_grad():
+                encoder.from_vector.weight.copy_(encoder.from_vector.weight @ rotation)
+            encoder.from_areas = nn.Linear(len(layer.areas), encoder.from_vector.out_features, bias=False)
+            nn.init.zeros_(encoder.from_areas.to(self.device, self.dtype).weight)
+        elif layer.areas != encoder.dwe.areas or not rotation.allclose(encoder.dwe.rotation, atol=0.01):
+            raise ValueError(
+                f"This model was trained to read the areas {', '.join(encoder.dwe.areas)} of one rotation, and another "
+                "would scramble its input. Give a layer of the same DWE model and threshold, or train a new model."
+            )
         super().set_dwe(layer)
-        if old.from_areas is None:
-            old.from_areas = nn.Linear(len(layer.areas), old.from_vector.out_features, bias=False)
-            nn.init.zeros_(old.from_areas.to(self.device, self.dtype).weight)
 
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        """New tokens are trained and saved beside the backbone's, whose own embedding stays as it is."""
+        embeddings = super().resize_token_embeddings(*args, **kwargs)
+        self.config.num_added_tokens = self.embed_marker.num_embeddings - 1
+        return embeddings
+
+    def set_attn_implementation(self, *args: Any, **kwargs: Any) -> None:
+        self.backbone.set_attn_implementation(*args, **kwargs)
+
+    @torch.no_grad()
     def merge_adapter(self) -> None:
         """Fold the adapter into the backbone. The model is then faster, and can no longer be trained or saved."""
-        merge_adapter(self.backbone)
+        for layer in [layer for layer in self.backbone.modules() if isinstance(layer, nn.Linear | Conv1D)]:
+            if factors := _factors(layer):
+                _matrix(layer).addmm_(factors[1], factors[0], alpha=self.config.lora_alpha / self.config.lora_rank)
+                del layer.lora_A, layer.lora_B
         self.requires_grad_(False)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        if not any(map(is_adapter, self.backbone.state_dict())):
-            raise ValueError("The adapter was merged, and would be lost. Save the model before merge_adapter().")
+        now, then = _samples(self.backbone), self._backbone_samples
+        # The tolerance is that of a change of dtype.
+        is_same = now.keys() == then.keys() and all(now[n].allclose(then[n], rtol=2**-7, atol=1e-6) for n in now)
+        if not (is_same and any(map(is_adapter, self.backbone.state_dict()))):
+            raise ValueError(
+                "The backbone has changed, and is not saved, so the change would be lost. Save before merge_adapter(). "
+                "With peft, save its own adapter, unmerged."
+            )
         super().save_pretrained(*args, **kwargs)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.get_input_embeddings()
 
+    @can_return_tuple
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -230,6 +298,9 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         task: str | None = None,
         use_cache: bool = False,
         skip_finished: bool = False,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        headword_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> SemGenOutput:
         """Score labels, or continue a text.
@@ -240,82 +311,141 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
             encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
             labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
             task: Which task `logits` are for.
+            output_hidden_states, output_attentions: Also give `decoder_hidden_states` and so on.
+            headword_ids: Not used here. It is named so that a Trainer keeps the column for `generate()`.
 
         Returns:
             The loss, the logits, and each row's negative log-likelihood for each task.
         """
         encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, token_type_ids)
         targets = {"definition": labels, "usage": usage_labels}
-        return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished)
+        trace = self._trace(output_hidden_states, output_attentions)
+        return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished, trace)
 
     def _score(self, task: str, labels: Tensor, encoded: SemGenLMEncoderOutput) -> tuple[Tensor, Tensor]:
         tokens, lengths = self._shift(labels)
         is_real = torch.arange(labels.shape[1], device=labels.device) < lengths[:, None]
-        embeds, mask = self._sequence(task, tokens, is_real, encoded)
+        sequence, mask = self._sequence(task, tokens, is_real, encoded)
         positions = torch.arange(labels.numel(), device=labels.device).view(labels.shape)
         positions = F.pad(positions, (mask.shape[1] - labels.shape[1], 0), value=-1).masked_fill(~mask, -1)
 
         rows = mask.sum(1).argsort()
         rows = rows[lengths[rows] > 0]
-        states, places = [embeds.new_zeros(0, self.marker_head.in_features)], [positions.new_zeros(0)]
-        size = CPU_GROUP_SIZE if self.device.type == "cpu" else len(labels)
-        for group in rows.split(size) if len(rows) else ():
+        # Empty, but in the graph, as DDP expects of a batch without labels
+        none = sequence.embeds.new_zeros(0, self.marker_head.in_features)
+        logits, places = [self._with_markers(none[:, :0], none)], [positions.new_zeros(0)]
+        for group in rows.split(CPU_GROUP_SIZE if labels.is_cpu else len(labels)) if len(rows) else ():
             # With the padding last, causal attention needs no mask.
             columns = (~mask[group]).long().argsort(stable=True)[:, : mask[group].sum(1).max()]
-            place = positions[group[:, None], columns]
-            output = self.backbone.base_model(inputs_embeds=embeds[group[:, None], columns], use_cache=False)
-            states.append(output.last_hidden_state[place >= 0])
+            count = columns.shape[1] - int((mask[group].sum(1) - lengths[group]).min())
+            place = positions[group[:, None], columns[:, -count:]]
+            output = self._run(sequence.take(group[:, None], columns), count, use_cache=False)
+            own, states = (x[:, -count:][place >= 0] for x in (output.logits, _top_states(output)))
+            logits.append(self._with_markers(own, states))
             places.append(place[place >= 0])
-        return self._logits(torch.cat(states)), torch.cat(places)
+        return torch.cat(logits), torch.cat(places)
 
     def _continue(
-        self, task: str, tokens: Tensor, encoded: SemGenLMEncoderOutput, cache: SemGenLMCache | None
+        self,
+        task: str,
+        tokens: Tensor,
+        encoded: SemGenLMEncoderOutput,
+        cache: SemGenLMCache | None,
+        trace: Trace | None,
     ) -> tuple[Tensor, SemGenLMCache]:
-        is_real = torch.ones_like(tokens, dtype=torch.bool)
+        is_real, count = torch.ones_like(tokens, dtype=torch.bool), tokens.shape[1]
         if cache is not None:
-            embeds, mask = torch.cat([cache.unread, self._embed(tokens)], 1), torch.cat([cache.mask, is_real], 1)
-            return self._read(embeds, mask, cache.past, tokens.shape[1])
-        embeds, mask = self._sequence(task, tokens, is_real, encoded)
+            unread, mask = cache.unread.then(self._embed(tokens)), torch.cat([cache.mask, is_real], 1)
+            return self._read(replace(cache, unread=unread, mask=mask), count, trace)
+        sequence, mask = self._sequence(task, tokens, is_real, encoded)
         # Beams and samples repeat their row in place, and its prompt is read once for them all.
-        differs = embeds[1:].ne(embeds[:-1]).flatten(1).any(1) | mask[1:].ne(mask[:-1]).any(1)
-        is_first = F.pad(differs, (1, 0), value=True)
+        differs = sequence.embeds[1:].ne(sequence.embeds[:-1]).flatten(1).any(1) | mask[1:].ne(mask[:-1]).any(1)
+        is_first = F.pad(differs | bool(trace), (1, 0), value=True)
         rows, copies = is_first.nonzero(), is_first.cumsum(0) - 1
         columns = mask[is_first].long().argsort(stable=True)[:, -mask.sum(1).max() :]  # The padding first
-        logits, cache = self._read(embeds[rows, columns], mask[rows, columns], None, tokens.shape[1])
+        start = SemGenLMCache(None, mask[rows, columns], sequence.take(rows, columns), columns.shape[1] - count)
+        logits, cache = self._read(start, count, trace)
         if len(rows) < len(tokens):
             cache.select(copies)
         return logits[copies], cache
 
-    def _read(self, embeds: Tensor, mask: Tensor, past: Cache | None, count: int) -> tuple[Tensor, SemGenLMCache]:
-        """The logits after the last `count` of `embeds`. `mask` covers `past` too."""
-        output = self.backbone.base_model(
-            inputs_embeds=embeds,
-            attention_mask=mask.long(),
-            position_ids=(mask.cumsum(1) - 1).clamp(min=0)[:, -embeds.shape[1] :],
-            cache=past,
-            use_cache=True,
-        )
+    def _read(self, cache: SemGenLMCache, count: int, trace: Trace | None) -> tuple[Tensor, SemGenLMCache]:
+        """The logits after the last `count` of the unread tokens."""
+        positions = (cache.mask.cumsum(1) - 1).clamp(min=0)[:, -cache.unread.ids.shape[1] :]
+        with self._attentions(bool(trace and trace.wants_attentions)) as options:
+            options |= {"attention_mask": cache.mask.long(), "position_ids": positions, "cache": cache.past}
+            output = self._run(cache.unread, count, use_cache=True, **options)
+        if trace:
+            trace.states = tuple(layer[..., -count:, :] for layer in output.hidden_states)
+            weights = [layer[:, :, -count:] for layer in output.get("attentions") or ()]
+            written = cache.mask.shape[1] - cache.prompt_length  # From the end, since a sliding window cuts the start
+            trace.attentions = tuple(layer[..., -written:] for layer in weights)
+            trace.cross_attentions = tuple(layer[..., :-written] for layer in weights)
         past = output.get("cache")
-        if not all(hasattr(layer, "keys") for layer in getattr(past, "layers", [None])):
-            past = None  # Recurrent models differ in how they mask a cached step.
-        cache = SemGenLMCache(past, mask, embeds if past is None else embeds[:, :0])
-        return self._logits(output.last_hidden_state[:, -count:]), cache
+        if all(hasattr(layer, "keys") for layer in getattr(past, "layers", [None])):
+            cache = replace(cache, past=past, unread=cache.unread.take(slice(None), slice(0)))
+        # A recurrent model reads everything again, since such models differ in how they mask a cached step.
+        return self._with_markers(output.logits[:, -count:], _top_states(output)[:, -count:]), cache
+
+    def _run(self, tokens: Tokens, count: int, **options: Any) -> ModelOutput:
+        """The whole backbone, whose own head may scale or cap the logits of the last `count` tokens."""
+        decoder = self.backbone.get_decoder()
+        if getattr(decoder.config, "hidden_size_per_layer_input", None):  # Gemma embeds a token anew for each layer.
+            options["per_layer_inputs"] = decoder.embed_tokens_per_layer(tokens.ids).unflatten(
+                2, (-1, decoder.config.hidden_size_per_layer_input)
+            )
+        return self.backbone(inputs_embeds=tokens.embeds, logits_to_keep=count, output_hidden_states=True, **options)
+
+    @contextmanager
+    def _attentions(self, are_wanted: bool) -> Iterator[Settings]:
+        """Only the plain implementation gives its weights."""
+        if not are_wanted:
+            yield {}
+            return
+        usual = self.backbone.config._attn_implementation
+        self.set_attn_implementation("eager")
+        try:
+            yield {"output_attentions": True}
+        finally:
+            self.set_attn_implementation(usual)
 
     def _sequence(
         self, task: str, tokens: Tensor, is_real: Tensor, encoded: SemGenLMEncoderOutput
-    ) -> tuple[Tensor, Tensor]:
-        """The embeddings of the prompt and of `tokens`, whose first stands for the task, and which are real."""
-        start = self._embed(torch.full_like(tokens[:, :1], self.config.bos_token_id))
-        text = self._embed(encoded.input_ids) + encoded.marks
-        task_token = self.embed_task.weight[list(LABEL_NAMES).index(task)].expand_as(start)
-        embeds = torch.cat([start, encoded.prefix, text, task_token, self._embed(tokens[:, 1:])], 1)
-        return embeds, F.pad(torch.cat([encoded.attention_mask, is_real], 1), (1 + encoded.prefix.shape[1], 0), value=1)
+    ) -> tuple[Tokens, Tensor]:
+        """The prompt and `tokens`, whose first stands for the task, and which of them are real."""
+        start, text = (
+            self._embed(torch.full_like(tokens[:, :1], self.config.bos_token_id)),
+            self._embed(encoded.input_ids),
+        )
+        task_token = self.embed_task(torch.full_like(start.ids, list(LABEL_NAMES).index(task)))
+        prefix, task_id = (Tokens(tokens.new_zeros(soft.shape[:2]), soft) for soft in (encoded.prefix, task_token))
+        sequence = start.then(
+            prefix, Tokens(text.ids, text.embeds + encoded.marks), task_id, self._embed(tokens[:, 1:])
+        )
+        return sequence, F.pad(torch.cat([encoded.attention_mask, is_real], 1), (1 + prefix.ids.shape[1], 0), value=1)
 
-    def _embed(self, tokens: Tensor) -> Tensor:
-        is_marker = tokens == self.config.headword_token_id
-        embeds = self.get_input_embeddings()(tokens.masked_fill(is_marker, 0))
-        return torch.where(is_marker[..., None], self.embed_marker.weight, embeds)
+    def _embed(self, tokens: Tensor) -> Tokens:
+        embed, added = self.get_input_embeddings(), tokens - self.config.headword_token_id
+        # A tokenizer may have tokens that its model lacks, as Gemma's has for images.
+        ids = tokens.masked_fill((added >= 0) | (tokens >= len(embed.weight)), 0)
+        return Tokens(ids, torch.where(added[..., None] >= 0, self.embed_marker(added.clamp(min=0)), embed(ids)))
 
-    def _logits(self, states: Tensor) -> Tensor:
-        logits = self.backbone.get_output_embeddings()(states)[..., : self.config.headword_token_id]
-        return torch.cat([logits, self.marker_head(states)], -1)
+    def _with_markers(self, logits: Tensor, states: Tensor) -> Tensor:
+        """The backbone's logits, cut or filled to its tokenizer's size, and then those of our own tokens."""
+        size = self.config.headword_token_id
+        markers = self.marker_head(states)
+        missing = markers.new_full((*states.shape[:-1], max(0, size - logits.shape[-1])), -torch.inf)
+        return torch.cat([logits[..., :size], missing, markers], -1)
+
+
+def _top_states(output: ModelOutput) -> Tensor:
+    states = output.hidden_states[-1]
+    return states[0] if states.dim() == 4 else states  # Gemma 3n has several streams.
+
+
+def _samples(backbone: PreTrainedModel) -> dict[str, Tensor]:
+    """The first few numbers of each frozen weight, by which a change of it shows."""
+    weights = {name: weight for name, weight in backbone.named_parameters() if not (is_adapter(name) or weight.is_meta)}
+    return {
+        name: weight.detach().flatten()[:256].to("cpu", torch.float32, copy=True) for name, weight in weights.items()
+    }

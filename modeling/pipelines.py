@@ -1,13 +1,11 @@
 """The definition-generation and usage-generation pipelines."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from transformers import AutoProcessor, AutoTokenizer, Pipeline, PreTrainedModel
+from transformers import AutoProcessor, AutoTokenizer, Pipeline, PreTrainedModel, ProcessorMixin
 
 from .configuration_generator import GeneratorConfig
 from .generation import settings_in_effect
@@ -18,7 +16,6 @@ from .text_prompts import PROMPTS, TextPromptProcessor
 
 BATCHES_SORTED_TOGETHER = 8
 TEXT_TO_TEXT_DEFAULTS = {"max_new_tokens": 48}
-_NEEDS_AN = re.compile(r"(^A|(?<![\w'-])a) (?!eu|ew|one\b|once\b|uni|unan|and\b|or\b|is\b|in\b)(?=[aeio]|un)")
 
 Candidates = list[GeneratedText]
 
@@ -34,8 +31,9 @@ class SemanticsGenerationPipeline(Pipeline):
 
     generation_task: str
     search_defaults: Settings
-    _load_processor = None  # A text-to-text model has none.
-    _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    # pipeline() would take a loaded model's processor from the main branch, and hide any error.
+    _load_processor = _load_tokenizer = False
+    _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
     def __init__(self, model: PreTrainedModel, *args: Any, prompt: str | None = None, **kwargs: Any) -> None:
         self.batch_size = kwargs.get("batch_size")
@@ -45,10 +43,9 @@ class SemanticsGenerationPipeline(Pipeline):
             self.fixed_settings = {"task": model.config.resolve_task(self.generation_task)}
             if prompt is not None:
                 raise ValueError("A prompt is for text-to-text models, and this model builds its own. Leave it out.")
-            # Where loading failed, pipeline() has hidden the cause, and trying again shows it.
-            kwargs["processor"] = kwargs.get("processor") or AutoProcessor.from_pretrained(model.name_or_path)
+            kwargs["processor"] = _loaded(AutoProcessor, kwargs.get("processor"), model)
         elif model.config.is_encoder_decoder and model.can_generate():
-            tokenizer = kwargs.pop("tokenizer", None) or AutoTokenizer.from_pretrained(model.name_or_path)
+            tokenizer = _loaded(AutoTokenizer, kwargs.pop("tokenizer", None), model)
             kwargs["processor"] = TextPromptProcessor(tokenizer, prompt or PROMPTS[self.generation_task])
             self.fixed_settings, self.search_defaults = {}, TEXT_TO_TEXT_DEFAULTS
         else:
@@ -175,13 +172,16 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
     # Left alone, beam search answers with little more than the headword, or with the context.
     search_defaults = {"num_beams": 4, "length_penalty": 1.5, "min_new_tokens": 6, "encoder_no_repeat_ngram_size": 3}
 
-    def postprocess(self, outputs: list[list[Candidate]]) -> list[Candidates]:
-        if not self.is_text_to_text:  # Our models choose the article before the marker, and so before the headword.
-            outputs = [[replace(c, text=_NEEDS_AN.sub(r"\1n ", c.text)) for c in row] for row in outputs]
-        return super().postprocess(outputs)
-
 
 def _flattened(arguments: Settings) -> Settings:
     """Pipelines take settings both by themselves and in `generate_kwargs`."""
     own = {name: value for name, value in arguments.items() if name != "generate_kwargs"}
     return (arguments.get("generate_kwargs") or {}) | own
+
+
+def _loaded(auto: type[AutoProcessor], given: ProcessorMixin | str | None, model: PreTrainedModel) -> ProcessorMixin:
+    """What was given, or what lies beside the model's weights."""
+    if given is not None:
+        return auto.from_pretrained(given) if isinstance(given, str) else given
+    runs_its_own_code = type(model).__module__.startswith("transformers_modules.")
+    return auto.from_pretrained(model.name_or_path, trust_remote_code=runs_its_own_code, **getattr(model, "origin", {}))

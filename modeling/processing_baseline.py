@@ -15,8 +15,8 @@ from torch.types import Device
 from transformers.utils import cached_file
 
 from .inflections import fold, tokens_of
-from .portable import Settings
-from .processing_semgen import SemGenProcessor, hub_arguments, read_json
+from .portable import Settings, hub_arguments
+from .processing_semgen import SemGenProcessor, read_json
 from .queries import Query
 from .word_table import words_from_tensor, words_to_tensor
 

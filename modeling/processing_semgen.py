@@ -11,6 +11,7 @@ from numbers import Number
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.types import Device
@@ -20,14 +21,15 @@ from transformers.utils import cached_file
 from .configuration_generator import IGNORED, LABEL_NAMES
 from .elmo import contextual_encoder_for
 from .inflections import Inflections
-from .portable import Settings
+from .portable import Settings, check_files, hub_arguments
 from .queries import Query, Vector, checked_vector, locate
 from .word_table import WORD_TABLE_NAME, WordTable
 
 HEADWORD_TOKEN = "<headword>"
 INFLECTIONS_NAME = "inflections.json"
-_HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+PROCESSOR_FILES = ("processor_config.json", "tokenizer*.json", INFLECTIONS_NAME, "*_table.safetensors")
 
+Tokens = Sequence | np.ndarray | Tensor
 Texts = str | Sequence[str | None] | None
 
 
@@ -97,6 +99,9 @@ class SemGenProcessor(ProcessorMixin):
         rows = zip(*(columns[name] for name in ("word", "context", "span", "vector")), strict=True)
         queries = [self.query(*row) for row in rows]
         inputs = self.encode(queries) | self.encode_headwords(queries)
+        if self.contextual_encoder and "contextual_embeds" in self.model_input_names:
+            # Bare vectors too, since all batches of a dataset's map must have the same columns.
+            inputs.setdefault("contextual_embeds", torch.zeros(len(queries), *self.contextual_encoder.shape))
         for task, texts in (("definition", definition), ("usage", usage)):
             if texts is not None:
                 inputs[LABEL_NAMES[task]] = self.encode_labels(task, columns[task], queries)
@@ -149,7 +154,7 @@ class SemGenProcessor(ProcessorMixin):
         ids = [[] if unknown in form else form for form in ids]
         return {
             "headword_ids": pad(ids, IGNORED).unflatten(0, (len(queries), width)),
-            "boundary_mask": self._boundary_mask.expand(len(queries), -1),
+            "boundary_mask": self.boundary_mask.expand(len(queries), -1),
         }
 
     def _spellings(self, word: str) -> list[str]:
@@ -166,12 +171,30 @@ class SemGenProcessor(ProcessorMixin):
         rows = [[*start, marker, *rest] if rest else start for start, rest in zip(ids[::2], ids[1::2], strict=True)]
         return pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
 
+    def decode(self, token_ids: Tokens, **options: Any) -> Any:
+        """A model writes "a" or "an" before the headword's marker, and so before the word. Here the word decides."""
+        ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
+        if not isinstance(ids, Sequence):
+            return self.tokenizer.decode(ids, **options)
+        if ids and not isinstance(ids[0], int):
+            return self.batch_decode(ids, **options)
+        ids = [token for token in ids if token != IGNORED]
+        text, marker = self.tokenizer.decode(ids, **options), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
+        if marker not in ids:
+            return text
+        before = self.tokenizer.decode(ids[: ids.index(marker)], **options)
+        word = self.tokenizer.decode(ids[ids.index(marker) :], skip_special_tokens=True)
+        return self.inflections.with_article_for(word, before) + text[len(before) :]
+
+    def batch_decode(self, sequences: Tokens, **options: Any) -> list[str]:
+        return [self.decode(ids, **options) for ids in sequences]
+
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         """The ids of `texts`, in which a user's "</s>" is text like any other."""
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
 
     @cached_property
-    def _boundary_mask(self) -> Tensor:
+    def boundary_mask(self) -> Tensor:
         """The tokens that may follow a whole word: a new word, punctuation or the end."""
         pieces = self.tokenizer.convert_ids_to_tokens(list(range(len(self.tokenizer))))
         openers = set("\u0120\u2581" + string.punctuation) - {"_"}  # Byte-level BPE's and SentencePiece's spaces
@@ -204,6 +227,8 @@ class SemGenProcessor(ProcessorMixin):
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **kwargs: Any) -> Self:
         """Load a processor. `contextual_model=FOLDER` uses a local copy of the encoder."""
         source, hub = str(pretrained_model_name_or_path), hub_arguments(kwargs)
+        check_files(source, PROCESSOR_FILES, hub.get("subfolder", ""))
+        hub["force_download"] = kwargs.get("force_download", False)
         saved = read_json(source, "processor_config.json", hub)
         if "contextual_model" in kwargs:
             saved["contextual_revision"] = None
@@ -217,10 +242,6 @@ class SemGenProcessor(ProcessorMixin):
 
 
 SemGenProcessor.register_for_auto_class()
-
-
-def hub_arguments(kwargs: Settings) -> Settings:
-    return {name: kwargs[name] for name in _HUB_ARGUMENTS if kwargs.get(name) is not None}
 
 
 def read_json(source: str, name: str, hub: Settings) -> Settings:

@@ -47,7 +47,7 @@ class SemGenLMProcessor(SemGenProcessor):
         }
 
     def batch_decode(self, *args: Any, **kwargs: Any) -> list[str]:
-        return [text.removeprefix(" ") for text in self.tokenizer.batch_decode(*args, **kwargs)]
+        return [text.removeprefix(" ") for text in super().batch_decode(*args, **kwargs)]
 
     def _spellings(self, word: str) -> list[str]:
         forms = super()._spellings(word)

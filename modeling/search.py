@@ -110,16 +110,17 @@ class Search:
         self.encoded = model.get_encoder()(**self.inputs)
 
     def generate(self, copies: int = 1, **settings: Any) -> list[list[Candidate]]:
-        """Each query's texts, scored by their likelihood."""
+        """Each query's texts with their likelihood. Beams come in the search's own order, best first."""
         chosen = settings_in_effect(self.model, settings)
         eos = self.model.config.eos_token_id
         recorder = LikelihoodRecorder(len(self.queries) * copies, eos)
         settings |= {"logits_processor": [recorder, *settings.get("logits_processor", ())]}
-        sequences = self.model.generate(
-            **_repeat(self.inputs, copies),
-            encoder_outputs=_repeat(self.encoded, copies),
-            **settings | self.fixed | {"return_dict_in_generate": False},
-        )
+        with recorder.watch(self.model):
+            sequences = self.model.generate(
+                **_repeat(self.inputs, copies),
+                encoder_outputs=_repeat(self.encoded, copies),
+                **settings | self.fixed | {"return_dict_in_generate": False},
+            )
         texts = [text.strip() for text in self.processor.batch_decode(sequences, skip_special_tokens=True)]
         scores = recorder.scores(
             sequences, chosen.get("length_penalty", 1.0) if chosen.get("num_beams", 1) > 1 else 1.0
@@ -129,7 +130,7 @@ class Search:
         return [found[start : start + size] for start in range(0, len(found), size)]
 
     def by_consensus(self, **settings: Any) -> list[list[Candidate]]:
-        """Each query's beams and guesses, scored by their agreement."""
+        """Each query's beams and guesses, best first by their agreement."""
         guessing = settings | GUESSING
         guessing["max_new_tokens"] = min(GUESS_LENGTH, settings.get("max_new_tokens", GUESS_LENGTH))
         guessing["logits_processor"] = [*settings.get("logits_processor", ()), GuessLogitsProcessor()]
@@ -138,7 +139,7 @@ class Search:
         for query, pool, (embeds, anchors) in zip(self.queries, pools, self._embed(pools), strict=True):
             scores = consensus_scores([c.text for c in pool], [c.score for c in pool], embeds, anchors)
             factors = [self._factor(query, candidate.text, settings.get("constrain", True)) for candidate in pool]
-            scored.append([replace(c, score=s * f) for c, s, f in zip(pool, scores, factors, strict=True)])
+            scored.append(by_score(replace(c, score=s * f) for c, s, f in zip(pool, scores, factors, strict=True)))
         return scored
 
     def _factor(self, query: Query, text: str, constrain: bool) -> float:
@@ -161,20 +162,24 @@ class Search:
 
 
 def best_distinct(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
-    """The best `count` that differ in more than case and punctuation. Flawed ones count only if all are."""
+    """The first `count` distinct ones, by their score. Flawed ones count only if all are."""
     sound = [c for c in candidates if c.is_whole and c.text and c.text.count("(") == c.text.count(")")]
-    return ranked(sound or candidates)[:count]
+    return by_score(distinct(sound or candidates)[:count])
 
 
-def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Best first, without those that repeat a better one but for case and punctuation."""
-    distinct: dict[str, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        distinct.setdefault(" ".join(re.findall(r"\w+", candidate.text.lower())), candidate)
-    return list(distinct.values())
+def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Without those that repeat an earlier one but for case and punctuation."""
+    first: dict[str, Candidate] = {}
+    for candidate in candidates:
+        first.setdefault(" ".join(re.findall(r"\w+", candidate.text.lower())), candidate)
+    return list(first.values())
+
+
+def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
 def _repeat(tensors: dict[str, Tensor], copies: int) -> dict[str, Tensor]:
-    if copies == 1:  # A copy all the same, since generate() expands its entries for the beams.
-        return type(tensors)(**tensors)
-    return type(tensors)(**{name: tensor.repeat_interleave(copies, 0) for name, tensor in tensors.items()})
+    """A new dict even for one copy, since `generate()` expands its entries for the beams."""
+    batched = {name: tensor for name, tensor in tensors.items() if isinstance(tensor, Tensor)}
+    return type(tensors)(**{name: tensor.repeat_interleave(copies, 0) for name, tensor in batched.items()})

@@ -1,5 +1,8 @@
 """Readable word embeddings for Transformers. Importing this package registers its models and pipelines."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
@@ -21,6 +24,13 @@ from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
 from .senses.grouping import group_senses
 
+if TYPE_CHECKING:
+    from .evaluation.scripts import metric
+    from .training.collator import DataCollatorForSemGen
+
+# Their packages load `datasets` and `evaluate`, so these wait until they are asked for.
+_LATER = {"DataCollatorForSemGen": ".training.collator", "metric": ".evaluation.scripts"}
+
 __all__ = [
     "AreaIndex",
     "BaselineConfig",
@@ -29,6 +39,7 @@ __all__ = [
     "DWEConfig",
     "DWELayer",
     "DWEModel",
+    "DataCollatorForSemGen",
     "Explainer",
     "SemGenConfig",
     "SemGenLMConfig",
@@ -40,7 +51,15 @@ __all__ = [
     "checkpoint",
     "explain",
     "group_senses",
+    "metric",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LATER:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LATER[name], __name__), name)
+
 
 AutoConfig.register(DWEConfig.model_type, DWEConfig)
 AutoModel.register(DWEConfig, DWEModel)

@@ -184,13 +184,15 @@ def make_backbone(tmp_path_factory):
     """The folder of a tiny causal language model of some `model_type`."""
 
     @cache
-    def make(kind):
+    def make(kind, missing_tokens=0, **settings):
         folder, pieces = tmp_path_factory.mktemp(kind), ByteLevelBPETokenizer()
         texts = [f" {text}" for row in ROWS for text in row]
         pieces.train_from_iterator(texts, 420, min_frequency=1, show_progress=False, special_tokens=["<|end|>"])
+        pieces.add_special_tokens(["<image>"] * missing_tokens)
         PreTrainedTokenizerFast(tokenizer_object=pieces._tokenizer, eos_token="<|end|>").save_pretrained(folder)
         sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
-        sizes |= {"vocab_size": pieces.get_vocab_size() + 5 * (kind == "gpt2")}  # Some pad their vocabulary.
+        sizes |= {"vocab_size": pieces.get_vocab_size() + 5 * (kind == "gpt2") - missing_tokens}  # Some pad theirs.
+        sizes |= settings and settings | {"num_key_value_heads": 2, "pad_token_id": None}
         torch.manual_seed(0)
         config = AutoConfig.for_model(kind, initializer_range=0.3, bos_token_id=0, eos_token_id=0, **sizes)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder)

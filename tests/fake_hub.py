@@ -17,10 +17,16 @@ class FakeHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.created, self.blobs = {}, {}, {}
+        self.branches, self.private = {}, set()  # Files by (repository, branch); repositories that need the token
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def commit_of(self, repo):
-        return hashlib.sha1(repr(self.repos[repo]).encode()).hexdigest()
+    def files_at(self, repo, revision):
+        versions = {"main": self.repos[repo]} | {b: files for (r, b), files in self.branches.items() if r == repo}
+        return next(files for branch, files in versions.items() if revision in (branch, commit_of(files)))
+
+
+def commit_of(files):
+    return hashlib.sha1(repr(files).encode()).hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -72,18 +78,21 @@ class Handler(BaseHTTPRequestHandler):
                 hub.repos[repo][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
             elif line["key"] == "lfsFile":
                 hub.repos[repo][line["value"]["path"]] = hub.blobs[line["value"]["oid"]]
-        commit = hub.commit_of(repo)
+        commit = commit_of(hub.repos[repo])
         return self.reply({"commitUrl": f"{hub.url}/{repo}/commit/{commit}", "commitOid": commit})
 
     def do_GET(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         found = re.fullmatch(
-            r"(?:/api)?(?:/models|/datasets)?/([^/]+/[^/]+)(?:/(resolve|tree|revision)/[^/]+/?(.*))?", path
+            r"(?:/api)?(?:/models|/datasets)?/([^/]+/[^/]+)(?:/(resolve|tree|revision)/([^/]+)/?(.*))?", path
         )
         if not found or found[1] not in hub.repos:
             return self.reply({"error": "Not found"}, 404, X_Error_Code="RepoNotFound")
-        repo, kind, name = found.groups()
-        files, commit = hub.repos[repo], hub.commit_of(repo)
+        repo, kind, revision, name = found.groups()
+        if repo in hub.private and self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return self.reply({"error": "Not found"}, 401, X_Error_Code="RepoNotFound")
+        files = hub.files_at(repo, revision or "main")
+        commit = commit_of(files)
         if kind in (None, "revision"):
             return self.reply({"id": repo, "sha": commit, "siblings": [{"rfilename": file} for file in files]})
         if kind == "tree" and not name:

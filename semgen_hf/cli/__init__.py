@@ -5,6 +5,7 @@ folder as the top-level package `_semgen_cli`, and each command imports the libr
 """
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -25,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.overrides = unknown
     elif unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, redirected output would be in a legacy code page.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

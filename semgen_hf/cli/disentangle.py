@@ -35,6 +35,7 @@ def add_commands(commands: Commands) -> None:
     group.add_argument("--allow-leakage", action="store_true", help="leave out our penalty on leakage")
     group.add_argument("--unscaled-noise", action="store_true", help="with --allow-leakage, the paper's objective")
     group.add_argument("--steps", type=positive(int), metavar="N", help="training steps")
+    group.add_argument("--device", help="cpu, or the kind of GPU, such as cuda or mps (default: a GPU if there is one)")
     group.add_argument("--seed", type=int, default=0)
     parser.set_defaults(run=run)
 
@@ -67,6 +68,7 @@ def run(args: argparse.Namespace) -> int:
 def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
     from semgen_hf.data.attributes import read_attributes, wordnet_attributes
     from semgen_hf.data.corpora.wordnet import WordNet
+    from semgen_hf.inference.processes import own_device
     from semgen_hf.training.dwe import fit
 
     if args.labels:
@@ -78,6 +80,9 @@ def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
         raise ValueError(f"There will be no area {unknown[0]!r}. Choose from {', '.join(names)}.")
     config = {"unseen_size": args.unseen_size, "erase_leakage": not args.allow_leakage}
     config["scale_noise"] = not args.unscaled_noise
-    training = {"seed": args.seed} | ({"max_steps": args.steps} if args.steps else {})
+    device = own_device(args.device)
+    if device.index:
+        raise ValueError(f"Trainer takes the first {device.type} device. Choose another with CUDA_VISIBLE_DEVICES.")
+    training = {"seed": args.seed, "use_cpu": device.type == "cpu"} | ({"max_steps": args.steps} if args.steps else {})
     with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.
         return fit(args.vectors, attributes, args.output, args.threshold, config, **training)

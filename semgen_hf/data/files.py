@@ -9,10 +9,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from transformers.utils import cached_file, has_file
+
+from semgen_hf.modeling.portable import check_files
 
 
 def plain_suffix(path: str | os.PathLike) -> str:
@@ -20,9 +22,14 @@ def plain_suffix(path: str | os.PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
 
 
-def checkpoint_file(source: str | os.PathLike | None, name: str) -> str | None:
-    """The path of a file that a model's folder or Hub repository may lack."""
-    return cached_file(source, name) if source and has_file(source, name) else None
+def checkpoint_file(source: str | os.PathLike | None, name: str, **origin: Any) -> str | None:
+    """The path of a file that a model's folder or Hub repository may lack. `origin` is a loaded model's."""
+    name = PurePosixPath(origin.pop("subfolder", ""), name).as_posix()
+    if not (source and has_file(source, name, **origin)):
+        return None
+    file = Path(cached_file(source, name, **origin))
+    check_files(file.parent, [file.name])
+    return str(file)
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import shutil
 from importlib.metadata import requires
 from pathlib import Path
 
-from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.hub.bundled import folder_of, resolve_model
 
 PACKAGE = Path(__file__).parent.parent
+OUTER_PACKAGES = ("modeling", "recipes", "model_cards")
 CARD = """\
 ---
 title: Readable word embeddings
@@ -31,10 +32,13 @@ def write_space(folder: Path, model: str, dwe: str) -> None:
         raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
     models = {"model": model, "dwe": dwe}
     local = {kind: Path(name) for kind, name in models.items() if resolve_model(name) == name and Path(name).is_dir()}
-    for name, source in ({"semgen_hf": PACKAGE} | local).items():
+    outer = {f"semgen_hf/{name}": folder_of(name) for name in OUTER_PACKAGES}
+    for name, source in ({"semgen_hf": PACKAGE} | outer | local).items():
         if source.resolve() in folder.resolve().parents:
             raise ValueError(f"{folder} lies inside {source}, which is copied into it. Give another folder.")
-        shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__", "checkpoint-*"))
+        shutil.copytree(
+            source, folder / name, ignore=shutil.ignore_patterns("__pycache__", "checkpoint-*", *OUTER_PACKAGES)
+        )
     packages = [line for line in requires("semgen-hf") or () if "extra ==" not in line]
     files = {
         "README.md": CARD,

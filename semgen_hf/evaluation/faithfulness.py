@@ -53,7 +53,7 @@ def donors(cases: Sequence[Case]) -> list[int]:
 def score(cases: Sequence[Case], texts: Sequence[str], meaning: Meaning) -> tuple[list[float], list[list[bool]]]:
     """Each text's Meaning against its sense, and whether that beats its Meaning against each rival."""
     pairs = [(text, gloss, c.word) for c, text in zip(cases, texts, strict=True) for gloss in (c.sense, *c.rivals)]
-    columns = dict(zip(meaning.columns, zip(*pairs, strict=True), strict=True))
+    columns = dict(zip(("predictions", "references", "words"), zip(*pairs, strict=True), strict=True))
     values = iter(meaning.compute(**columns, per_row=True)[meaning.key])
     rows = [[next(values) for _ in range(1 + len(case.rivals))] for case in cases]
     return [own for own, *_ in rows], [[own > rival for rival in rivals] for own, *rivals in rows]

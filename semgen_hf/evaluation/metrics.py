@@ -1,18 +1,31 @@
 """Metrics of generated text that need no model and no network."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
+from types import SimpleNamespace
 from typing import Any
 
 import datasets
 import evaluate
+import regex
 from rouge_score.rouge_scorer import RougeScorer
-from rouge_score.tokenizers import DefaultTokenizer
 
-from semgen_hf.modeling.inflections import Inflections, fold, tokens_of
+from semgen_hf.modeling.inflections import UNSPACED, Inflections, fold
+
+# A letter keeps its vowel signs and accents. In a script without spaces, each letter counts as a word.
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
+_WORD = regex.compile(rf"(?V1){UNSPACED}\p{{M}}*|{_LETTER}+")
+_WORD_OR_MARK = regex.compile(rf"(?V1){UNSPACED}\p{{M}}*|[{_LETTER}_]+(?:-[{_LETTER}_]+)*|\S")
+
+
+def _words_and_marks(text: str) -> list[str]:
+    return _WORD_OR_MARK.findall(fold(text))
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
 
 
 class TextMetric(evaluate.Metric):
@@ -21,7 +34,8 @@ class TextMetric(evaluate.Metric):
     columns: tuple[str, ...] = ("predictions", "references")
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"keep_in_memory": kwargs.get("num_process", 1) == 1} | kwargs)
+        # evaluate.load() passes its own default, with which two metrics of a kind would wait for each other's file.
+        super().__init__(**kwargs | {"keep_in_memory": kwargs.get("num_process", 1) == 1})
 
     def _info(self) -> evaluate.MetricInfo:
         features = datasets.Features({name: datasets.Value("string") for name in self.columns})
@@ -44,10 +58,6 @@ class RowMetric(TextMetric):
         raise NotImplementedError
 
 
-def _words_and_marks(text: str) -> list[str]:
-    return re.findall(r"\w+(?:-\w+)*|\S", fold(text))
-
-
 def _ngrams(tokens: list[str], n: int) -> Counter[tuple[str, ...]]:
     return Counter(tuple(tokens[start : start + n]) for start in range(len(tokens) - n + 1))
 
@@ -66,7 +76,7 @@ class SentenceBleu(RowMetric):
     key = "bleu"
 
     def _score(self, prediction: str, reference: str) -> float:
-        if not tokens_of(prediction):  # Smoothing would reward a lone full stop.
+        if not words_of(prediction):  # Smoothing would reward a lone full stop.
             return 0.0
         output, target = _words_and_marks(prediction), _words_and_marks(reference)
         pairs = [(_ngrams(output, n), _ngrams(target, n)) for n in range(1, 5)]
@@ -86,7 +96,7 @@ class RougeL(RowMetric):
     """
 
     key = "rouge_l"
-    _scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer())
+    _scorer = RougeScorer(["rougeL"], tokenizer=SimpleNamespace(tokenize=words_of))
 
     def _score(self, prediction: str, reference: str) -> float:
         return 100 * self._scorer.score(reference, prediction)["rougeL"].fmeasure
@@ -100,7 +110,7 @@ class PaperRougeL(RowMetric):
     def _score(self, prediction: str, reference: str) -> float:
         from rouge import Rouge
 
-        if not (tokens_of(prediction) and tokens_of(reference)):  # The package would raise.
+        if not (words_of(prediction) and words_of(reference)):  # The package would raise.
             return 0.0
         texts = (" ".join(_words_and_marks(text)) for text in (prediction, reference))
         return 100 * Rouge(["rouge-l"]).get_scores(*texts)[0]["rouge-l"]["f"]
@@ -144,7 +154,7 @@ class CopiesContext(RowMetric):
     columns = ("predictions", "contexts")
 
     def _score(self, prediction: str, context: str) -> float:
-        output, source = tokens_of(prediction), tokens_of(context)
+        output, source = words_of(prediction), words_of(context)
         triples = _ngrams(output, 3)
         if not triples:
             return 100 * (bool(output) and output == source)
@@ -166,7 +176,7 @@ class Loops(RowMetric):
     columns = ("predictions",)
 
     def _score(self, prediction: str) -> float:
-        tokens = tokens_of(prediction)
+        tokens = words_of(prediction)
         stutters = any(tokens[i : i + n] == tokens[i + n : i + 2 * n] for n in (1, 2) for i in range(len(tokens)))
         return 100 * (stutters or any(count > 1 for count in _ngrams(tokens, 3).values()))
 
@@ -184,6 +194,6 @@ class DistinctBigrams(TextMetric):
 
     columns = ("predictions",)
 
-    def _compute(self, predictions: Sequence[str]) -> dict[str, float]:
-        bigrams = [bigram for text in predictions for bigram in _ngrams(tokens_of(text), 2).elements()]
+    def _compute(self, predictions: Sequence[str], **others: Sequence[str]) -> dict[str, float]:
+        bigrams = [bigram for text in predictions for bigram in _ngrams(words_of(text), 2).elements()]
         return {"distinct_bigrams": 100 * len(set(bigrams)) / max(1, len(bigrams))}

@@ -18,6 +18,8 @@ MEANING_MODELS = ("sentence-transformers/all-MiniLM-L6-v2", "sentence-transforme
 FLUENCY_MODEL = "openai-community/gpt2"
 BATCH_SIZE = 32
 
+Texts = Sequence[str] | None
+
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     ordered = sorted(texts, key=lambda text: (len(text), text))
@@ -27,18 +29,21 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
 class Meaning(RowMetric):
     """The cosine of the sentence embeddings of output and reference, the headword deleted from the output.
 
+    The headwords are the optional `words` of `compute`, `add_batch` and `add`. Under `evaluate.combine`,
+    only `compute` passes them on.
+
     Args:
         model: The sentence encoder.
         inflections: Each lemma's forms, such as a processor's. By default only regular ones are found.
         **kwargs: Those of `evaluate.Metric`.
 
     Example:
-        >>> Meaning().compute(predictions=["a hound"], references=["a dog"], words=["pooch"])["meaning"] > 0.5
+        >>> Meaning().compute(predictions=["a hound"], references=["a dog"])["meaning"] > 0.5
         True
     """
 
     key = "meaning"
-    columns = ("predictions", "references", "words")
+    columns = ("predictions", "references")  # All that `evaluate` may demand
 
     def __init__(self, model: str = MEANING_MODELS[0], inflections: Inflections | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -46,9 +51,26 @@ class Meaning(RowMetric):
         self.inflections = inflections or Inflections()
         self._embeddings: dict[str, Tensor] = {}
 
+    def compute(self, *, predictions: Texts = None, words: Texts = None, **kwargs: Any) -> dict:
+        """As in `evaluate`, with the `predictions`' headwords in `words`."""
+        return super().compute(predictions=self._without_headwords(predictions, words), **kwargs)
+
+    def add_batch(self, *, predictions: Texts = None, words: Texts = None, **kwargs: Any) -> None:
+        """As in `evaluate`, with the `predictions`' headwords in `words`."""
+        super().add_batch(predictions=self._without_headwords(predictions, words), **kwargs)
+
+    def add(self, *, words: str = "", **kwargs: Any) -> None:
+        """As in `evaluate`, with the headword in `words`."""
+        names = kwargs.keys() & {"prediction", "predictions"}  # `evaluate` takes either.
+        super().add(**kwargs | {name: self._without_headword(kwargs[name], words) for name in names})
+
+    def _without_headwords(self, texts: Texts, words: Texts) -> Texts:
+        if texts is None or words is None:
+            return texts
+        return [self._without_headword(text, word) for text, word in zip(texts, words, strict=True)]
+
     def _score_rows(self, *columns: list[str]) -> list[float]:
-        predictions, references, words = columns
-        outputs = list(map(self._without_headword, predictions, words))
+        outputs, references = columns
         self._embed({*outputs, *references} - self._embeddings.keys())
         return [
             float(self._embeddings[output] @ self._embeddings[reference]) if tokens_of(output) else 0.0
@@ -56,7 +78,7 @@ class Meaning(RowMetric):
         ]
 
     def _without_headword(self, text: str, word: str) -> str:
-        while span := self.inflections.find(word, text):
+        while word and (span := self.inflections.find(word, text)):
             text = f"{text[: span[0]].rstrip()} {text[span[1] :].lstrip()}".strip()
         return text
 
@@ -90,7 +112,7 @@ class Fluency(TextMetric):
         self.tokenizer.pad_token, self.tokenizer.padding_side = self.tokenizer.eos_token, "right"
 
     @torch.no_grad()
-    def _compute(self, predictions: Sequence[str]) -> dict[str, float]:
+    def _compute(self, predictions: Sequence[str], **others: Sequence[str]) -> dict[str, float]:
         nll = count = 0.0
         for batch in _batches(f"{self.tokenizer.eos_token} {text.lower().rstrip('.')}" for text in predictions):
             inputs = self.tokenizer(batch, padding=True, truncation=True, return_tensors="pt")

@@ -72,8 +72,7 @@ class Scorer:
     def by_row(self, outputs: list[str]) -> dict[str, list[float]]:
         columns = self.columns | {"predictions": outputs}
         by_row = {
-            name: metric.compute(**{column: columns[column] for column in metric.columns}, per_row=True)[metric.key]
-            for name, metric in self.row_metrics.items()
+            name: metric.compute(**columns, per_row=True)[metric.key] for name, metric in self.row_metrics.items()
         }
         return by_row | {"length": [len(tokens_of(output)) for output in outputs]}
 

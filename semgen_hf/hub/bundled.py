@@ -3,25 +3,30 @@
 import hashlib
 import json
 import os
-import shutil
-import tempfile
+from importlib import resources
 from pathlib import Path
 
 from huggingface_hub import constants
 from transformers import CONFIG_MAPPING
 from transformers.utils import cached_file
 
+from semgen_hf.data.files import checkpoint_file, write_whole
 from semgen_hf.modeling.configuration_dwe import DWEConfig
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
-from semgen_hf.modeling.portable import PortableConfig
+from semgen_hf.modeling.portable import PortableConfig, check_files
 from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME
-from semgen_hf.modeling.word_table import WORD_TABLE_NAME
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
 SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
 SENSE_MATCHER = BUNDLE / "sense_matcher.safetensors"
 SENSE_SPACE = BUNDLE / "sense_space.safetensors"
+
+
+def folder_of(package: str) -> Path:
+    """Where `modeling`, `recipes` or `model_cards` is. In an editable install, they are outside the package."""
+    return Path(str(resources.files(f"semgen_hf.{package}")))
 
 
 def bundled_names() -> list[str]:
@@ -47,24 +52,25 @@ def checkpoint(name: str) -> str:
     """
     if name not in bundled_names():
         raise ValueError(f"There is no bundled model {name!r}. Choose from {', '.join(bundled_names())}.")
-    code = [file for file in (BUNDLE.parent / "modeling").glob("*.py") if file.name != "__init__.py"]
+    code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
     files = sorted([*(BUNDLE / name).iterdir(), *(BUNDLE / shared for shared in SHARED_FILES), *code])
-    digest = hashlib.sha256()
-    for file in files:
-        digest.update(file.read_bytes())
+    contents, digest = {file: file.read_bytes() for file in files}, hashlib.sha256()
+    for content in contents.values():
+        digest.update(content)
     folder = Path(constants.HF_ASSETS_CACHE) / "semgen-hf" / f"{name}-{digest.hexdigest()[:12]}"
-    if not all((folder / file.name).is_file() for file in files):
-        folder.mkdir(parents=True, exist_ok=True)
-        # Each file appears whole, so that processes that start together do not trip over each other.
-        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
-            for file in files:
-                Path(shutil.copyfile(file, Path(staging) / file.name)).replace(folder / file.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        if not ((copy := folder / file.name).is_file() and copy.read_bytes() == contents[file]):
+            # It appears whole, so that processes that start together do not trip over each other.
+            with write_whole(copy, "wb") as stream:
+                stream.write(contents[file])
     return str(folder)
 
 
 def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = None) -> str:
     """What to give `from_pretrained` for a bundled name, a folder or a Hub id, checked to be of `kind`."""
     source = checkpoint(str(model)) if model in bundled_names() else str(model)
+    check_files(source, ["config.json"])
     try:
         found = json.loads(Path(cached_file(source, "config.json") or "").read_bytes()).get("model_type")
     except (OSError, ValueError):
@@ -76,6 +82,14 @@ def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = 
         wanted = f"one of type {kind.model_type!r}" if kind.model_type else "one of this package's, such as 'small'"
         raise ValueError(f"{model} is a model of type {found!r}. Give {wanted}.")
     return source
+
+
+def load_word_table(source: str | os.PathLike) -> WordTable:
+    """That of a bundled name, a folder or a Hub id."""
+    file = checkpoint_file(resolve_model(source), WORD_TABLE_NAME)
+    if file is None:
+        raise FileNotFoundError(f"{source} has no {WORD_TABLE_NAME}. Give a generator or a DWE model that has one.")
+    return WordTable.load(file)
 
 
 def load_dwe(model: str | os.PathLike) -> DWEModel:

@@ -11,9 +11,10 @@ from transformers import PreTrainedConfig
 
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 
+from .bundled import folder_of
 from .provenance import Provenance
 
-TEMPLATE = Path(__file__).parent.parent / "model_cards" / "template.md.jinja"
+TEMPLATE = folder_of("model_cards") / "template.md.jinja"
 
 
 def model_card(

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -42,6 +43,6 @@ class Fingerprint:
         save_file(arrays, Path(folder) / FINGERPRINT_NAME)
 
     @classmethod
-    def of_checkpoint(cls, source: str | os.PathLike) -> "Fingerprint | None":
-        file = checkpoint_file(source, FINGERPRINT_NAME)
+    def of_checkpoint(cls, source: str | os.PathLike, **origin: Any) -> "Fingerprint | None":
+        file = checkpoint_file(source, FINGERPRINT_NAME, **origin)
         return cls(**{name: set(array.tolist()) for name, array in load_file(file).items()}) if file else None

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from semgen_hf.data.files import checkpoint_file
 
@@ -63,6 +63,6 @@ class Provenance:
         (Path(folder) / PROVENANCE_NAME).write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
 
     @classmethod
-    def of_checkpoint(cls, source: str | os.PathLike | None) -> "Provenance":
-        file = checkpoint_file(source, PROVENANCE_NAME)
+    def of_checkpoint(cls, source: str | os.PathLike | None, **origin: Any) -> "Provenance":
+        file = checkpoint_file(source, PROVENANCE_NAME, **origin)
         return cls(**json.loads(Path(file).read_bytes())) if file else cls().trained_on("Data that was not recorded")

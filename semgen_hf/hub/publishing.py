@@ -47,7 +47,7 @@ def publish(
         folder = Path(staging)
         model.save_pretrained(folder, max_shard_size=max_shard_size)
         processor = _save_knowledge(model, processor, folder)
-        provenance = _inherit_records(model.name_or_path, folder)
+        provenance = _inherit_records(model, folder)
         for report in results:
             provenance = provenance.with_report(report)
         provenance = replace(provenance, license=license or provenance.license)
@@ -70,13 +70,12 @@ def publish(
 
 def _save_knowledge(model: PreTrainedModel, processor: SemGenProcessor | None, folder: Path) -> SemGenProcessor | None:
     """Save a generator's processor, or a rotation's word table, and return the processor."""
-    source = model.name_or_path
     if not model.can_generate():
-        _copy(source, WORD_TABLE_NAME, folder)
+        _copy(model, WORD_TABLE_NAME, folder)
         return None
-    if not (processor or checkpoint_file(source, "processor_config.json")):
+    if not (processor or _own_file(model, "processor_config.json")):
         raise ValueError("A generator is of no use without its processor. Pass it as processor=.")
-    processor = processor or AutoProcessor.from_pretrained(source, trust_remote_code=False)
+    processor = processor or AutoProcessor.from_pretrained(model.name_or_path, trust_remote_code=False, **model.origin)
     encoder = processor.contextual_encoder
     for name in (encoder.name if encoder else None, getattr(model.config, "backbone_model", None)):
         if name and Path(name).is_dir():
@@ -85,18 +84,22 @@ def _save_knowledge(model: PreTrainedModel, processor: SemGenProcessor | None, f
     return processor
 
 
-def _inherit_records(source: str, folder: Path) -> Provenance:
+def _inherit_records(model: PreTrainedModel, folder: Path) -> Provenance:
     """The source's records of data and scores, which hold only if the weights are still its own."""
-    provenance = Provenance.of_checkpoint(source)
-    if saved := checkpoint_file(source, SAFE_WEIGHTS_NAME):
+    provenance = Provenance.of_checkpoint(model.name_or_path, **model.origin)
+    if saved := _own_file(model, SAFE_WEIGHTS_NAME):
         old = load_file(saved)
         new = {name: value for file in folder.glob("model*.safetensors") for name, value in load_file(file).items()}
         if old.keys() != new.keys() or not all(torch.equal(old[name].to(new[name].dtype), new[name]) for name in old):
             return provenance.trained_on("Further data that was not recorded")
-        _copy(source, FINGERPRINT_NAME, folder)
+        _copy(model, FINGERPRINT_NAME, folder)
     return provenance
 
 
-def _copy(source: str, name: str, folder: Path) -> None:
-    if file := checkpoint_file(source, name):
+def _own_file(model: PreTrainedModel, name: str) -> str | None:
+    return checkpoint_file(model.name_or_path, name, **model.origin)
+
+
+def _copy(model: PreTrainedModel, name: str, folder: Path) -> None:
+    if file := _own_file(model, name):
         shutil.copyfile(file, folder / name)

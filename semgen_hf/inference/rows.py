@@ -6,7 +6,7 @@ from itertools import islice
 from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.modeling.pipelines import Candidates, SemanticsGenerationPipeline
 from semgen_hf.modeling.queries import Query
-from semgen_hf.modeling.search import Candidate, ranked
+from semgen_hf.modeling.search import Candidate, by_score, distinct
 
 # The known sense of each query, if it has one.
 LookUp = Callable[[list[Query]], Sequence[Mapping[str, object] | None]]
@@ -24,7 +24,8 @@ def gloss_rows(
         for row, query in zip(batch, checked, strict=True):
             found, sense = next(results) if isinstance(query, Query) else (query, None)
             # Sampling gives its texts in no order, and may repeat them.
-            texts = [] if isinstance(found, str) else ranked(Candidate(c["generated_text"], c["score"]) for c in found)
+            given = [] if isinstance(found, str) else [Candidate(c["generated_text"], c["score"]) for c in found]
+            texts = distinct(by_score(given))
             text, score = (texts[0].text, texts[0].score) if texts else (None, None)
             cells: Cells = {f"generated_{generator.generation_task}": text, "score": score}
             if wants_several:

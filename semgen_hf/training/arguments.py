@@ -11,13 +11,14 @@ from typing import NoReturn
 import yaml
 from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArguments
 
+from semgen_hf.hub.bundled import folder_of
 from semgen_hf.modeling.configuration_baseline import BaselineConfig
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.configuration_semgen import SemGenConfig
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
 from semgen_hf.modeling.portable import PortableConfig, Settings
 
-BUNDLED_RECIPES = Path(__file__).parent.parent / "recipes"
+BUNDLED_RECIPES = folder_of("recipes")
 # Trainer has a use_cache of its own, and the dwe_ keys set the layer.
 CONFIG_DEFAULTS = {
     key.name: key.default
@@ -36,7 +37,6 @@ TRAINING_DEFAULTS: Settings = {
     "load_best_model_at_end": True,
     "metric_for_best_model": "perplexity",
     "greater_is_better": False,
-    "restore_callback_states_from_checkpoint": True,
     "ddp_find_unused_parameters": False,
     "dataloader_pin_memory": False,
 }

@@ -1,42 +1,97 @@
 """From rows of a dataset to a batch."""
 
-from dataclasses import dataclass
+import copy
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
+from transformers import PreTrainedModel
 
-from semgen_hf.data.tables.row import Cells
-from semgen_hf.modeling.configuration_generator import LABEL_NAMES
-from semgen_hf.modeling.modeling_generator import GeneratorModel
+from semgen_hf.data.tables.row import Cells, Row
+from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
+from semgen_hf.modeling.modeling_dwe import DWELayer
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.queries import Query
 
+# The processor's columns: those that its attention mask covers, those of one size, and the rest with their padding.
+CONTEXT_COLUMNS = ("input_ids", "attention_mask", "token_type_ids")
+VECTOR_COLUMNS = ("word_embeds", "contextual_embeds", "sense_embeds")
+PADDING = {"char_ids": 0, "headword_ids": IGNORED} | dict.fromkeys(LABEL_NAMES.values(), IGNORED)
 
-@dataclass
-class SemGenCollator:
-    """Turns rows of `build_dataset` into a batch, with labels for each of the model's tasks."""
 
-    processor: SemGenProcessor
-    model: GeneratorModel
-    for_generation: bool = False
+class DataCollatorForSemGen:
+    """Makes a batch for any Trainer, from rows that the processor gave or from rows of text.
 
-    def __call__(self, rows: list[Cells]) -> dict[str, Tensor]:
-        queries = [Query(row["word"], row["context"], tuple(row["span"])) for row in rows]
-        embeds = None
+    It can be pickled, and works on the CPU alone, so it suits a data loader's workers.
+
+    Args:
+        processor: The model's processor.
+        model: Needed only to leave out the labels of a task that it lacks, and for rows with an `area`.
+
+    Example:
+        >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("small"))
+        >>> batch = DataCollatorForSemGen(processor)([{"word": "owl", "definition": "a bird"}, {"word": "elk"}])
+        >>> batch["labels"].ne(-100).sum(1)
+        tensor([3, 0])
+    """
+
+    def __init__(self, processor: SemGenProcessor, model: PreTrainedModel | None = None) -> None:
+        self.processor = processor
+        self.tokenizer = processor  # Under this name, a Trainer saves it with each checkpoint.
+        self.tasks = model.config.tasks if model else tuple(LABEL_NAMES)
+        self.dwe: DWELayer | None = copy.deepcopy(model.encoder.dwe) if model else None
+        if self.dwe:
+            self.dwe.to("cpu", torch.float32)
+        self.for_generation = True
+
+    def __call__(self, rows: Sequence[Cells]) -> dict[str, Tensor]:
+        """The model's inputs for `rows`. It has both kinds of labels, blank if need be, or Trainer gives no loss."""
+        batch = self._padded(rows) if "input_ids" in rows[0] else self._encoded(rows)
+        return {name: torch.full((len(rows), 1), IGNORED) for name in LABEL_NAMES.values()} | batch
+
+    def _padded(self, rows: Sequence[Cells]) -> dict[str, Tensor]:
+        """The processor has padded each row to the longest that it was processed with."""
+        names = [name for name in (*CONTEXT_COLUMNS, *VECTOR_COLUMNS, *PADDING) if name in rows[0]]
+        columns = {name: [torch.as_tensor(row[name]) for row in rows] for name in names}
+        width = max(1, *(int(mask.sum()) for mask in columns["attention_mask"]))
+        batch = {name: torch.stack(columns[name]).float() for name in VECTOR_COLUMNS if name in columns}
+        for name in columns.keys() & CONTEXT_COLUMNS:
+            value = self.processor.tokenizer.pad_token_id if name == "input_ids" else 0
+            batch[name] = _stacked([ids[:width] for ids in columns[name]], value)
+        for name in columns.keys() & PADDING.keys():
+            batch[name] = _stacked([_trimmed(ids, PADDING[name]) for ids in columns[name]], PADDING[name])
+        if "headword_ids" in batch:
+            batch["boundary_mask"] = self.processor.boundary_mask.expand(len(rows), -1)
+        return batch
+
+    def _encoded(self, rows: Sequence[Cells]) -> dict[str, Tensor]:
+        tables = [Row("A row", dict(row)) for row in rows]
+        queries = [self.processor.query(**row.request()) for row in tables]
+        areas, embeds = [row.get("area") for row in rows], None
         if "contextual_embeds" in rows[0]:
-            flat = np.stack([np.frombuffer(row["contextual_embeds"], np.float16) for row in rows])
-            embeds = torch.from_numpy(flat).float().unflatten(1, (-1, self.model.config.contextual_size))
-            embeds[[bool(row["area"]) for row in rows]] = 0
-        seen = [self._view(query, row["area"]) for query, row in zip(queries, rows, strict=True)]
-        batch = self.processor.encode(seen, embeds)
-        for task in self.model.config.tasks:
-            batch[LABEL_NAMES[task]] = self.processor.encode_labels(task, [row[task] for row in rows], queries)
+            embeds = torch.stack([torch.as_tensor(row["contextual_embeds"]) for row in rows]).float()
+            embeds[list(map(bool, areas))] = 0
+        batch = self.processor.encode(list(map(self._view, queries, areas)), embeds)
+        for task in self.tasks:
+            batch[LABEL_NAMES[task]] = self.processor.encode_labels(task, [r.fields()[task] for r in tables], queries)
         return batch | self.processor.encode_headwords(queries) if self.for_generation else batch
 
-    def _view(self, query: Query, area: str) -> Query:
+    def _view(self, query: Query, area: str | None) -> Query:
         if not area:
             return query
-        layer = self.model.encoder.dwe
-        vector = self.processor.word_table.vector(query.word)
-        return Query(vector=layer.view(vector.to(layer.rotation), area).float().cpu())
+        if self.dwe is None:
+            raise ValueError(f"A row shows the area {area!r}. Give the collator a model that has a DWE layer.")
+        return Query(vector=self.dwe.view(self.processor.word_table.vector(query.word), area))
+
+
+def _trimmed(ids: Tensor, padding: int) -> Tensor:
+    """Without the padding at the end of each dimension."""
+    ends = ids.ne(padding).nonzero()
+    return ids[tuple(slice(end + 1) for end in ends.amax(0).tolist())] if len(ends) else ids[(slice(1),) * ids.dim()]
+
+
+def _stacked(rows: list[Tensor], padding: int) -> Tensor:
+    batch = torch.full((len(rows), *map(max, zip(*(row.shape for row in rows), strict=True))), padding)
+    for place, row in zip(batch, rows, strict=True):
+        place[tuple(map(slice, row.shape))] = row
+    return batch

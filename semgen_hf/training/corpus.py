@@ -1,6 +1,7 @@
 """A recipe's training and validation entries: its files, or a mixture of the open data."""
 
 import random
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +25,9 @@ def load_corpus(
     if args.train_file:
         if args.semcor or args.wiktionary:
             raise ValueError("semcor and wiktionary add to WordNet, which train_file replaces. Give one or the other.")
+        if args.row_counts:
+            message = "mixture counts rows of the open data, and is not applied to train_file. Use max_train_rows."
+            warnings.warn(message, stacklevel=2)
         train = read_entries(args.train_file, chosen_columns(args))
         if not args.validation_file:
             train, validation = _hold_out(train)

@@ -3,26 +3,35 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import datasets
-import torch
+import numpy as np
+from torch.types import Device
 
 from semgen_hf.data.entry import Entry, queries_for
+from semgen_hf.data.tables.reading import entry_of
+from semgen_hf.data.tables.row import Row
+from semgen_hf.inference.processes import own_device
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Span
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 
 
 def build_dataset(
-    entries: Sequence[Entry], processor: SemGenProcessor, cache_dir: str | os.PathLike | None = None
+    entries: Sequence[Entry] | datasets.Dataset,
+    processor: SemGenProcessor,
+    cache_dir: str | os.PathLike | None = None,
+    device: Device = None,
 ) -> datasets.Dataset:
     """Locate each entry's target, and compute its frozen contextual embedding once.
 
     Args:
-        entries: The rows to train or score on.
+        entries: The rows to train or score on: entries, or a dataset with the columns of docs/files.md.
         processor: The model's processor.
         cache_dir: Where the embeddings are kept: by default in the cache of `datasets`.
+        device: Where they are computed: by default on the accelerator, if there is one.
 
     Returns:
         A row for each entry, in order, for `SemGenTrainer`.
@@ -32,6 +41,8 @@ def build_dataset(
         >>> build_dataset([Entry("mouse", "Two mice ran.", "a small rodent")], processor, "cache")[0]["span"]
         [4, 8]
     """
+    if isinstance(entries, datasets.Dataset):
+        entries = [entry_of(Row(f"Row {number}", cells)) for number, cells in enumerate(entries, 1)]
     queries = queries_for(entries, processor)
     dataset = datasets.Dataset.from_dict(
         {
@@ -49,25 +60,27 @@ def build_dataset(
     targets = [(query.context, query.span) for query in queries]
     # Sorted, the rows that share a sentence fall in one batch, and the sentence is encoded once.
     distinct = sorted(set(targets), key=lambda target: (len(target[0]), target))
-    cached = _embed(distinct, processor.contextual_encoder, cache_dir)
+    cached = _embed(distinct, processor.contextual_encoder, cache_dir, device)
     row_of = {target: row for row, target in enumerate(distinct)}
+    dataset = dataset.add_column("cached_row", [row_of[target] for target in targets])
+    return dataset.with_transform(partial(_with_embeds, cached, processor.contextual_encoder.shape))
 
-    def add_embeds(batch: dict[str, list]) -> dict[str, list]:
-        return batch | cached[batch["target"]] if "target" in batch else batch
 
-    return dataset.add_column("target", [row_of[target] for target in targets]).with_transform(add_embeds)
+def _with_embeds(cached: datasets.Dataset, shape: tuple[int, int], batch: dict[str, list]) -> dict[str, list]:
+    if "cached_row" not in batch:
+        return batch
+    rows = cached[batch["cached_row"]]["contextual_embeds"]
+    return batch | {"contextual_embeds": [np.frombuffer(row, np.float16).reshape(shape).copy() for row in rows]}
 
 
 def _embed(
-    targets: list[tuple[str, Span]], encoder: ContextualEncoder, cache_dir: str | os.PathLike | None
+    targets: list[tuple[str, Span]], encoder: ContextualEncoder, cache_dir: str | os.PathLike | None, device: Device
 ) -> datasets.Dataset:
     # A local folder has no revision, and may be overwritten.
     folder = Path(encoder.name)
     stamps = sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else None
     key = hashlib.sha256(repr((encoder.name, encoder.revision, stamps, targets)).encode()).hexdigest()[:32]
-    cache = Path(cache_dir or Path(datasets.config.HF_DATASETS_CACHE) / "semgen")
-    cache.mkdir(parents=True, exist_ok=True)
-    device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
+    device = own_device(None) if device is None else device
 
     def embed(contexts: list[str], spans: list[Span]) -> dict[str, list[bytes]]:
         return {"contextual_embeds": [row.tobytes() for row in encoder(contexts, spans, device).half().numpy()]}
@@ -78,7 +91,13 @@ def _embed(
         batched=True,
         input_columns=["context", "span"],
         remove_columns=["context", "span"],
-        cache_file_name=str(cache / f"contextual-{key}.arrow"),
+        cache_file_name=str(cache_folder(cache_dir) / f"contextual-{key}.arrow"),
         new_fingerprint=key,
         desc="Contextual embeddings",
     )
+
+
+def cache_folder(cache_dir: str | os.PathLike | None) -> Path:
+    folder = Path(cache_dir or Path(datasets.config.HF_DATASETS_CACHE) / "semgen")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -2,10 +2,9 @@
 
 import copy
 import math
-import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import datasets
 from transformers import AutoModel, AutoProcessor
@@ -16,38 +15,35 @@ from semgen_hf.modeling.modeling_generator import GeneratorModel
 from semgen_hf.modeling.modeling_semgen import SemGenDecoder
 
 from .arguments import Recipe
+from .dataset import cache_folder
 from .resuming import last_checkpoint
 from .trainer import SemGenTrainer
 
 SAVE_STEPS = 500
 
 
-def pretrain(recipe: Recipe, initial: Path) -> Path:
-    """Train the model in `initial` on the recipe's text, or resume that, and give the folder of the result."""
-    training, folder = copy.copy(recipe.training), Path(recipe.training.output_dir) / "pretrained"
+def pretrain(recipe: Recipe, initial: Path, folder: Path) -> Path:
+    """Train the model in `initial` on the recipe's text, or resume that, and give the `folder` of the result."""
+    training = copy.copy(recipe.training)
     if (folder / "trainer_state.json").exists():
         return folder
     resume = last_checkpoint(str(folder))
-    with TemporaryDirectory() as cache:  # On disk, since WikiText-103 has four million sentences.
-        text = _as_dataset(recipe.args.pretrain_file, cache)
-        batch = training.train_batch_size * training.gradient_accumulation_steps * training.world_size
-        steps = math.ceil(recipe.args.epochs_of_pretraining * len(text) / batch)
-        training.max_steps = min(steps, training.max_steps) if training.max_steps > 0 else steps
-        training.output_dir, training.push_to_hub, training.ddp_find_unused_parameters = str(folder), False, True
-        training.eval_strategy, training.eval_on_start, training.load_best_model_at_end = (
-            IntervalStrategy.NO,
-            False,
-            False,
-        )
-        training.save_strategy, training.save_steps, training.save_total_limit = SaveStrategy.STEPS, SAVE_STEPS, 1
-        training.metric_for_best_model, training.train_sampling_strategy = None, "random"
-        trainer = SemGenTrainer(
-            model=_starting_from_zero(AutoModel.from_pretrained(resume or initial)),
-            args=training,
-            train_dataset=text.with_transform(_unconditional),
-            processing_class=AutoProcessor.from_pretrained(resume or initial),
-        )
-        trainer.train(resume_from_checkpoint=resume)
+    text = _as_dataset(Path(recipe.args.pretrain_file or ""), cache_folder(recipe.args.cache_dir))
+    batch = training.train_batch_size * training.gradient_accumulation_steps * training.world_size
+    steps = math.ceil(recipe.args.epochs_of_pretraining * len(text) / batch)
+    training.max_steps = min(steps, training.max_steps) if training.max_steps > 0 else steps
+    training.output_dir, training.push_to_hub, training.ddp_find_unused_parameters = str(folder), False, True
+    training.eval_strategy, training.eval_on_start, training.load_best_model_at_end = IntervalStrategy.NO, False, False
+    training.save_strategy, training.save_steps, training.save_total_limit = SaveStrategy.STEPS, SAVE_STEPS, 1
+    training.metric_for_best_model, training.train_sampling_strategy = None, "random"
+    model = _starting_from_zero(AutoModel.from_pretrained(resume or initial))
+    trainer = SemGenTrainer(
+        model=model,
+        args=training,
+        train_dataset=text.with_transform(partial(_unconditional, model.config.embedding_size)),
+        processing_class=AutoProcessor.from_pretrained(resume or initial),
+    )
+    trainer.train(resume_from_checkpoint=resume)
     trainer.save_model()
     trainer.save_state()
     trainer.accelerator.wait_for_everyone()
@@ -62,19 +58,20 @@ def _starting_from_zero(model: GeneratorModel) -> GeneratorModel:
     return model
 
 
-def _sentences(path: str | os.PathLike) -> Iterator[dict[str, str]]:
+def _sentences(path: Path, stamp: object) -> Iterator[dict[str, str]]:
     return ({"text": sentence} for sentence in read_sentences(path))
 
 
-def _as_dataset(path: str | None, cache: str) -> datasets.Dataset:
+def _as_dataset(path: Path, cache: Path) -> datasets.Dataset:
+    """On disk, since WikiText-103 has four million sentences. It stays there: Windows cannot delete a mapped file."""
+    stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None  # Part of the cache's key
+    arguments = {"path": path.resolve(), "stamp": stamp}
     try:
-        return datasets.Dataset.from_generator(_sentences, cache_dir=cache, gen_kwargs={"path": path})
+        return datasets.Dataset.from_generator(_sentences, cache_dir=str(cache), gen_kwargs=arguments)
     except datasets.exceptions.DatasetGenerationError as error:
         raise (error.__cause__ or error) from None
 
 
-def _unconditional(batch: dict[str, list[str]]) -> dict[str, list]:
-    """Rows as `build_dataset` gives them."""
+def _unconditional(size: int, batch: dict[str, list[str]]) -> dict[str, list]:
     texts = batch["text"]
-    blanks = {name: [""] * len(texts) for name in ("word", "context", "area")}
-    return blanks | {"span": [(0, 0)] * len(texts), "definition": texts, "usage": texts}
+    return {"vector": [[0.0] * size] * len(texts), "definition": texts, "usage": texts}

@@ -1,9 +1,20 @@
 """Finding the checkpoint that a run goes on from, and checking that it may."""
 
+import hashlib
 import json
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from .arguments import Recipe
+from transformers import EarlyStoppingCallback, TrainerState, TrainingArguments
+
+from semgen_hf.data.entry import Entry
+from semgen_hf.modeling.portable import MODEL_FILES, check_files
+
+from .arguments import CONFIG_DEFAULTS, Recipe
 
 
 def last_checkpoint(output_dir: str) -> str | None:
@@ -18,11 +29,64 @@ def last_checkpoint(output_dir: str) -> str | None:
     return None
 
 
-def check_resumable(checkpoint: str, recipe: Recipe) -> None:
+def digest_of(entries: Sequence[Entry]) -> str:
+    """It stands in a run's config, as `training_rows`."""
+    digest = hashlib.sha256()
+    for entry in entries:
+        digest.update(
+            ascii((entry.word, entry.context, entry.definition, entry.usage, entry.span, entry.area)).encode()
+        )
+    return digest.hexdigest()[:16]
+
+
+def check_resumable(checkpoint: str | os.PathLike, recipe: Recipe, digest: str) -> None:
+    check_files(checkpoint, MODEL_FILES)
     saved = json.loads((Path(checkpoint) / "config.json").read_bytes())
+    saved = {key: CONFIG_DEFAULTS[key] for key in recipe.config} | saved  # An older release knew fewer values.
     for key, value in recipe.config.items():
-        if key != "vocab_size" and saved.get(key) != value:  # A small corpus does not fill the vocabulary.
+        if key != "vocab_size" and saved[key] != value:  # A small corpus does not fill the vocabulary.
             raise ValueError(
-                f"{checkpoint} has {key}={saved.get(key)!r} and the recipe {value!r}, so the run cannot resume. "
+                f"{checkpoint} has {key}={saved[key]!r} and the recipe {value!r}, so the run cannot resume. "
                 "Choose another --output_dir."
             )
+    if saved.get("training_rows", digest) != digest:
+        raise ValueError(
+            f"{checkpoint} was trained on other rows than {recipe.args.train_file or 'the open data'} now gives, so "
+            "the run cannot resume. Choose another --output_dir, and start from the model with --model_name_or_path."
+        )
+
+
+class ResumableEarlyStopping(EarlyStoppingCallback):
+    """It goes on counting after a resume, under the recipe's patience, and also if the run had none before."""
+
+    def on_train_begin(self, args: TrainingArguments, state: TrainerState, *more: Any, **kwargs: Any) -> None:
+        super().on_train_begin(args, state, *more, **kwargs)
+        self.early_stopping_patience_counter = _stalls(state)
+        state.stateful_callbacks[type(self).__name__] = self.state()
+
+
+def _stalls(state: TrainerState) -> int:
+    saved = state.stateful_callbacks.get(ResumableEarlyStopping.__name__)
+    return saved["attributes"]["early_stopping_patience_counter"] if saved else 0
+
+
+def finished_state(checkpoint: str, recipe: Recipe) -> TrainerState | None:
+    """The checkpoint's state, if the recipe asks for no more. Trainer itself would take another step."""
+    state, training = TrainerState.load_from_json(Path(checkpoint) / "trainer_state.json"), recipe.training
+    has_stalled = _stalls(state) >= (recipe.args.early_stopping_patience or math.inf)
+    done, wanted = (
+        (state.global_step, training.max_steps) if training.max_steps > 0 else (state.epoch, training.num_train_epochs)
+    )
+    return state if has_stalled or done >= wanted else None
+
+
+@contextmanager
+def kept_from_the_hub(folder: Path, training: TrainingArguments) -> Iterator[Path]:
+    """Trainer pushes all of the output folder but names that start with "_", so the folder has one for the time."""
+    hidden = folder.with_name(f"_{folder.name}")
+    with training.main_process_first(local=training.save_on_each_node):
+        if training.should_save and folder.exists():
+            folder.rename(hidden)
+    yield hidden
+    if training.should_save and hidden.exists():
+        hidden.rename(folder)

@@ -7,14 +7,13 @@ from itertools import chain
 
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoProcessor, GenerationConfig, PreTrainedTokenizerFast
-from transformers.utils import cached_file
 
 from semgen_hf.data.corpora.prose import read_sentences
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
 from semgen_hf.data.vectors.adagram import read_adagram
 from semgen_hf.data.vectors.reading import read_vectors
-from semgen_hf.hub.bundled import bundled_names, load_dwe, resolve_model
+from semgen_hf.hub.bundled import bundled_names, load_dwe, load_word_table, resolve_model
 from semgen_hf.modeling.configuration_baseline import BaselineConfig
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
@@ -28,7 +27,7 @@ from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
 from semgen_hf.modeling.processing_baseline import BaselineProcessor
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
-from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
+from semgen_hf.modeling.word_table import WordTable
 
 from .arguments import Recipe, RecipeArguments
 from .priors import log_frequencies, token_vectors, warm_prefix
@@ -40,7 +39,7 @@ GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cac
 
 def word_table_for(args: RecipeArguments) -> WordTable:
     if source := args.model_name_or_path or (args.word_vectors in bundled_names() and args.word_vectors):
-        return WordTable.load(cached_file(resolve_model(source), WORD_TABLE_NAME))
+        return load_word_table(source)
     if not args.word_vectors:
         raise ValueError("The recipe names no word vectors. Add --word_vectors FILE, a GloVe or word2vec file.")
     table = read_vectors(args.word_vectors, args.max_words, args.trust_pickle)

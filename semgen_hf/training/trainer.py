@@ -20,7 +20,7 @@ from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
 from semgen_hf.modeling.generation import max_new_tokens, settings_in_effect
 from semgen_hf.modeling.modeling_generator import SemGenOutput
 
-from .collator import SemGenCollator
+from .collator import DataCollatorForSemGen
 
 
 class SemGenTrainer(Seq2SeqTrainer):
@@ -30,8 +30,8 @@ class SemGenTrainer(Seq2SeqTrainer):
     `predict(dataset, task="usage")` generates in the dataset's order and returns that task's references.
 
     Args:
-        *args, **kwargs: Those of `Seq2SeqTrainer`, with the processor as `processing_class`. Label smoothing is
-            not supported.
+        *args, **kwargs: Those of `Seq2SeqTrainer`, with the processor as `processing_class`. A dataset has columns
+            of text, or the processor's output, or comes from `build_dataset`. Label smoothing is not supported.
 
     Example:
         >>> path = semgen_hf.checkpoint("small")
@@ -52,7 +52,8 @@ class SemGenTrainer(Seq2SeqTrainer):
         if self.args.label_smoothing_factor:
             raise ValueError("label_smoothing_factor is not supported. Leave it at 0.")
         if kwargs.get("data_collator") is None and len(args) < 3:
-            self.data_collator = SemGenCollator(self.processing_class, self.model, self.args.predict_with_generate)
+            self.data_collator = DataCollatorForSemGen(self.processing_class, self.model)
+            self.data_collator.for_generation = self.args.predict_with_generate
 
     def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
         torch.set_flush_denormal(True)  # A CPU is slow on the tiny probabilities of a trained softmax.

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import os
 import subprocess
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from conftest import ENTRIES, column, write_jsonl
+
+from semgen_hf.cli import main
 
 pytestmark = pytest.mark.filterwarnings("default")
 
@@ -118,3 +121,9 @@ def test_a_model_of_the_wrong_kind_or_task_is_named(semgen, make_model, encoder,
     make_model().save_pretrained(tmp_path)
     assert "no 'usage' task" in semgen("use", "go", "--model", tmp_path)[2]
     assert "of type 'bert'" in semgen("use", "go", "--model", encoder)[2]
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(trained, monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["define", "łódź", "--model", trained, "--json"]) == 0
+    assert json.loads(sys.stdout.buffer.getvalue())["word"] == "łódź"

@@ -1,4 +1,5 @@
 import gzip
+import re
 import struct
 import zipfile
 
@@ -133,3 +134,9 @@ def test_exported_vectors_come_back_exactly_here_and_in_gensim(tmp_path_factory,
     ours, theirs = read_vectors(path), KeyedVectors.load_word2vec_format(path, binary=True)
     assert ours.words == theirs.index_to_key == list(vectors)
     assert ours.values.tolist() == theirs.vectors.tolist() == list(vectors.values())
+
+
+def test_the_first_word_follows_the_header_as_word2vecs_own_reader_expects(tmp_path):
+    write_vectors([WordTable(["owl"], torch.ones(1, 2))], tmp_path / "v.bin")
+    count, size, word = re.match(rb"(\d+) (\d+)([^ ]*) ", (tmp_path / "v.bin").read_bytes()).groups()
+    assert (int(count), int(size), word) == (1, 2, b"\nowl")

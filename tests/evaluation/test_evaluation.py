@@ -5,8 +5,10 @@ import evaluate
 import pytest
 import torch
 from conftest import ENTRIES, INFLECTIONS, column, write_jsonl
+from rouge_score.tokenizers import DefaultTokenizer
 from transformers import GPT2Config, GPT2LMHeadModel
 
+import semgen_hf
 from semgen_hf.data import Entry
 from semgen_hf.evaluation import (
     ContainsHeadword,
@@ -20,6 +22,7 @@ from semgen_hf.evaluation import (
 )
 from semgen_hf.evaluation.bootstrap import mean_with_interval
 from semgen_hf.evaluation.controls import damaged_inputs, nearest_glosses
+from semgen_hf.evaluation.metrics import words_of
 from semgen_hf.modeling.inflections import Inflections
 
 
@@ -138,3 +141,47 @@ def test_evaluate_scores_usages_on_the_open_benchmark(semgen, trained, wordnet_f
     scores = {name: system["full"] for name, system in report["systems"].items()}
     assert report["rows"]["full"] == 2 and {"constant answer", "unconstrained"} < scores.keys()
     assert scores["model"]["contains_headword"]["value"] == scores["references"]["rouge_l"]["value"] == 100
+
+
+SAME_AND_OTHER = [
+    ("маленькое животное", "большое животное"),
+    ("कि का", "की का"),  # The first words differ only in a vowel sign.
+    ("小狗", "小猫"),
+    ("été chaud", "ôté chaud"),
+]
+
+
+@pytest.mark.parametrize(("text", "other"), SAME_AND_OTHER)
+def test_overlap_is_scored_in_any_script(text, other):
+    rouge, bleu = (
+        kind().compute(predictions=[text, other], references=[text] * 2, per_row=True)[kind.key]
+        for kind in (RougeL, SentenceBleu)
+    )
+    assert rouge == [100, 50] and bleu[0] == 100 > bleu[1] > 0
+
+
+def test_english_is_split_as_rouge_score_splits_it():
+    text = "(Of a dog's) well_known, e-mail; 3.5% U.S."
+    assert words_of(text) == DefaultTokenizer().tokenize(text)
+
+
+def test_every_metric_loads_by_evaluate_and_combines_offline(encoder, make_backbone, monkeypatch, tmp_path):
+    monkeypatch.setattr("evaluate.config.HF_EVALUATE_OFFLINE", True)
+    names = ["bleu", "rouge_l", "contains_headword", "copies_context", "loops", "distinct_bigrams"]
+    models = {"meaning": encoder, "fluency": make_backbone("gpt2")}
+    loaded = [evaluate.load(semgen_hf.metric(name), model=model) for name, model in models.items()]
+    combined = evaluate.combine([*map(semgen_hf.metric, names), *loaded])
+    assert {type(module).__name__ for module in combined.evaluation_modules} == set(semgen_hf.evaluation.__all__)
+    columns = {"predictions": ["a bank"], "references": ["a bank"], "words": ["mouse"], "contexts": ["a mouse"]}
+    scores = combined.compute(**columns)
+    assert len(scores) == 8 and (scores["rouge_l"], scores["meaning"]) == pytest.approx((100, 1))
+    combined.add_batch(**columns)
+    assert combined.compute() == scores
+
+
+def test_meaning_takes_its_headwords_or_does_without(encoder):
+    meaning, row = Meaning(encoder), {"predictions": ["a bank mouse"], "references": ["a mouse"]}
+    assert meaning.compute(**row)["meaning"] < 0.999 < meaning.compute(**row, words=["bank"])["meaning"]
+    meaning.add_batch(**row, words=["bank"])
+    meaning.add(prediction="a bank mouse", reference="a mouse", words="bank")
+    assert meaning.compute()["meaning"] > 0.999

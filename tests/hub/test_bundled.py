@@ -8,7 +8,6 @@ from conftest import nearest_senses
 from transformers import AutoModel, pipeline
 
 import semgen_hf
-from semgen_hf.data import read_vectors
 from semgen_hf.evaluation import ContainsHeadword, Loops
 from semgen_hf.hub.bundled import BUNDLE, bundled_names
 from semgen_hf.hub.bundling import bundle
@@ -67,8 +66,12 @@ def test_each_model_has_a_card_and_together_they_stay_under_60_mb():
 def test_a_damaged_cache_folder_is_assembled_again(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
     folder = Path(semgen_hf.checkpoint("dwe"))
+    files = {file: file.read_bytes() for file in folder.iterdir()}
     (folder / "word_table.safetensors").unlink()
-    assert tmp_path in folder.parents and "turkey" in read_vectors(semgen_hf.checkpoint("dwe")).words
+    (folder / "model.safetensors").write_bytes(files[folder / "model.safetensors"][:-4] + b"oops")
+    (folder / "config.json").write_text("{")
+    assert tmp_path in folder.parents and semgen_hf.checkpoint("dwe") == str(folder)
+    assert files == {file: file.read_bytes() for file in folder.iterdir()}
 
 
 def test_bundling_halves_the_weights_and_refuses_another_word_table(trained, tmp_path):

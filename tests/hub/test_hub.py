@@ -23,10 +23,12 @@ from transformers import AutoModel, pipeline
 from semgen_hf.cli import main
 from semgen_hf.data.tables.reading import read_table
 
-gru, lm, dwe, report, rows = *sys.argv[1:5], json.loads(sys.argv[5])
+gru, lm, dwe, report, rows = *sys.argv[1:5], json.loads(sys.argv[6])
 with contextlib.redirect_stdout(sys.stderr):
     assert main(["push", gru, "tester/gru", "--private", "--license", "mit", "--results", report]) == 0
     assert main(["push", dwe, "dwe"]) == 0
+    recipe = ["train", sys.argv[5], "--output_dir", "run", "--pretrain_file", "prose.txt"]
+    assert main([*recipe, "--push_to_hub", "true", "--hub_model_id", "tester/run"]) == 0
 model = AutoModel.from_pretrained(lm)
 model.push_to_hub("tester/lm")
 with torch.no_grad():
@@ -60,6 +62,18 @@ for name, snippet in snippets.items():
     found[name] = names["dwe"](torch.ones(8)).last_hidden_state.tolist() if name == "dwe" else names["generate"](rows)
 print(json.dumps(found))
 """
+AT_A_REVISION = """
+import json, sys
+import semgen_hf
+from transformers import AutoModel, pipeline
+
+origin = {"revision": "old", "token": sys.argv[1]}
+model = AutoModel.from_pretrained("tester/moved", **origin)
+task = "definition-generation"
+generators = [pipeline(task, model=model), pipeline(task, "tester/moved", **origin)]
+model.push_to_hub("tester/copy", token=sys.argv[1])
+print(json.dumps([generator.processor.context_window for generator in generators]))
+"""
 REPORT = {
     "task": "definition",
     "data": "<b>mine</b>.csv",
@@ -76,9 +90,9 @@ def hub():
         server.shutdown()
 
 
-def run(hub, home, script, *arguments):
+def run(hub, home, script, *arguments, token=TOKEN):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-    environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_TOKEN": TOKEN, "HF_HUB_DISABLE_XET": "1"}
+    environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_TOKEN": token, "HF_HUB_DISABLE_XET": "1"}
     environment |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
     command = [sys.executable, "-c", script, *arguments, json.dumps(ENTRIES)]
     process = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
@@ -93,12 +107,13 @@ def rotation():
 
 
 @pytest.fixture(scope="module")
-def pushed(hub, trained, trained_lm, rotation, tmp_path_factory):
+def pushed(hub, trained, trained_lm, rotation, recipe, tmp_path_factory):
     home = tmp_path_factory.mktemp("pusher")
     rotation.save_pretrained(home / "rotation")
     (home / "report.json").write_text(json.dumps(REPORT))
+    (home / "prose.txt").write_text("A mouse ran by.")
     hub.repos["tester/words"] = {"train.jsonl": b'{"word": "owl"}\n', "test.jsonl": b'{"word": "elk"}\n'}
-    return run(hub, home, WITH_THE_PACKAGE, trained, trained_lm, home / "rotation", home / "report.json")
+    return run(hub, home, WITH_THE_PACKAGE, trained, trained_lm, home / "rotation", home / "report.json", recipe)
 
 
 def card_of(hub, name):
@@ -174,3 +189,20 @@ def test_trainer_writes_our_card(make_model, processor, tmp_path):
     trainer_for(make_model(), processor, tmp_path, hub_model_id="tester/mine").create_model_card(license="mit")
     card = ModelCard.load(tmp_path / "README.md")
     assert card.data.license == "mit" and 'model="tester/mine"' in card.text
+
+
+def test_a_model_keeps_the_revision_and_token_that_it_was_loaded_with(pushed, hub, tmp_path):
+    old = hub.repos["tester/gru"]
+    settings = json.loads(old["processor_config.json"]) | {"context_window": 7}
+    hub.repos["tester/moved"] = old | {"processor_config.json": json.dumps(settings).encode()}
+    hub.branches["tester/moved", "old"] = old
+    hub.private.add("tester/moved")
+    assert run(hub, tmp_path, AT_A_REVISION, TOKEN, token="hf_other") == [150, 150]
+    copy = hub.repos["tester/copy"]
+    assert copy["processor_config.json"] == old["processor_config.json"] and "training_fingerprint.safetensors" in copy
+    assert not [name for name, content in copy.items() if TOKEN.encode() in content]
+
+
+def test_training_pushes_the_model_and_none_of_its_stages(pushed, hub):
+    files = hub.repos["tester/run"]
+    assert {"model.safetensors", "word_table.safetensors"} <= files.keys() and not any("/" in name for name in files)

@@ -1,14 +1,13 @@
-"""Two real CPU processes on loopback."""
+"""Two real CPU processes on loopback, as one node and as two."""
 
 import json
 import os
 import socket
 import subprocess
 import sys
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from accelerate.commands.config.config_args import load_config_from_file
 from conftest import ENTRIES, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -39,29 +38,46 @@ UNEVEN = [entry | {"usage" if i % 3 else "definition": None} for i, entry in enu
 SCORED = [*ENTRIES, ENTRIES[0] | {"context": "A steep bank."}]
 ROWS = [{"id": i, "word": entry["word"], "context": f"{entry['context']} {i}"} for i, entry in enumerate(ENTRIES * 2)]
 ROWS[4]["span"] = [90, 99]
+ACCELERATE = f"accelerate.commands.launch --main_process_port {{port}} --config_file {BUNDLED_RECIPES}/accelerate"
+# With a GPU config, accelerate starts torchrun. So the two nodes test both our config and torchrun's own flags.
+LAYOUTS = {
+    "one node": [f"{ACCELERATE}/multi_gpu.yaml"],
+    "two nodes": [
+        f"{ACCELERATE}/multi_node.yaml --num_processes 2 --main_process_ip 127.0.0.1 --machine_rank 0",
+        "torch.distributed.run --nnodes 2 --node_rank 1 --master_addr 127.0.0.1 --master_port {port}",
+    ],
+}
 ONE_PLAIN_STEP = "--max_steps 1 --optim sgd --learning_rate 1 --max_grad_norm 0 --load_best_model_at_end false"
 
 
-def launch(folder, launcher, commands):
+def launch(folder, launchers, commands):
+    """Each launcher is a node."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     (folder / "worker.py").write_text(WORKER)
     commands = {name: [str(word) for word in command] for name, command in commands.items()}
-    process = subprocess.run(
-        [sys.executable, "-m", *launcher.format(port=port).split(), "worker.py", json.dumps(commands)],
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"},
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert process.returncode == 0, process.stderr
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
+
+    def run(launcher):
+        command = [sys.executable, "-m", *launcher.format(port=port).split(), "worker.py", json.dumps(commands)]
+        return subprocess.run(
+            command, env=os.environ | loopback, cwd=folder, capture_output=True, text=True, timeout=600
+        )
+
+    with ThreadPoolExecutor() as nodes:
+        for process in nodes.map(run, launchers):
+            assert process.returncode == 0, process.stderr[-6000:]
     return [json.loads((folder / f"notes.{rank}.json").read_text()) for rank in range(2)]
 
 
+@pytest.fixture(scope="module", params=LAYOUTS)
+def layout(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(layout, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
     for name, rows in {"uneven": UNEVEN, "scored": SCORED, "rows": ROWS}.items():
         write_jsonl(folder / f"{name}.jsonl", rows)
@@ -85,45 +101,52 @@ def training(folder, recipe, start, name, batch_size):
 
 
 @pytest.fixture(scope="module")
-def untrained(recipe, lm_recipe, folder):
-    for name, file in {"gru": recipe, "lm": lm_recipe}.items():
-        assert main(["train", str(file), "--output_dir", f"{folder}/{name}-start", "--max_steps", "2"]) == 0
-    return {"gru": (recipe, folder / "gru-start"), "lm": (lm_recipe, folder / "lm-start")}
+def untrained(recipe, lm_recipe, tmp_path_factory):
+    starts = {name: (file, tmp_path_factory.mktemp(name)) for name, file in {"gru": recipe, "lm": lm_recipe}.items()}
+    for file, start in starts.values():
+        assert main(["train", str(file), "--output_dir", str(start), "--max_steps", "2"]) == 0
+    return starts
 
 
 @pytest.fixture(scope="module")
-def under_accelerate(folder, untrained, trained):
+def launched(layout, folder, untrained, trained):
     commands = {name: [*training(folder, *run, name, 3), "--ddp_backend", "gloo"] for name, run in untrained.items()}
     commands["define"] = ["define", "--input", "rows.jsonl", "--output", "out.jsonl", "--model", trained]
     commands["define"] += ["--device", "cpu"]
     (folder / "prose.txt").write_text("\n".join(entry["usage"] for entry in ENTRIES))
     commands["pretrain"] = ["train", untrained["gru"][0], "--pretrain_file", "prose.txt", "--output_dir", "warm"]
     commands["pretrain"] += ["--ddp_backend", "gloo"]
-    launcher = f"accelerate.commands.launch --config_file {BUNDLED_RECIPES}/accelerate/multi_gpu.yaml"
-    return launch(folder, launcher + " --main_process_port {port}", commands)
+    commands["evaluate"] = evaluation(folder, trained)
+    return launch(folder, LAYOUTS[layout], commands)
+
+
+def evaluation(folder, trained):
+    command = ["evaluate", "--data", folder / "scored.jsonl", "--model", trained, "--device", "cpu", "--json"]
+    return [*command, "--no-controls", "--scoring-models"]
 
 
 @pytest.mark.parametrize("name", ["gru", "lm"])
 def test_two_processes_take_the_step_of_one_and_count_each_validation_row_once(
-    semgen, folder, untrained, under_accelerate, name
+    semgen, folder, untrained, launched, name
 ):
-    assert [(notes["world"], notes[name]["status"]) for notes in under_accelerate] == [(2, 0)] * 2
+    assert [(notes["world"], notes[name]["status"]) for notes in launched] == [(2, 0)] * 2
     status, output, _ = semgen(*training(folder, *untrained[name], f"{name}-alone", 6))
-    start, alone, together = (load_file(folder / f"{name}{end}/model.safetensors") for end in ("-start", "-alone", ""))
+    runs = (untrained[name][1], folder / f"{name}-alone", folder / name)
+    start, alone, together = (load_file(run / "model.safetensors") for run in runs)
     assert status == 0 and max((alone[key] - start[key]).abs().max() for key in start) > 0.01
     assert_close(together, alone, atol=1e-4, rtol=1e-4)
     shared = json.loads((folder / f"{name}.0.out").read_text())
     assert shared["eval_perplexity"] == pytest.approx(json.loads(output)["eval_perplexity"], rel=1e-3)
 
 
-def test_two_processes_pretrain_and_then_train(folder, under_accelerate):
-    assert [notes["pretrain"]["status"] for notes in under_accelerate] == [0, 0]
+def test_two_processes_pretrain_and_then_train(folder, launched):
+    assert [notes["pretrain"]["status"] for notes in launched] == [0, 0]
     states = [json.loads((folder / name / "trainer_state.json").read_text()) for name in ("warm/pretrained", "warm")]
     assert [state["global_step"] for state in states] == [1, 4]
 
 
-def test_define_shares_the_rows_and_repeats_loses_or_reorders_none(semgen, folder, trained, under_accelerate):
-    first, second = (notes["define"] for notes in under_accelerate)
+def test_define_shares_the_rows_and_repeats_loses_or_reorders_none(semgen, folder, trained, launched):
+    first, second = (notes["define"] for notes in launched)
     assert (first["status"], len(first["rows"]), len(second["rows"])) == (1, 6, 5)
     assert sorted(first["rows"] + second["rows"]) == sorted(row["context"] for row in ROWS if "span" not in row)
 
@@ -133,17 +156,9 @@ def test_define_shares_the_rows_and_repeats_loses_or_reorders_none(semgen, folde
         assert ours == theirs | {"score": pytest.approx(theirs["score"], abs=1e-4)}
 
 
-def test_evaluate_gives_one_report_and_the_same_as_one_process(semgen, folder, trained, tmp_path):
-    command = ["evaluate", "--data", folder / "scored.jsonl", "--model", trained, "--device", "cpu", "--json"]
-    command += ["--no-controls", "--scoring-models"]
-    launcher = "torch.distributed.run --nproc_per_node 2 --master_addr 127.0.0.1 --master_port {port}"
-    notes = launch(tmp_path, launcher, {"evaluate": command})
-    assert [len(rank["evaluate"]["rows"]) for rank in notes] == [4, 3]
-    together, alone = json.loads((tmp_path / "evaluate.0.out").read_text()), json.loads(semgen(*command)[1])
+def test_evaluate_gives_one_report_and_the_same_as_one_process(semgen, folder, trained, launched):
+    assert [len(rank["evaluate"]["rows"]) for rank in launched] == [4, 3]
+    together = json.loads((folder / "evaluate.0.out").read_text())
+    alone = json.loads(semgen(*evaluation(folder, trained))[1])
     assert (together["outputs"], together["signature"]) == (alone["outputs"], alone["signature"])
-    assert not (tmp_path / "evaluate.1.out").read_text()
-
-
-def test_the_multi_node_config_is_one_that_accelerate_reads():
-    config = load_config_from_file(str(Path(BUNDLED_RECIPES, "accelerate/multi_node.yaml")))
-    assert (config.num_machines, config.num_processes) == (2, 8)
+    assert not (folder / "evaluate.1.out").read_text()

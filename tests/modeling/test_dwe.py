@@ -9,7 +9,7 @@ import torch
 from conftest import write_text_vectors
 from gensim.models import KeyedVectors
 from torch.testing import assert_close
-from transformers import AutoModel
+from transformers import AutoModel, AutoModelForMaskedLM
 
 from semgen_hf import AreaIndex, DWEConfig, DWELayer, DWEModel
 from semgen_hf.data.attributes import LabelledWords, read_attributes, wordnet_attributes
@@ -283,3 +283,34 @@ def test_the_noise_is_the_papers_unless_it_is_scaled_by_the_keep_rate(scale_nois
     torch.manual_seed(0)
     noise = model(torch.tensor([1.0, 0, 0]).expand(20_000, 3)).logits.detach()
     assert (noise.mean().item(), noise.std().item()) == pytest.approx((scale, 2 * scale), rel=0.05)
+
+
+@pytest.mark.parametrize("auto", [AutoModel, AutoModelForMaskedLM])
+@pytest.mark.parametrize("as_weight", [False, True])
+def test_in_another_models_embedding_it_keeps_the_outputs_and_is_saved(encoder, tmp_path, auto, as_weight):
+    bert, ids = auto.from_pretrained(encoder), torch.tensor([[2, 6, 7, 3]])
+    layer, own = DWELayer({"bird": [0, 1], "unseen": range(2, 12)}, random_rotation(12)), bert.get_input_embeddings()
+    before, table = bert(ids)[0], own.weight.detach().clone()
+    bert.set_input_embeddings(layer.embedding(own.weight if as_weight else own, tune="bird"))
+    assert_close(bert(ids)[0], before, atol=1e-4, rtol=1e-4)
+
+    bert(ids)[0][..., 6].sum().backward()
+    torch.optim.Adam(bert.get_input_embeddings().parameters(), lr=0.1).step()
+    bert.save_pretrained(tmp_path)
+    loaded = auto.from_pretrained(tmp_path)
+    assert_close(loaded(ids)[0], bert(ids)[0], atol=1e-4, rtol=1e-4)
+    moved = layer(loaded.get_input_embeddings().weight - table).abs().amax(0) > 1e-4
+    assert moved.nonzero().flatten().tolist() == [0, 1]
+    bert.load_state_dict(loaded.state_dict())  # As a Trainer does when it resumes
+    assert_close(bert(ids)[0], loaded(ids)[0], atol=1e-4, rtol=1e-4)
+
+
+def test_an_embedding_of_another_size_is_refused(layer_of):
+    with pytest.raises(ValueError, match="takes 8 dimensions and the embedding has 12"):
+        layer_of().embedding(torch.nn.Embedding(3, 12))
+
+
+def test_disentangle_takes_a_device(semgen, files, tmp_path):
+    options = ["--labels", files[1], "--attributes", "bird", "--output", tmp_path / "out", "--steps", 1]
+    assert semgen("disentangle", files[0], *options, "--device", "cpu")[0] == 0
+    assert "finds no device cuda:99" in semgen("disentangle", files[0], *options, "--device", "cuda:99")[2]

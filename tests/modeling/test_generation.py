@@ -5,9 +5,10 @@ import torch
 from conftest import INFLECTIONS, column
 from torch.nn.utils.rnn import pack_padded_sequence
 from torch.testing import assert_close
-from transformers import AutoModel, AutoProcessor, GenerationConfig
+from transformers import AutoModel, AutoProcessor, EncoderNoRepeatNGramLogitsProcessor, GenerationConfig
 
 from semgen_hf import SemGenProcessor
+from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_semgen import run_gru
 from semgen_hf.training.vocabulary import train_tokenizer
 
@@ -75,7 +76,7 @@ def test_the_training_gru_is_torchs():
     results = []
     for training in (True, False):
         packed = pack_padded_sequence(x, [2, 6, 1, 6, 3], batch_first=True, enforce_sorted=False)
-        outputs, last = run_gru(gru.train(training), packed, state)
+        [*_, outputs], last = run_gru(gru.train(training), packed, state)
         results.append((outputs, last, torch.autograd.grad(outputs.square().sum(), [x, *gru.parameters()])))
     assert_close(*results)
 
@@ -176,3 +177,52 @@ def test_bfloat16_generates_and_autocast_trains(make_model, inputs, batch, varia
         loss = model(**given).loss
     loss.backward()
     assert_close(loss, model(**given).loss, rtol=0.05, atol=0)
+
+
+@pytest.mark.parametrize("rule", [{"encoder_no_repeat_ngram_size": 1}, {"encoder_repetition_penalty": 50.0}], ids=str)
+def test_the_rules_on_the_context_do_not_read_its_padding(trained_lm, rule):
+    """This model pads with its end token, so a padded row could not end, or would at once."""
+    model, processor = AutoModel.from_pretrained(trained_lm), AutoProcessor.from_pretrained(trained_lm)
+
+    def first_text(**rows):
+        tokens = model.generate(**processor(**rows), task="usage", constrain=False, max_new_tokens=30, **rule)
+        return processor.decode(tokens[0], skip_special_tokens=True)
+
+    assert first_text(word="go") == first_text(word=["go", "bank"], context=[None, "We fished from the bank."])
+
+
+@pytest.mark.parametrize("settings", [{}, {"num_beams": 3}], ids=str)
+def test_a_row_without_padding_keeps_clear_of_its_context_as_in_stock_generation(make_model, processor, settings):
+    model, inputs = make_model(), processor(word="bank", context="the bank of a river")
+    model.decoders["definition"].head.bias.data[inputs["input_ids"][0]] += 30
+    stock = EncoderNoRepeatNGramLogitsProcessor(2, inputs["input_ids"])
+    ours = generate(model, inputs, encoder_no_repeat_ngram_size=2, **settings)
+    assert_close(ours, generate(model, inputs, logits_processor=[stock], **settings))
+    assert not generate(model, inputs, encoder_no_repeat_ngram_size=1).equal(generate(model, inputs))
+
+
+@pytest.mark.parametrize(
+    ("before", "word", "expected"),
+    [
+        ("a", "ugly dog", "an ugly dog"),
+        ("we saw an", "bank", "we saw a bank"),
+        ("it took a", "hour", "it took an hour"),
+        ("an", "university", "a university"),
+        ("a", "unimportant one", "an unimportant one"),
+        ("an", "european", "a european"),
+        ("a", "éclair", "an éclair"),
+        ("plan a", "applies", "plan a applies"),
+        ("plan a applies to the", "owl", "plan a applies to the owl"),
+        ("a banana", "eater", "a banana eater"),
+    ],
+)
+def test_the_article_before_the_headword_suits_it(processor, table, before, word, expected):
+    own = SemGenProcessor(processor.tokenizer, table, Inflections({"apply": ["applies"]}))
+    start, rest = own.tokenize([before, word])
+    ids = [1, *start, own.tokenizer.convert_tokens_to_ids("<headword>"), *rest, 2]
+    assert own.batch_decode(torch.tensor([ids]), skip_special_tokens=True) == [expected]
+
+
+def test_a_capital_a_is_an_article_only_where_it_opens_a_sentence():
+    texts = ["A", "Look. A", "Vitamin A"]
+    assert [Inflections().with_article_for(" owl", text) for text in texts] == ["An", "Look. An", "Vitamin A"]

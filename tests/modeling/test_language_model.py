@@ -6,12 +6,15 @@ import shutil
 import pytest
 import torch
 from conftest import ENTRIES, SIZE, column
+from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoProcessor, pipeline
 
 from semgen_hf import SemGenLMConfig
 from semgen_hf.modeling.configuration_semgen_lm import HEADWORD, TARGET
+from semgen_hf.modeling.modeling_dwe import DWELayer
+from semgen_hf.paper.dwe.rotations import random_rotation
 from semgen_hf.training.arguments import read_recipe
 from semgen_hf.training.starting_point import initial_model
 
@@ -194,3 +197,80 @@ def test_a_usage_has_its_headword_and_a_definition_has_it_in_no_case(make, setti
         for constrain in (False, True):
             tokens = model.generate(**inputs, max_new_tokens=8, constrain=constrain, **pull | settings)
             assert (form in processor.decode(tokens[0])) != constrain
+
+
+PER_LAYER = {"head_dim": 8, "hidden_size_per_layer_input": 4, "vocab_size_per_layer_input": 500}
+FAMILIES = {
+    "granite": {"logits_scaling": 8.0, "embedding_multiplier": 12.0},
+    "cohere": {"logit_scale": 0.0625},
+    "gemma2": {"final_logit_softcapping": 0.5, "head_dim": 8, "sliding_window": 4},
+    "gemma3_text": {"head_dim": 8, "missing_tokens": 1},
+    "gemma3n_text": PER_LAYER | {"num_kv_shared_layers": 0, "laurel_rank": 4},
+    "gemma4_text": PER_LAYER | {"global_head_dim": 8},
+}
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2", *FAMILIES])
+def test_the_logits_are_the_backbones_own(make_backbone, lm_recipe, table, kind):
+    folder = make_backbone(kind, **FAMILIES.get(kind, {}))
+    model, processor = initial_model(read_recipe(lm_recipe), SemGenLMConfig(backbone_model=folder), [], table, None)
+    backbone, model = AutoModelForCausalLM.from_pretrained(folder), model.eval()
+    with torch.no_grad():  # The soft tokens and the task's become token 0, so that the backbone alone can read them.
+        zero = backbone.get_input_embeddings()(torch.tensor([0]))
+        model.encoder.from_vector.weight.zero_()
+        model.encoder.from_vector.bias.copy_(zero.repeat(1, 2)[0])
+        model.embed_task.weight.copy_(zero)
+    batch = processor(word="bank", context="We fished from the bank.", definition="the side of a river")
+    text = batch["labels"][:, :-1]
+    ids = torch.cat([torch.zeros(1, 3).long(), batch["input_ids"], torch.zeros(1, 1).long(), text], 1)
+    own = backbone(ids).logits[:, -text.shape[1] - 1 :, : model.config.headword_token_id]
+
+    scored = model(**batch).logits
+    assert scored.shape[-1] == len(processor.tokenizer) and scored[..., -1].isfinite().all()
+    assert_close(scored[..., : own.shape[-1]], own, atol=1e-4, rtol=1e-4)
+    options = {"max_new_tokens": 4, "output_logits": True, "return_dict_in_generate": True, "min_new_tokens": 4}
+    written = model.generate(**processor(word="bank", context="We fished from the bank."), **options)
+    forced = model(**batch | {"labels": written.sequences[:, 1:]}).logits
+    assert_close(torch.stack(written.logits, 1), forced, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["eager", "sdpa"])
+def test_the_attention_implementation_reaches_the_backbone(trained_lm, name):
+    model = AutoModel.from_pretrained(trained_lm, attn_implementation=name)
+    assert model.backbone.config._attn_implementation == name
+    model(**AutoProcessor.from_pretrained(trained_lm)(**ENTRIES[0]), output_attentions=True)
+    assert model.backbone.config._attn_implementation == name
+
+
+@pytest.mark.parametrize("targets", [["q_proj", "v_proj"], "all-linear"], ids=str)
+def test_peft_adapts_the_trained_model_and_loses_nothing(trained_lm, tmp_path, targets):
+    model, processor = AutoModel.from_pretrained(trained_lm), AutoProcessor.from_pretrained(trained_lm)
+    batch = processor(word="owl", definition="a bird")
+    before = model(**batch).loss
+    adapted = get_peft_model(model, LoraConfig(target_modules=targets))
+    loss = adapted(**batch).loss
+    assert_close(loss, before)
+
+    loss.backward()
+    torch.optim.Adam([parameter for parameter in adapted.parameters() if parameter.requires_grad], lr=0.01).step()
+    adapted.save_pretrained(tmp_path)
+    loaded = PeftModel.from_pretrained(AutoModel.from_pretrained(trained_lm), tmp_path)
+    assert_close(loaded(**batch).loss, adapted(**batch).loss)
+    assert loaded(**batch).loss < before
+    [result] = pipeline("definition-generation", model=loaded, processor=processor)("owl")
+    assert result["score"] > 0
+    with pytest.raises(ValueError, match="would be lost"):
+        loaded.merge_and_unload().save_pretrained(tmp_path / "merged")
+
+
+def test_a_dwe_layer_leaves_a_trained_model_as_it_was_or_is_refused(trained_lm, tmp_path):
+    model, batch = AutoModel.from_pretrained(trained_lm), AutoProcessor.from_pretrained(trained_lm)(**ENTRIES[0])
+    before, areas = model(**batch).logits, {"bird": [0, 1], "unseen": list(range(2, SIZE))}
+    model.set_dwe(DWELayer(areas, random_rotation(SIZE)))
+    model.save_pretrained(tmp_path)
+    loaded = AutoModel.from_pretrained(tmp_path)
+    assert_close(loaded(**batch).logits, before, atol=1e-3, rtol=1e-3)
+    loaded.set_dwe(DWELayer(areas, random_rotation(SIZE), drop="unseen"))
+    assert not loaded(**batch).logits.allclose(before, atol=0.01)
+    with pytest.raises(ValueError, match="would scramble"):
+        loaded.set_dwe(DWELayer(areas, random_rotation(SIZE, seed=1)))

@@ -76,7 +76,8 @@ def test_the_plain_score_is_the_geometric_mean_of_the_token_probabilities(define
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 3, "num_return_sequences": 3}], ids=str)
 def test_the_recorder_follows_sequences_that_are_cut_off(make_model, inputs, settings):
     model, recorder = make_model(), LikelihoodRecorder(6, eos_id=2)
-    tokens = model.generate(**inputs, constrain=False, max_new_tokens=5, logits_processor=[recorder], **settings)
+    with recorder.watch(model):
+        tokens = model.generate(**inputs, constrain=False, max_new_tokens=5, logits_processor=[recorder], **settings)
     copies = {name: tensor.repeat_interleave(len(tokens) // 6, 0) for name, tensor in inputs.items()}
     expected = (-model(**copies, labels=tokens[:, 1:]).definition_nll / 5).exp()
     assert recorder.scores(tokens) == pytest.approx(expected.tolist(), abs=1e-5)
@@ -131,20 +132,18 @@ def test_a_form_that_slips_past_the_ban_scores_nothing(define, monkeypatch, cons
     assert scores[texts[1]] > 0 and (scores[texts[0]] == 0) == constrain
 
 
-def test_a_usages_article_agrees_with_its_word(trained):
-    texts = {
-        "A owl saw a elk": "An owl saw an elk",
-        "a unkind word": "an unkind word",
-        "a unit, a one, plan A is": None,
-    }
-    found = pipeline("usage-generation", model=trained).postprocess([[Candidate(text, 1.0, True) for text in texts]])
-    assert [c["generated_text"] for c in found[0]] == [fixed or text for text, fixed in texts.items()]
+def test_a_forced_word_does_not_count_as_certain(trained):
+    use = pipeline("usage-generation", model=trained, num_beams=1)
+    [result] = use("zyzzyva")
+    loss = use.model(**use.processor(word="zyzzyva", usage=result["generated_text"])).loss
+    assert "zyzzyva" in result["generated_text"] and result["score"] < 0.05
+    assert result["score"] == pytest.approx(math.exp(-loss.item()), rel=1e-3)
 
 
 def test_flawed_candidates_are_a_last_resort():
     flawed = [Candidate("a bird that", 0.9, False), Candidate("(of a bird", 0.8, True), Candidate("", 0.7, True)]
-    sound = [Candidate("a bird", 0.1, True), Candidate("A bird.", 0.2, True)]
-    assert best_distinct(flawed + sound, 3) == sound[1:]
+    sound = [Candidate("a bird", 0.2, True), Candidate("A bird.", 0.1, True)]
+    assert best_distinct(flawed + sound, 3) == sound[:1]
     assert best_distinct(flawed, 1) == flawed[:1]
 
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from semgen_hf import DWEConfig, DWEModel
 from semgen_hf.data import Entry
 from semgen_hf.training import build_dataset
-from semgen_hf.training.collator import SemGenCollator
+from semgen_hf.training.collator import DataCollatorForSemGen
 from semgen_hf.training.corpus import mix, with_usage_share
 
 AREAS = ["animal", "adjective", "unseen"]
@@ -48,7 +48,7 @@ def test_a_view_shows_the_model_one_area_of_the_vector_and_no_text(make_model, p
     model, layer = make_model(), DWEModel(DWEConfig(attributes=["animal"], hidden_size=SIZE)).layer()
     model.set_dwe(layer)
     entries = [Entry("mouse", None, "a rodent", area=area) for area in ("animal", None)]
-    batch = SemGenCollator(processor, model)(list(build_dataset(entries, processor, tmp_path)))
+    batch = DataCollatorForSemGen(processor, model)(list(build_dataset(entries, processor, tmp_path)))
 
     for name in ("attention_mask", "char_ids", "contextual_embeds"):
         assert batch[name].flatten(1).any(1).tolist() == [False, True]

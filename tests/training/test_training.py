@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from conftest import ENTRIES, UNEVEN, column, trainer_for, write_jsonl
+from numpy.testing import assert_equal
 from torch.testing import assert_close
 from transformers import AutoModel, AutoProcessor
 
@@ -63,7 +64,7 @@ def test_features_are_computed_once(processor, tmp_path, monkeypatch):
     calls, encode = [], ContextualEncoder.__call__
     monkeypatch.setattr(ContextualEncoder, "__call__", lambda *args: calls.append(len(args[1])) or encode(*args))
     first = build_dataset(UNEVEN + UNEVEN, processor, tmp_path)
-    assert list(build_dataset(UNEVEN, processor, tmp_path)) == list(first)[:6]
+    assert_equal(list(build_dataset(UNEVEN, processor, tmp_path)), list(first)[:6])
     assert calls == [6]
     build_dataset(UNEVEN[:2], processor, tmp_path)
     assert calls == [6, 2]
@@ -158,3 +159,40 @@ def test_training_stops_when_validation_perplexity_no_longer_falls(semgen, recip
     options = ["--max_steps", 40, "--learning_rate", 0, "--early_stopping_patience", 2]
     assert semgen("train", recipe, "--output_dir", tmp_path, *options)[0] == 0
     assert json.loads((tmp_path / "trainer_state.json").read_text())["global_step"] == 6
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--per_device_train_batch_size", 2], ["--max_steps", 40, "--learning_rate", 0, "--early_stopping_patience", 1]],
+    ids=["ends within an epoch", "stops early"],
+)
+def test_a_finished_run_takes_no_more_steps(semgen, recipe, tmp_path, options):
+    def run():
+        metrics = json.loads(semgen("train", recipe, "--output_dir", tmp_path, *options)[1])
+        steps = json.loads((tmp_path / "trainer_state.json").read_text())["global_step"]
+        return steps, metrics["eval_perplexity"], weights(tmp_path)
+
+    first = run()
+    assert first[0] == 4
+    assert_close(run(), first)
+
+
+def test_a_finished_run_goes_on_if_it_is_given_more_steps(semgen, recipe, tmp_path):
+    for more in ([], ["--max_steps", 6, "--early_stopping_patience", 5]):
+        assert semgen("train", recipe, "--output_dir", tmp_path, *more)[0] == 0
+    assert json.loads((tmp_path / "trainer_state.json").read_text())["global_step"] == 6
+
+
+def test_other_rows_do_not_resume_or_touch_the_records(semgen, recipe, tmp_path):
+    rows = write_jsonl(tmp_path / "rows.jsonl", ENTRIES)
+    command = ["train", recipe, "--output_dir", tmp_path / "run", "--train_file", rows]
+    assert semgen(*command)[0] == 0
+    files = {file: file.read_bytes() for file in (tmp_path / "run").glob("*.*")}
+    write_jsonl(rows, [ENTRIES[0] | {"definition": "a shore"}, *ENTRIES[1:]])
+    status, _, error = semgen(*command, "--max_steps", 8)
+    assert status == 2 and "trained on other rows" in error and files == {file: file.read_bytes() for file in files}
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_mixture_beside_a_train_file_is_not_ignored_in_silence(semgen, recipe, tmp_path):
+    assert "warning: mixture" in semgen("train", recipe, "--output_dir", tmp_path, "--mixture", "{wordnet: 3}")[2]

@@ -50,24 +50,26 @@ def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | No
         >>> read_entries("words.csv", {"word": "term"})[0].definition
         'a bird of the night'
     """
-    entries = []
-    for row in read_table(path, columns):
-        row.checked()
-        fields = row.fields()
-        del fields["vector"]
-        span = fields.pop("span")
-        if wrong := [name for name, value in fields.items() if not isinstance(value, str | None)]:
-            raise ValueError(f"{row.place}: the {wrong[0]} is not text. Put it in quotes.")
-        if any(re.search("[\ud800-\udfff]", value or "") for value in fields.values()):
-            raise ValueError(f"{row.place} is not valid UTF-8, unlike other rows. Save the file in one encoding.")
-        if fields["word"] is None:
-            raise ValueError(f"{row.place}: the word is empty. Fill it in or remove the row.")
-        # A span counts the context's characters as they are.
-        fields |= {n: plain_text(text).strip() for n, text in fields.items() if text and not (span and n == "context")}
-        entries.append(Entry(**fields, span=tuple(span) if isinstance(span, list) else span))
+    entries = list(map(entry_of, read_table(path, columns)))
     if not any(entry.definition or entry.usage for entry in entries):
         raise ValueError(f"{path} has no definitions or usages. Add a column named definition or usage.")
     return entries
+
+
+def entry_of(row: Row) -> Entry:
+    row.checked()
+    fields = row.fields()
+    del fields["vector"]
+    span = fields.pop("span")
+    if wrong := [name for name, value in fields.items() if not isinstance(value, str | None)]:
+        raise ValueError(f"{row.place}: the {wrong[0]} is not text. Put it in quotes.")
+    if any(re.search("[\ud800-\udfff]", value or "") for value in fields.values()):
+        raise ValueError(f"{row.place} is not valid UTF-8, unlike other rows. Save the file in one encoding.")
+    if fields["word"] is None:
+        raise ValueError(f"{row.place}: the word is empty. Fill it in or remove the row.")
+    # A span counts the context's characters as they are.
+    fields |= {n: plain_text(text).strip() for n, text in fields.items() if text and not (span and n == "context")}
+    return Entry(**fields, span=tuple(span) if isinstance(span, list) else span)
 
 
 def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> Iterator[Row]:

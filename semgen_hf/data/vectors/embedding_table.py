@@ -5,6 +5,7 @@ from pathlib import Path
 
 from semgen_hf.data.files import checkpoint_file
 from semgen_hf.modeling.contextual_encoder import load_pretrained
+from semgen_hf.modeling.portable import check_files
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 
@@ -13,6 +14,7 @@ def read_embedding_table(name: str | os.PathLike) -> WordTable:
 
     For one of our own checkpoints, this is its word table.
     """
+    check_files(name, [WORD_TABLE_NAME])
     try:
         table_file = checkpoint_file(name, WORD_TABLE_NAME)
         if table_file:

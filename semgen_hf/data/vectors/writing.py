@@ -19,5 +19,6 @@ def write_vectors(chunks: Iterable[WordTable], path: str | os.PathLike) -> int:
             stream.writelines(b"%s %s\n" % (b"_".join(word.encode().split()), row.tobytes()) for word, row in rows)
             count, size = count + len(chunk.words), chunk.size
         stream.seek(0)
-        stream.write(f"{count} {size}".ljust(HEADER_WIDTH - 1).encode() + b"\n")
+        # Zeros fill it, since word2vec's own reader would take spaces after it for an empty first word.
+        stream.write(f"{count} {size}\n".zfill(HEADER_WIDTH).encode())
     return count

@@ -121,7 +121,7 @@ def _test(name: str, recipe: Recipe, comparison: Comparison, greedy: bool) -> di
     outputs, perplexity = {}, {}
     for task in filter(comparison.rows, model.config.tasks):
         with arguments.main_process_first():
-            dataset = build_dataset(comparison.rows(task), processor, recipe.args.cache_dir)
+            dataset = build_dataset(comparison.rows(task), processor, recipe.args.cache_dir, arguments.device)
         set_seed(arguments.seed)
         with warnings.catch_warnings():  # No headword has to be written.
             warnings.filterwarnings("ignore", "This word-level vocabulary")
