@@ -27,10 +27,12 @@ setup(
     },
     install_requires=[
         "accelerate>=1.16",
+        "charset-normalizer>=3.4",
         "datasets>=5.2",
         "evaluate>=0.4.6",
         "huggingface-hub>=2.8",
         "jinja2",
+        "lemminflect>=0.2.3",
         "nltk>=3.9",
         "numpy>=2",
         "openpyxl>=3.1",

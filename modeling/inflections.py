@@ -1,4 +1,4 @@
-"""The forms of an English word, and where one of them stands in a text."""
+"""The forms and spellings of an English word."""
 
 import re
 import unicodedata
@@ -24,8 +24,14 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
 
 
+def loosened(text: str) -> str:
+    """Also without differences of accents, ligatures, hyphens or spaces: "Café" is "cafe", and "e-mail" "email"."""
+    letters = unicodedata.normalize("NFKD", fold(text).replace("æ", "ae").replace("œ", "oe"))
+    return re.sub(r"[\u0300-\u036f\s_\-\u2010]", "", letters)
+
+
 def tokens_of(text: str) -> list[str]:
-    """Lower-case alphanumeric tokens."""
+    """Lower-case alphanumeric tokens. Saved fingerprints and the splits depend on them."""
     return re.findall(r"[^\W_]+", fold(text))
 
 
@@ -67,17 +73,20 @@ class Inflections:
         return _ARTICLE.sub(r"\1n" if _VOWEL_SOUND.match(unicodedata.normalize("NFD", word.lower())) else r"\1", text)
 
     def find(self, word: str, text: str) -> Span | None:
-        """Where the word first stands in the text: as written, else inflected, else regularly suffixed."""
+        """Where a form of the word stands in the text. The benchmark's rows depend on this, so it does not change.
+
+        A user's context goes to `find_target`, which forgives more.
+        """
         matches = list(_TOKEN.finditer(text))
         tokens = [fold(match[0]) for match in matches]
         forms = self.forms(word)
         return (
             _first_span(forms[:1], tokens, matches)
             or _first_span(forms[1:], tokens, matches)
-            or _first_span(self._guesses(forms[0]), tokens, matches)
+            or _first_span(self.guesses(forms[0]), tokens, matches)
         )
 
-    def _guesses(self, word: str) -> list[str]:
+    def guesses(self, word: str) -> list[str]:
         """Regular forms that are no other word's (not "corner" for "corn"), and a phrase inflected at either end."""
         guesses = [add_suffix(word, suffix) for suffix in SUFFIXES]
         guesses += [word + "es", *(word + word[-1:] + suffix for suffix in SUFFIXES[1:])]

@@ -152,7 +152,7 @@ class SemGenEncoder(nn.Module):
             char_ids = torch.zeros_like(input_ids) if char_ids is None else char_ids
             features.append(self.characters(char_ids * kept_rows(input_ids, config.spelling_dropout, self.training)))
         if self.layer_mix is not None:
-            if contextual_embeds is None:
+            if contextual_embeds is None or not contextual_embeds.numel():
                 features.append(sense.new_zeros(len(sense), config.contextual_size))
             else:
                 features.append(self.layer_mix(contextual_embeds.to(dtype)) * has_context)

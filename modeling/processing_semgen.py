@@ -23,6 +23,7 @@ from .elmo import contextual_encoder_for
 from .inflections import Inflections
 from .portable import Settings, check_files, hub_arguments
 from .queries import Query, Vector, checked_vector, locate
+from .targets import find_target
 from .word_table import WORD_TABLE_NAME, WordTable
 
 HEADWORD_TOKEN = "<headword>"
@@ -69,6 +70,7 @@ class SemGenProcessor(ProcessorMixin):
             contextual_encoder_for(contextual_model, contextual_revision) if contextual_model else None
         )
         self.context_window, self.headword_marker = context_window, headword_marker
+        self._warns_of_language = True  # Once
 
     def __call__(
         self,
@@ -100,8 +102,8 @@ class SemGenProcessor(ProcessorMixin):
         queries = [self.query(*row) for row in rows]
         inputs = self.encode(queries) | self.encode_headwords(queries)
         if self.contextual_encoder and "contextual_embeds" in self.model_input_names:
-            # Bare vectors too, since all batches of a dataset's map must have the same columns.
-            inputs.setdefault("contextual_embeds", torch.zeros(len(queries), *self.contextual_encoder.shape))
+            # An empty one for bare vectors, since all batches of a dataset's map must have the same columns.
+            inputs.setdefault("contextual_embeds", torch.zeros(len(queries), 1, 0))
         for task, texts in (("definition", definition), ("usage", usage)):
             if texts is not None:
                 inputs[LABEL_NAMES[task]] = self.encode_labels(task, columns[task], queries)
@@ -120,7 +122,14 @@ class SemGenProcessor(ProcessorMixin):
             if context:
                 raise ValueError("The context has no target. Give the word or its span with the vector.")
             return Query(vector=values)
-        return replace(locate(word, context, span, self.inflections, self.context_window), vector=values)
+        query = locate(word, context, span, self.inflections, self.context_window)
+        if self._warns_of_language and self.word_table.is_foreign(query.context):
+            self._warns_of_language = False
+            message = (
+                f"This model reads English, and {query.context[:40]!r} seems not to be. Its answers may mean nothing."
+            )
+            warnings.warn(message, stacklevel=2)
+        return replace(query, vector=values)
 
     def encode(
         self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
@@ -165,7 +174,7 @@ class SemGenProcessor(ProcessorMixin):
         halves, is_marked = [], task == "usage" and self.headword_marker != "none"
         for text, query in zip(texts, queries, strict=True):
             text = text or ""
-            span = self.inflections.find(query.word, text) if is_marked and query.word else None
+            span = find_target(query.word, text, self.inflections) if is_marked and query.word else None
             halves += [text[: span[0]], text[span[0] :]] if span else [text, ""]
         ids, marker = self.tokenize(halves), self.tokenizer.convert_tokens_to_ids(HEADWORD_TOKEN)
         rows = [[*start, marker, *rest] if rest else start for start, rest in zip(ids[::2], ids[1::2], strict=True)]

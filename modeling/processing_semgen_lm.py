@@ -9,8 +9,9 @@ from torch.types import Device
 
 from .configuration_generator import IGNORED
 from .configuration_semgen_lm import CONTEXT, HEADWORD, TARGET
+from .markup import plain_text
 from .processing_semgen import SemGenProcessor, pad
-from .queries import Query, plain_text
+from .queries import Query
 
 
 class SemGenLMProcessor(SemGenProcessor):

@@ -2,7 +2,6 @@
 
 import operator
 import re
-import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +12,12 @@ import torch
 from torch import Tensor
 
 from .inflections import Inflections, Span, fold
+from .markup import marked_parts, without_markup, word_within
+from .targets import find_target
 
 MAX_WORD_LENGTH = 200
 MAX_CONTEXT_LENGTH = 1_000_000
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\ufeff")
+_TIMES = "A spreadsheet takes 12:16 for a time, unless its column is formatted as text."
 # A spelling is UTF-8 bytes between two marks. Id 0 is padding.
 _WORD_START, _WORD_END, _FIRST_BYTE = 1, 2, 3
 NUM_CHAR_IDS = _FIRST_BYTE + 256
@@ -78,22 +79,24 @@ def locate(
     window: int,
     keep_context: bool = False,
 ) -> Query:
-    """Find the target, and keep at most `window` characters of context on either side of it.
+    """Find the target, take out any markup, and keep at most `window` characters of context on either side of it.
 
     A context that lacks the word is left out, unless `keep_context` is set.
     """
-    context = _checked_text("context", context)
-    place = None if span is None else _checked_span(span, context)
-    if place and word is None:
-        word = context[slice(*place)]
-    word = plain_text(_checked_text("word", word)).strip()
-    if not word:
-        raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
+    context, given = _checked_text("context", context), _checked_text("word", word)
+    if span is None:
+        parts = marked_parts(context)
+    else:  # It counts the characters as they were given, so the markup goes afterwards.
+        start, end = _checked_span(span, context)
+        parts = [without_markup(part) for part in (context[:start], context[start:end], context[end:])]
+    word = without_markup(given).strip() if word is not None else "".join(parts[1:2]).strip()
     if len(word) > MAX_WORD_LENGTH:
         raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
-    if place is None:
-        context = plain_text(context)
-        place = inflections.find(word, context)
+    if not (word := word[word_within(word)]):
+        raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
+
+    context = "".join(parts)
+    place = _search(word, parts, inflections) if span is None else _marked(parts)
     if place is None and keep_context and context.strip():
         place = (0, 0)
     if place is None:
@@ -102,8 +105,7 @@ def locate(
             warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
         return Query(word, word, (0, len(word)))
 
-    start, end = place
-    before, target, after = map(plain_text, (context[:start], context[start:end], context[end:]))
+    before, target, after = context[: place[0]], context[slice(*place)], context[place[1] :]
     before, after = before.lstrip(), after.rstrip()
     if len(before) > window:  # Drop the word that the cut goes through.
         before = re.sub(r"^\S*\s+", "", before[len(before) - window :])
@@ -112,9 +114,19 @@ def locate(
     return Query(word, before + target + after, (len(before), len(before) + len(target)))
 
 
-def plain_text(text: str) -> str:
-    """The same text however it was saved: composed accents, straight quotes, single spaces, no invisible marks."""
-    return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).translate(_PLAIN))
+def _search(word: str, parts: list[str], inflections: Inflections) -> Span | None:
+    """The word within a marked part, else anywhere. Failing that, a single mark shows a form that we do not know."""
+    for place in range(1, len(parts), 2):
+        if found := find_target(word, parts[place], inflections):
+            offset = len("".join(parts[:place]))
+            return offset + found[0], offset + found[1]
+    is_marked = len(parts) == 3 and 0 < len(parts[1]) <= MAX_WORD_LENGTH
+    return find_target(word, "".join(parts), inflections) or (_marked(parts) if is_marked else None)
+
+
+def _marked(parts: list[str]) -> Span:
+    offset, inner = len(parts[0]), word_within(parts[1])
+    return offset + inner.start, offset + inner.stop
 
 
 def checked_vector(vector: Vector, size: int) -> Tensor:
@@ -146,7 +158,7 @@ def _checked_span(span: Sequence[int], context: str) -> Span:
     try:
         start, end = map(operator.index, span)
     except (TypeError, ValueError):
-        raise ValueError(f"The span {span!r} is not two whole numbers. Give (start, end).") from None
+        raise ValueError(f"The span {span!r} is not two whole numbers. Give (start, end). {_TIMES}") from None
     if not 0 <= start < end <= len(context):
         raise ValueError(
             f"The span ({start}, {end}) is out of range for a context of {len(context)} characters. "

@@ -16,7 +16,7 @@ from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin
 
 from .generation import LikelihoodRecorder, settings_in_effect
 from .queries import Query
-from .word_table import WordTable
+from .word_table import MIN_KNOWN_WORDS, WordTable
 
 NUM_GUESSES = 8
 GUESS_LENGTH = 20
@@ -33,8 +33,6 @@ GUESSING = {
     "early_stopping": False,
     "length_penalty": 1.0,
 }
-# A table with fewer words cannot tell an invented word from a rare one.
-MIN_KNOWN_WORDS = 20_000
 _MAY_REPEAT = {"from", "into", "more", "someone", "something", "than", "that", "their", "which", "with"}
 
 

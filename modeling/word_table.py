@@ -12,9 +12,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from .inflections import fold
+from .inflections import fold, loosened, tokens_of
 
 WORD_TABLE_NAME = "word_table.safetensors"
+# A table with fewer words cannot tell an invented word from a rare one.
+MIN_KNOWN_WORDS = 20_000
+EVERYDAY_WORDS = 2000  # Tables start with their most frequent words.
 
 
 def words_to_tensor(words: Sequence[str]) -> Tensor:
@@ -45,9 +48,10 @@ class WordTable:
         return vectors if self.scales is None else vectors * self.scales[rows][:, None]
 
     def find(self, word: str) -> int | None:
-        """The row of a word or phrase: as written, else in lower case, else with its words joined."""
+        """The row of a word or phrase: as written, else in lower case, else joined or unaccented."""
         folded = fold(word)
-        spellings = (word, folded, *(re.sub(r"[\s_-]+", joint, folded) for joint in "_- "))
+        spellings = [word, folded, *(re.sub(r"[\s_-]+", joint, folded) for joint in "_- ")]
+        spellings += [] if re.search(r"[\s_]", folded) else [loosened(word)]
         return next((self.index[spelling] for spelling in spellings if spelling in self.index), None)
 
     def vector(self, word: str) -> Tensor:
@@ -56,6 +60,24 @@ class WordTable:
         found = [row] if row is not None else map(self.find, re.split(r"[\s_-]+", word))
         rows = [row for row in found if row is not None]
         return self.rows(rows).mean(0) if rows else torch.zeros(self.size)
+
+    def is_foreign(self, text: str) -> bool:
+        """Whether the table is English and the text plainly is not: in another script, or of few everyday words."""
+        if len(self.words) < MIN_KNOWN_WORDS or "the" not in self.words[:10]:
+            return False
+        words = [word for word in tokens_of(text) if word.isalpha() and not (len(word) == 1 and word.isascii())]
+        rows = [self.find(word) for word in words]
+        if words and all(row is None and not loosened(word).isascii() for word, row in zip(words, rows, strict=True)):
+            return True
+        rare = [word for word, row in zip(words, rows, strict=True) if row is None or row >= EVERYDAY_WORDS]
+        if len(words) < 4 or len(rare) < 0.8 * len(words):
+            return False
+        # English jargon has rare words too, but long ones, which the table mostly knows.
+        return rows.count(None) >= len(words) * (0.2 if sum(len(word) <= 4 for word in rare) > 1 else 0.75)
+
+    def sample(self) -> str:
+        """For a message. It shows when every word has a prefix, such as /c/en/."""
+        return f"The vectors' words are like {', '.join(map(repr, self.words[:3]))}."
 
     def quantized(self) -> "WordTable":
         vectors = self.rows()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from semgen_hf.data.corpora.open_data import OpenData, is_sentence
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.files import check_outputs
 from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.hub.bundled import BUNDLE
@@ -42,6 +43,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         data = OpenData(WordNet(args.wordnet))
         splits = oxford_splits(data, *oxford) if oxford else usage_splits(data)
     args.output.mkdir(parents=True, exist_ok=True)
+    check_outputs(
+        [args.output / f"{split}.jsonl" for split in splits], [args.oxford_train, args.oxford_test, args.wiktionary]
+    )
     for split, entries in splits.items():
         path = args.output / f"{split}.jsonl"
         write_table(({name: getattr(entry, name) for name in COLUMNS} for entry in entries), path)

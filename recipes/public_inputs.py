@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from semgen_hf.data.corpora.wiktionary import open_dictionary_pages
+from semgen_hf.data.files import check_outputs
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.data.vectors.writing import write_vectors
 from semgen_hf.hub.bundling import bundled_selection
@@ -20,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("original", type=Path)
     parser.add_argument("output", type=Path)
     args = parser.parse_args(argv)
+    check_outputs([args.output], [args.original])
     if args.kind == "glove":
         write_vectors([bundled_selection(args.original)], args.output)
     else:

@@ -52,10 +52,9 @@ def run(args: argparse.Namespace) -> int:
     from semgen_hf.reports.tables import disentanglement_report
     from semgen_hf.training.dwe import EXPORT_NAME, export
 
-    if Path(args.vectors).resolve() in (
-        Path(args.output).resolve(),
-        Path(args.output, EXPORT_NAME).resolve(),
-    ):
+    folder = Path(args.output).resolve()
+    inputs = [Path(name).resolve() for name in (args.vectors, args.labels) if name]
+    if any(file in (folder, *(folder / name for name in (EXPORT_NAME, "config.json"))) for file in inputs):
         raise ValueError("The output would overwrite the input. Choose another --output.")
     if args.trust_pickle:
         args.vectors = TrustedPickle(args.vectors)

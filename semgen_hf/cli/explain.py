@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from .options import Commands, add_html, add_json, add_writer, check_outputs, positive
+from .options import Commands, add_html, add_json, add_writer, positive
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,13 +37,14 @@ def run(args: argparse.Namespace) -> int:
     if (args.word is None) == (args.vector is None):
         raise ValueError("Give either a WORD or --vector FILE.")
 
+    from semgen_hf.data.files import check_outputs
     from semgen_hf.data.vectors.one_vector import query_from, read_vector
     from semgen_hf.data.vectors.reading import read_vectors
     from semgen_hf.explaining.explainer import Explainer
     from semgen_hf.reports.pages import explanation_html, save_page
     from semgen_hf.reports.terminal import alignment_text, explanation_report
 
-    check_outputs([args.html], inputs=[args.vector, args.vectors])
+    check_outputs([args.html], inputs=[args.vector, args.vectors, args.model, args.dwe])
     query = read_vector(args.vector) if args.vector else query_from(args.word)
     table = read_vectors(args.vectors, args.max_words, args.trust_pickle) if args.vectors else None
     explainer = Explainer(args.model, args.dwe, table, args.device)

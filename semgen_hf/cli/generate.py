@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from .options import (
     SOME_ROWS_FAILED,
@@ -14,7 +13,6 @@ from .options import (
     add_json,
     add_wordnet,
     generator_from,
-    is_same_file,
     positive,
 )
 
@@ -51,20 +49,20 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("Give either a WORD or --input FILE.")
     if args.resume and not (args.input and args.output):
         raise ValueError("--resume continues a run from --input to --output. Give both.")
-    if args.input and args.output and is_same_file(Path(args.input), Path(args.output)):
-        raise ValueError("--output is the input file. Give it another name.")
 
+    from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.writing import check_output
     from semgen_hf.inference.rows import gloss_rows
     from semgen_hf.lookup.sense_lookup import SenseLookup
 
+    check_outputs([args.output], inputs=[args.input, args.dictionary, args.model])
     if args.output:
         check_output(args.output)
     with generator_from(args, args.top) as generator:
         if generator is None:
             return 0
         lookup = SenseLookup(args.dictionary, args.wordnet) if args.dictionary else None
-        gloss = partial(gloss_rows, generator, lookup=lookup)
+        gloss = partial(gloss_rows, generator, lookup=lookup, is_saved=bool(args.output))
         return _run_word(args, gloss) if args.input is None else _run_file(args, gloss)
 
 
@@ -92,7 +90,7 @@ def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
     from semgen_hf.data.tables.writing import extend_row, write_table
     from semgen_hf.inference.journal import Journal
 
-    table, failures = read_table(args.input, chosen_columns(args)), 0
+    table, failures = read_table(args.input, chosen_columns(args), used=()), 0
     settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
     journal = Journal(args.output, settings) if args.output else None
 

@@ -1,10 +1,9 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
-from pathlib import Path
 
 SOME_ROWS_FAILED = 1
 
@@ -23,22 +22,6 @@ def positive(kind: type[int | float]) -> Callable[[str], float]:
 def needs_extra(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         raise OSError(f"This command needs {' and '.join(missing)}. Run: pip install 'semgen-hf[{extra}]'")
-
-
-def is_same_file(a: Path, b: Path) -> bool:
-    return a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b))
-
-
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """Refuse a name before any work is done for it."""
-    from semgen_hf.data.files import check_writable
-
-    taken = [Path(name) for name in inputs if name]
-    for output in map(Path, filter(None, outputs)):
-        check_writable(output)
-        if any(is_same_file(output, other) for other in taken):
-            raise ValueError(f"{output} is already an input or an output. Give it another name.")
-        taken.append(output)
 
 
 def add_html(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from .options import SOME_ROWS_FAILED, Commands, add_columns, add_html, add_json, add_writer, check_outputs
+from .options import SOME_ROWS_FAILED, Commands, add_columns, add_html, add_json, add_writer
 
 
 def add_commands(commands: Commands) -> None:
@@ -24,6 +24,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.row import chosen_columns
     from semgen_hf.data.tables.writing import check_output, write_table
     from semgen_hf.hub.bundled import bundled_inflections
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from semgen_hf.senses.concordance import read_concordance
     from semgen_hf.senses.grouping import find_senses, labelled_rows
 
-    check_outputs([args.html, args.output], inputs=[args.file, args.clusters])
+    check_outputs([args.html, args.output], inputs=[args.file, args.clusters, args.model])
     if args.output:
         check_output(args.output)
     columns = chosen_columns(args) | {"period": args.period_column, "cluster": args.cluster_column}

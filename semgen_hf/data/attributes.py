@@ -93,9 +93,9 @@ def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> Labelled
     """The vectors of the words that `attributes` knows. Of a word in several cases, the first is taken."""
     wanted = set().union(*attributes.words_of.values(), attributes.others or ())
     found: dict[str, None] = {}
-    parts = []
+    parts, sample = [], ""
     for chunk in chunks:
-        rows = []
+        rows, sample = [], sample or chunk.sample()
         for row, word in enumerate(map(_key, chunk.words)):
             if word not in found and (word in wanted or (attributes.others is None and len(found) < UNLISTED_WORDS)):
                 found[word] = None
@@ -107,7 +107,7 @@ def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> Labelled
         if min(known, len(found) - known) < MIN_WORDS:
             raise ValueError(
                 f"The vectors have {known} words with the attribute {name!r} and {len(found) - known} without, and "
-                f"each side needs {MIN_WORDS}. Leave the attribute out, or use a larger vocabulary."
+                f"each side needs {MIN_WORDS}. Leave the attribute out, or use a larger vocabulary. {sample}"
             )
     labels = torch.tensor([[word in words for words in attributes.words_of.values()] for word in found])
     return LabelledWords(list(attributes.words_of), list(found), torch.cat(parts), labels.float())

@@ -40,13 +40,16 @@ class Entry:
 def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Query]:
     """Locate each entry's target. The contexts that lack theirs get one warning between them."""
     queries = []
-    with warnings.catch_warnings(record=True) as absent:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", TargetNotFoundWarning)
         for number, entry in enumerate(entries, 1):
             try:
                 queries.append(processor.query(entry.word, entry.context, entry.span))
             except ValueError as error:
                 raise ValueError(f"Row {number} ({entry.word[:40]!r}): {error}") from None
+    absent = [warning for warning in caught if warning.category is TargetNotFoundWarning]
+    for other in (warning for warning in caught if warning.category is not TargetNotFoundWarning):
+        warnings.warn(other.message, stacklevel=2)
     if absent:
         message = f"{len(absent)} of {len(entries)} contexts lack their word. The first: {absent[0].message}"
         warnings.warn(message, TargetNotFoundWarning, stacklevel=2)

@@ -1,14 +1,17 @@
 """Opening files, compressed or not, and writing them whole or not at all."""
 
+import bz2
 import gzip
+import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -16,10 +19,16 @@ from transformers.utils import cached_file, has_file
 
 from semgen_hf.modeling.portable import check_files
 
+Name = str | os.PathLike | None
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+_OPENERS: dict[bytes, Callable] = {rb"\x1f\x8b": gzip.open, rb"BZh\d(1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
+
 
 def plain_suffix(path: str | os.PathLike) -> str:
     """The suffix that names a file's format: ".csv" for both a.CSV and a.csv.gz."""
-    return Path(Path(path).name.lower().removesuffix(".gz").removesuffix(".zip")).suffix
+    name = Path(Path(path).name.lower())
+    return Path(name.stem).suffix if name.suffix in COMPRESSED else name.suffix
 
 
 def checkpoint_file(source: str | os.PathLike | None, name: str, **origin: Any) -> str | None:
@@ -34,7 +43,7 @@ def checkpoint_file(source: str | os.PathLike | None, name: str, **origin: Any) 
 
 @contextmanager
 def open_binary(path: str | os.PathLike) -> Iterator[IO[bytes]]:
-    """A file's bytes, seekable, and unpacked if it is gzip or a zip of one file. "-" is standard input."""
+    """A file's bytes, seekable, and unpacked if it is gzip, bzip2, xz or a zip of one file. "-" is standard input."""
     if str(path) != "-" and (not Path(path).exists() or Path(path).is_dir()):
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
     with ExitStack() as stack:
@@ -42,18 +51,21 @@ def open_binary(path: str | os.PathLike) -> Iterator[IO[bytes]]:
         try:
             if not stream.seekable():  # A pipe
                 stream = stack.enter_context(_copied(stream))
-            magic = stream.read(4)
+            magic = stream.read(8)
             stream.seek(-len(magic), os.SEEK_CUR)
-            if magic.startswith(b"\x1f\x8b"):
-                stream = stack.enter_context(gzip.open(stream))
-            elif magic == b"PK\x03\x04":
+            if opener := next((opener for start, opener in _OPENERS.items() if re.match(start, magic)), None):
+                stream = stack.enter_context(opener(stream))
+            elif magic.startswith(b"PK\x03\x04"):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 if "xl/workbook.xml" in archive.namelist():
                     stream.seek(0)
                 else:
                     stream = stack.enter_context(archive.open(_only_member(archive, path)))
             yield stream
-        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+            # bz2 has no error class of its own.
+            if isinstance(error, OSError) and not (isinstance(error, gzip.BadGzipFile) or "data stream" in str(error)):
+                raise
             raise ValueError(f"{path} is damaged or cut short ({error}). Get the file again.") from None
 
 
@@ -75,23 +87,55 @@ def _only_member(archive: zipfile.ZipFile, path: str | os.PathLike) -> str:
 
 
 def check_writable(path: str | os.PathLike) -> None:
-    if not Path(path).parent.is_dir() or Path(path).is_dir():
+    target = Path(path).resolve()
+    if not target.parent.is_dir() or target.is_dir():
         raise FileNotFoundError(f"Cannot write {path}. Name a file in a folder that exists.")
+    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise PermissionError(f"Cannot write {path}: it or its folder is read-only. Name another file.")
+
+
+def check_outputs(outputs: Iterable[Name], inputs: Iterable[Name]) -> None:
+    """Refuse a name before any work is done for it. An input may be a folder, such as a model's, or "-"."""
+    taken = [Path("/dev/stdin" if name == "-" else split_sheet(name)[0]) for name in inputs if name]
+    for output in map(Path, filter(None, outputs)):
+        check_writable(output)
+        if any(_would_replace(output, other) for other in taken):
+            raise ValueError(f"{output} is already an input or an output. Give it another name.")
+        taken.append(output)
+
+
+def _would_replace(output: Path, other: Path) -> bool:
+    if not (output.exists() and other.exists()):
+        return output.resolve() == other.resolve()
+    return output.samefile(other) or other.resolve() in (output.parent.resolve(), output.resolve().parent)
+
+
+def split_sheet(name: str | os.PathLike) -> tuple[str, str | None]:
+    """The file and the sheet of a name such as words.xlsx:Verbs."""
+    found = re.fullmatch(r"(.+\.xlsx):([^:/\\]+)", str(name), re.IGNORECASE)
+    return (found[1], found[2]) if found and not Path(name).exists() else (str(name), None)
 
 
 @contextmanager
 def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO]:
     """A stream whose content takes the name `path` only once it is complete. A .gz name is compressed."""
-    path = Path(path)
     check_writable(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    opener: Callable[..., IO] = gzip.open if path.suffix.lower() == ".gz" else open
+    target = Path(path).resolve()  # A symbolic link stays one.
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    opener: Callable[..., IO] = gzip.open if Path(path).suffix.lower() == ".gz" else open
     text = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
         with opener(partial, mode + "t" if text else mode, **text) as stream:
+            if target.exists():  # First, so that a private file's content is never open to others.
+                shutil.copymode(target, partial)
             yield stream
         with partial.open("rb+") as written:
             os.fsync(written.fileno())  # Some disks report only now that they are full.
-        partial.replace(path)
+        partial.replace(target)
+    except OSError as error:
+        if error.errno is None or str(error.filename) not in ("None", str(partial)):
+            raise  # It is about another file.
+        raise OSError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()

@@ -1,27 +1,32 @@
 """A text file's characters, in whichever encoding it was saved."""
 
-import codecs
 import io
 import re
 import warnings
 from collections.abc import Iterator
 from typing import IO
 
+from charset_normalizer import from_bytes
+
 MAX_LINE_LENGTH = 10_000_000
-_BLOCK = 1 << 20
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
+# The likeliest first. By its own ranking, the library may take a few Chinese words in UTF-8 for Windows-1252.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]
+SAMPLE_BYTES = 1 << 24
 
 
 def open_text(stream: IO[bytes], name: str) -> IO[str]:
-    """In UTF-8, a stray byte becomes a lone surrogate, so that only its own row fails. `stream` must be seekable."""
-    encoding = _encoding(stream, name)
+    """A stray byte past the sample becomes a lone surrogate, so that only its row fails. `stream` must be seekable."""
+    sample = stream.read(SAMPLE_BYTES)
+    if len(sample) == SAMPLE_BYTES:  # It must end with a whole character.
+        sample = sample[: next((end for end in range(SAMPLE_BYTES, 0, -4) if sample[end - 1] < 0x80), SAMPLE_BYTES)]
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False)
+    found = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if found is None:
+        raise ValueError(f"{name} is not text in UTF-8, UTF-16, UTF-32 or Windows-1252. Save it as UTF-8.")
+    if found.encoding == "cp1252":
+        warnings.warn(f"{name} is not UTF-8, and is read as Windows-1252. Check its accents.", stacklevel=2)
     stream.seek(0)
-    errors = "surrogateescape" if encoding in ("utf-8-sig", "cp1252") else "strict"
-    return io.TextIOWrapper(stream, encoding, errors, newline="")
+    return io.TextIOWrapper(stream, found.encoding.replace("utf_8", "utf_8_sig"), "surrogateescape", newline="")
 
 
 def lines_of(text: IO[str], name: str) -> Iterator[str]:
@@ -30,27 +35,3 @@ def lines_of(text: IO[str], name: str) -> Iterator[str]:
             raise ValueError(f"{name}, line {number} is over the limit of {MAX_LINE_LENGTH:,} characters. Split it.")
         # A table pasted from a chat or a web page may come in a Markdown fence.
         yield "\n" if line.startswith("```") and re.fullmatch(r"```\w*\s*", line) else line
-
-
-def _encoding(stream: IO[bytes], name: str) -> str:
-    start = stream.read(1024)
-    for marks, encoding in _MARKS:
-        if start.startswith(marks):
-            return encoding
-    for high_bytes, encoding in ((start[1::2], "utf-16-le"), (start[::2], "utf-16-be")):
-        if high_bytes.count(0) > len(start) // 4:
-            return encoding
-    if start.count(0) > 8:
-        raise ValueError(f"{name} is not text. Give CSV, TSV, JSON, JSON Lines, Parquet or XLSX.")
-
-    stream.seek(0)
-    has_stray_bytes, decoder = False, codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    while block := stream.read(_BLOCK):
-        text = decoder.decode(block)
-        if re.search("[\x80-\udc7f\udd00-\U0010ffff]", text):  # Legacy text is hardly ever valid UTF-8 by chance.
-            return "utf-8-sig"
-        has_stray_bytes |= not text.isascii()
-    if not (has_stray_bytes or decoder.decode(b"", final=True)):
-        return "utf-8-sig"
-    warnings.warn(f"{name} is not UTF-8, and is read as Windows-1252. Check its accents.", stacklevel=2)
-    return "cp1252"

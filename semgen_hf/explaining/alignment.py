@@ -44,7 +44,8 @@ class Alignment:
         if len(shared) < MIN_SHARED:
             raise ValueError(
                 f"The vectors share {len(shared)} word(s) with the model, and aligning them takes {MIN_SHARED} at "
-                "least, and thousands to do it well. Give a larger vocabulary in the model's language."
+                f"least, and thousands to do it well. Give a larger vocabulary in the model's language. "
+                + source.sample()
             )
         order = sorted(list(shared)[:MAX_SHARED], key=lambda row: split_hash(target.words[row]))
         count = min(MAX_TESTED, len(order) // 10)

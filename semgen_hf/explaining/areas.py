@@ -44,7 +44,9 @@ class AreaIndex:
         """The `count` other words with the highest cosine to `word`, in one `area` or several, and those cosines."""
         row = self.table.find(word)
         if row is None:
-            raise ValueError(f"There is no vector for {word!r}. Check its spelling, or use other vectors.")
+            raise ValueError(
+                f"There is no vector for {word!r}. Check its spelling, or use other vectors. {self.table.sample()}"
+            )
         return self.nearest(self.table.rows([row])[0], area, count, {row})
 
     def nearest(self, vector: Tensor, area: Names, count: int, skipped: Set[int]) -> list[tuple[str, float]]:

@@ -5,7 +5,7 @@ import re
 import torch
 from torch import Tensor
 
-from semgen_hf.modeling.queries import plain_text
+from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.word_table import WordTable
 
 _FACTOR = re.compile(r"(\d*\.?\d+) ?\* ?(.*)")
@@ -37,6 +37,6 @@ def _rows(word: str, table: WordTable) -> list[int]:
     if None in rows:
         raise ValueError(
             f"There is no vector for {word[:60]!r} among {len(table.words):,} words. Check its spelling, or use "
-            "other vectors."
+            f"other vectors. {table.sample()}"
         )
     return [row for row in rows if row is not None]

@@ -1,5 +1,6 @@
 """A generator run over the rows of a file, where a bad row fails alone."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -8,16 +9,29 @@ from semgen_hf.modeling.pipelines import Candidates, SemanticsGenerationPipeline
 from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import Candidate, by_score, distinct
 
+BATCH_SECONDS = 12  # So that progress is saved within 30, also when the next rows are slower
+FIRST_ROWS, SAMPLED_ROWS = 4, 16
+
 # The known sense of each query, if it has one.
 LookUp = Callable[[list[Query]], Sequence[Mapping[str, object] | None]]
 
 
 def gloss_rows(
-    generator: SemanticsGenerationPipeline, rows: Iterable[Row], lookup: LookUp | None = None
+    generator: SemanticsGenerationPipeline, rows: Iterable[Row], lookup: LookUp | None = None, is_saved: bool = False
 ) -> Iterator[tuple[Row, Cells]]:
-    """Each row in order, with its new cells: the generated text and its score, or an `error`."""
-    rows, wants_several = iter(rows), generator.decoding_settings().get("num_return_sequences", 1) > 1
-    while batch := list(islice(rows, generator.rows_at_once)):
+    """Each row in order, with its new cells: the generated text and its score, or an `error`.
+
+    With `is_saved`, rows come every few seconds, and not when that is most efficient.
+    """
+    settings, most = generator.decoding_settings(), generator.rows_at_once
+    wants_several = settings.get("num_return_sequences", 1) > 1
+    if not is_saved:
+        batches = _batches(rows, most, most)
+    elif settings.get("do_sample"):  # A seed gives the same text only in the same batches.
+        batches = _batches(rows, *[min(most, SAMPLED_ROWS)] * 2)
+    else:
+        batches = _batches(rows, 1, most)
+    for batch in batches:
         checked = [_query(generator, row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
         results = zip(_generate(generator, queries), lookup(queries) if lookup else [None] * len(queries), strict=True)
@@ -33,6 +47,17 @@ def gloss_rows(
             if lookup:
                 cells |= {f"looked_up_{name}": sense and sense[name] for name in ("definition", "source")}
             yield row, cells | {"error": found} if isinstance(found, str) else cells
+
+
+def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:
+    """Their size doubles and halves between the bounds, so that the work on each takes about `BATCH_SECONDS`."""
+    rows, size = iter(rows), min(most, max(least, FIRST_ROWS))
+    while batch := list(islice(rows, size)):
+        start = time.monotonic()
+        yield batch
+        seconds = time.monotonic() - start
+        size = size * 2 if seconds < BATCH_SECONDS / 2 else size // 2 if seconds > BATCH_SECONDS else size
+        size = min(most, max(least, size))
 
 
 def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:

@@ -99,4 +99,4 @@ class SenseMatcher(nn.Module):
 
 
 def sense_id(sense: Sense) -> int:
-    return zlib.crc32(f"{sense.word}\t{sense.definition}".encode(errors="replace"))
+    return zlib.crc32(f"{sense.word}\t{sense.benchmark_definition or sense.definition}".encode(errors="replace"))

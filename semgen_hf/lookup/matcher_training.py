@@ -47,7 +47,9 @@ class Targets:
         self.held_out = self.data.held_out(self.sentences)
         senses = wordnet_senses(wordnet)
         self.everything = Dictionary(senses)
-        self.trainable = Dictionary(sense for sense in senses if not self.held_out.has_definition(sense.definition))
+        self.trainable = Dictionary(
+            sense for sense in senses if not self.held_out.has_definition(sense.benchmark_definition or "")
+        )
         self.counts: Counter[int] = Counter()
         self.counts_in: Counter[tuple[str | None, int]] = Counter()
         for sentence in self.sentences:
@@ -80,8 +82,8 @@ class Targets:
     def _target(
         self, split: str, word: str, text: str | None, span: Span | None, definition: str | None, document: str | None
     ) -> list[Target]:
-        senses = (self.trainable if split == "train" else self.everything).senses(word)
-        definitions = [sense.definition for sense in senses]
+        senses = (self.trainable if split == "train" else self.everything).own_senses(word)
+        definitions = [sense.benchmark_definition for sense in senses]
         if len(senses) < 2 or definition not in definitions:
             return []
         # A whole sentence is encoded once for all its words, which makes training much quicker.
@@ -120,7 +122,7 @@ def accuracies(matcher: SenseMatcher, targets: list[Target], ranks: dict[tuple[s
     hits: dict[str, list[float]] = defaultdict(list)
     for target, scores in zip(targets, logits, strict=True):
         own = (target.sense.lexicographer_file or "")[:3]
-        places = [ranks.get((sense.word, sense.definition), 0) for sense in target.senses]
+        places = [ranks.get((sense.word, sense.benchmark_definition or ""), 0) for sense in target.senses]
         for told, pos in (("", ""), (", given the part of speech", own)):
             kept = [i for i, sense in enumerate(target.senses) if (sense.lexicographer_file or "").startswith(pos)]
             hits[f"matcher{told}"].append(max(kept, key=scores.__getitem__) == target.answer)

@@ -67,7 +67,7 @@ class SenseLookup:
     @torch.no_grad()
     def _look_up(self, inputs: Iterable[Query]) -> list[KnownSense | None]:
         queries = list(inputs)
-        known = {row: senses for row, query in enumerate(queries) if (senses := self._dictionary.senses(query.word))}
+        known = {row: senses for row, query in enumerate(queries) if (senses := self._dictionary.senses_for(query))}
         results: list[KnownSense | None] = [None] * len(queries)
         if known:
             choices = self._matcher.choices([queries[row] for row in known], list(known.values()))

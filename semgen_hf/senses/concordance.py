@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from semgen_hf.data.tables.reading import read_table
-from semgen_hf.data.tables.row import Row, column_key, columns_with
+from semgen_hf.data.tables.row import MISSING, Row, column_key, columns_with
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate
 
@@ -69,7 +69,7 @@ def read_concordance(
 
 def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:
     if isinstance(source, str | os.PathLike):
-        return list(read_table(source, columns))
+        return list(read_table(source, columns, used=()))
     records = source.to_dict("records") if hasattr(source, "to_dict") else list(source)
     if not all(isinstance(record, Mapping) for record in records):
         raise ValueError('A line is no dict. Give each as {"word": ..., "context": ...}.')
@@ -101,7 +101,7 @@ def _column(rows: Sequence[Row], named: str | None, usual: Sequence[str] = ()) -
 def _label(value: object) -> str | None:
     """The same for 1, 1.0 and "1", as programs save them."""
     text = "" if value is None or value != value else str(value).strip().replace("\u2212", "-")
-    return re.sub(r"^'?(-?\d+)(?:[.,]0+)?$", r"\1", text) or None
+    return re.sub(r"^'?(-?\d+)(?:[.,]0+)?$", r"\1", text) if text and text not in MISSING else None
 
 
 def _join(rows: Sequence[Row], path: str | os.PathLike, column: str | None) -> list[str | None]:

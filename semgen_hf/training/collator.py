@@ -13,7 +13,7 @@ from semgen_hf.modeling.modeling_dwe import DWELayer
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.queries import Query
 
-# The processor's columns: those that its attention mask covers, those of one size, and the rest with their padding.
+# The processor's columns: those that its attention mask covers, the vectors, and the rest with their padding.
 CONTEXT_COLUMNS = ("input_ids", "attention_mask", "token_type_ids")
 VECTOR_COLUMNS = ("word_embeds", "contextual_embeds", "sense_embeds")
 PADDING = {"char_ids": 0, "headword_ids": IGNORED} | dict.fromkeys(LABEL_NAMES.values(), IGNORED)
@@ -54,7 +54,9 @@ class DataCollatorForSemGen:
         names = [name for name in (*CONTEXT_COLUMNS, *VECTOR_COLUMNS, *PADDING) if name in rows[0]]
         columns = {name: [torch.as_tensor(row[name]) for row in rows] for name in names}
         width = max(1, *(int(mask.sum()) for mask in columns["attention_mask"]))
-        batch = {name: torch.stack(columns[name]).float() for name in VECTOR_COLUMNS if name in columns}
+        batch = {
+            name: _stacked([row.float() for row in columns[name]], 0) for name in VECTOR_COLUMNS if name in columns
+        }
         for name in columns.keys() & CONTEXT_COLUMNS:
             value = self.processor.tokenizer.pad_token_id if name == "input_ids" else 0
             batch[name] = _stacked([ids[:width] for ids in columns[name]], value)
@@ -91,7 +93,9 @@ def _trimmed(ids: Tensor, padding: int) -> Tensor:
 
 
 def _stacked(rows: list[Tensor], padding: int) -> Tensor:
-    batch = torch.full((len(rows), *map(max, zip(*(row.shape for row in rows), strict=True))), padding)
+    batch = torch.full(
+        (len(rows), *map(max, zip(*(row.shape for row in rows), strict=True))), padding, dtype=rows[0].dtype
+    )
     for place, row in zip(batch, rows, strict=True):
         place[tuple(map(slice, row.shape))] = row
     return batch

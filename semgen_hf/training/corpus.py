@@ -44,6 +44,8 @@ def load_corpus(
     for task in tasks:
         if not any(getattr(entry, task) for entry in train):
             raise ValueError(f"No training row has a {task}. Add a column of that name, or choose another variant.")
+    if not any(table.find(entry.word) is not None for entry in train):
+        warnings.warn(f"No training word has a vector in the table. {table.sample()}", stacklevel=2)
     if not validation:
         raise ValueError("There are no validation rows. Give some with --validation_file.")
     return _at_most(args.max_train_rows, train), _at_most(args.max_validation_rows, validation)

@@ -24,6 +24,9 @@ from .trainer import SemGenTrainer
 
 def train(recipe: Recipe) -> dict[str, float]:
     """Train or resume, leave the best model in `output_dir`, and return its validation metrics."""
+    parent = recipe.args.model_name_or_path
+    if parent and Path(parent).resolve() == Path(recipe.training.output_dir).resolve():
+        raise ValueError(f"The run would overwrite {parent}, which it starts from. Choose another --output_dir.")
     with kept_from_the_hub(Path(recipe.training.output_dir) / "pretrained", recipe.training) as pretrained:
         return _train(recipe, pretrained)
 

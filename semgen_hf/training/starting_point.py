@@ -8,6 +8,7 @@ from itertools import chain
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoProcessor, GenerationConfig, PreTrainedTokenizerFast
 
+from semgen_hf.data.corpora.morphology import with_lemminflect
 from semgen_hf.data.corpora.prose import read_sentences
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
@@ -18,7 +19,7 @@ from semgen_hf.modeling.configuration_baseline import BaselineConfig
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
 from semgen_hf.modeling.contextual_encoder import hub_commit
-from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.modeling_baseline import BaselineModel
 from semgen_hf.modeling.modeling_dwe import DWELayer
 from semgen_hf.modeling.modeling_generator import GeneratorModel
@@ -156,12 +157,13 @@ def _contextual_model(args: RecipeArguments) -> tuple[str, str | None]:
 
 def _inflections(args: RecipeArguments, table: WordTable) -> Inflections:
     try:
-        return WordNet(args.wordnet).inflections(table.words)
+        listed = WordNet(args.wordnet).inflections(table.words)
     except FileNotFoundError as error:
         if args.wordnet:
             raise
-        warnings.warn(f"Irregular forms such as 'went' will not be recognised. {error}", stacklevel=2)
-        return Inflections()
+        warnings.warn(f"Rarer irregular forms, such as 'oxen', will not be recognised. {error}", stacklevel=2)
+        listed = Inflections()
+    return with_lemminflect(listed, map(fold, table.words))
 
 
 def _warm_model(source: str, config: GeneratorConfig) -> GeneratorModel:

@@ -106,7 +106,7 @@ def test_csv_in_csv_out(semgen, trained, tmp_path):
         (["define", ""], "word is empty"),
         (["define", "go", "we go", "--span", "3", "9"], "out of range"),
         (["define", "--input", "missing.csv"], "no file missing.csv"),
-        (["define", "--input", "a.csv", "--output", "a.csv"], "is the input file"),
+        (["define", "--input", "a.csv", "--output", "a.csv"], "is already an input"),
         (["define", "--input", "a.csv", "--output", "a.doc"], "Cannot tell the format"),
         (["define", "go", "--model", "./no/such/model"], "Cannot find the model"),
     ],
@@ -127,3 +127,9 @@ def test_redirected_output_is_utf_8_whatever_the_code_page(trained, monkeypatch)
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
     assert main(["define", "łódź", "--model", trained, "--json"]) == 0
     assert json.loads(sys.stdout.buffer.getvalue())["word"] == "łódź"
+
+
+def test_the_output_keeps_a_cells_markup(semgen, trained, tmp_path):
+    row = {"word": "<b>mouse</b>", "context": "<p>Two&nbsp;{{c1::mice}} ate the cheese.</p>"}
+    result = json.loads(semgen("define", "--input", write_jsonl(tmp_path / "in.jsonl", [row]), "--model", trained)[1])
+    assert row.items() <= result.items() and result["generated_definition"] == "a small furry animal"

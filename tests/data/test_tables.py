@@ -69,7 +69,6 @@ def test_a_span_in_a_cell_is_two_numbers(tmp_path, span):
         (b"word,gloss\nowl,a bird, wise\n", "line 2: The row has 3 cells"),
         (b"word,gloss\n,a bird\n", "line 2: the word is empty"),
         (b"word,context\nowl,an owl\n", "no definitions"),
-        (b"word,gloss\ncaf\xc3\xa9,a place\ncaf\xe9,a place\n", "line 3 is not valid UTF-8"),
         (b"", "is empty"),
         (b"\x89PNG" + bytes([0, 0, 1, 1] * 3 + [1] * 100) + bytes(9), "is not text"),
         (b"\xd0\xcf\x11\xe0 and so on", "old or password-protected Excel"),
@@ -110,3 +109,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_a_column_with_one_of_our_names_is_kept():
     row = extend_row({"score": 1, "input_score": 2}, {"score": 3}, reserved=["score"])
     assert row == {"input_input_score": 1, "input_score": 2, "score": 3}
+
+
+def test_a_stray_byte_past_the_sample_fails_its_own_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("semgen_hf.data.text.SAMPLE_BYTES", 24)
+    (tmp_path / "t.csv").write_bytes(b"word,gloss\ncaf\xc3\xa9,a place\ncaf\xe9,a place\n")
+    with pytest.raises(ValueError, match="line 3 is not valid UTF-8"):
+        read_entries(tmp_path / "t.csv")

@@ -2,11 +2,15 @@
 
 import errno
 import json
+from types import SimpleNamespace
 
 import pytest
 from conftest import ENTRIES, write_jsonl
 
+from semgen_hf.data.tables.row import Row
+from semgen_hf.inference.rows import gloss_rows
 from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import Search
 
 ROWS = [{"id": i, "word": entry["word"], "context": entry["context"]} for i, entry in enumerate(ENTRIES * 2)]
@@ -58,7 +62,7 @@ def test_a_full_disk_at_the_last_write_loses_no_work(define, tmp_path, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr("os.fsync", full)
         status, error, _ = define(output="out.jsonl")
-    assert status == 2 and "No space left" in error and not (tmp_path / "out.jsonl").exists()
+    assert status == 2 and "out.jsonl: No space left" in error and not (tmp_path / "out.jsonl").exists()
     assert define("--resume", output="out.jsonl")[::2] == (1, 0)
     assert [json.loads(line)["id"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == list(range(12))
 
@@ -79,4 +83,45 @@ def test_without_resume_or_without_a_journal_a_run_starts_anew(define):
 
 def test_a_second_name_of_the_input_is_no_output(define, tmp_path):
     (tmp_path / "link.jsonl").hardlink_to(tmp_path / "in.jsonl")
-    assert "is the input file" in define(output="link.jsonl")[1]
+    assert "is already an input" in define(output="link.jsonl")[1]
+
+
+def test_no_output_replaces_a_dictionary_or_a_models_file(define, trained, recipe, semgen, tmp_path):
+    (tmp_path / "out.csv").write_text("word,gloss\ngo,move\n")
+    assert "is already an input" in define("--dictionary", tmp_path / "out.csv")[1]
+    assert "is already an input" in define(output=f"{trained}/config.json")[1]
+    assert "would overwrite" in semgen("train", recipe, "--model_name_or_path", trained, "--output_dir", trained)[2]
+
+
+def test_writing_keeps_a_symbolic_link_and_the_files_mode(define, tmp_path):
+    (tmp_path / "private.csv").touch(0o600)
+    (tmp_path / "out.csv").symlink_to(tmp_path / "private.csv")
+    define()
+    assert (tmp_path / "out.csv").is_symlink() and "generated_definition" in (tmp_path / "private.csv").read_text()
+    assert (tmp_path / "private.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("settings", [{}, {"do_sample": True}], ids=str)
+@pytest.mark.parametrize("seconds", [0.001, 0.5, 4.0])
+def test_rows_reach_the_journal_within_30_seconds_and_a_fast_model_gets_whole_batches(monkeypatch, seconds, settings):
+    sizes = []
+
+    class Generator:
+        rows_at_once, generation_task = 256, "definition"
+
+        def decoding_settings(self):
+            return settings
+
+        def preprocess(self, request):
+            return Query(request["word"])
+
+        def __call__(self, queries):
+            sizes.append(len(queries))
+            return [[{"generated_text": "x", "score": 1.0}]] * len(queries)
+
+    monkeypatch.setattr("semgen_hf.inference.rows.time", SimpleNamespace(monotonic=lambda: seconds * sum(sizes)))
+    assert len(list(gloss_rows(Generator(), [Row("", {"word": "go"})] * 999, is_saved=True))) == 999
+    if settings:  # For the seed's sake, the size cannot follow the clock.
+        assert set(sizes[:-1]) == {16}
+    else:
+        assert max(sizes) * seconds < 30 and (max(sizes) == 256) == (seconds < 0.01)

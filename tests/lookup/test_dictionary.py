@@ -1,6 +1,7 @@
 """Looking up known senses. The bundled matcher's encoder is downloaded on first use."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -9,11 +10,12 @@ from conftest import write_jsonl
 from semgen_hf import SenseLookup
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.lookup.dictionary import Dictionary, Sense, wordnet_senses
 from semgen_hf.lookup.matcher import SenseMatcher, sense_id
 from semgen_hf.lookup.matcher_training import Targets, fit
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
-from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.queries import Query, locate
 
 RIVER, MONEY = "the side of a river", "a firm that keeps money"
 QUERIES = [Query("bank", "we fished from the bank", (19, 23)), Query("bank", "the bank lent money", (4, 8))]
@@ -23,7 +25,7 @@ SENSES = [Sense("bank", RIVER, "test"), Sense("bank", MONEY, "test")]
 @pytest.fixture(scope="module")
 def table_of_senses(tmp_path_factory):
     path = tmp_path_factory.mktemp("dictionary") / "mine.csv"
-    path.write_text(f"Headword;Gloss\nbank;{RIVER}\nBank ;{MONEY}\nmouse;a small rodent\nice-cream;a frozen sweet\n")
+    path.write_text(f"Headword;Gloss\nbank;{RIVER}\nbank ;{MONEY}\nmouse;a small rodent\nice-cream;a frozen sweet\n")
     return path
 
 
@@ -93,3 +95,56 @@ def test_frequencies_leave_out_held_out_documents_and_senses(wordnet_folder, tmp
     for split, name in names.items():
         (tmp_path / f"{name}.xml").write_text(f"<doc><s><wf>{split}</wf>{words}</s></doc>")
     assert Targets(WordNet(wordnet_folder), str(tmp_path)).counts == {sense_id(SENSES[0]): 1}
+
+
+GLOSSARY = "see saw woman person people die abrogate cafe email look_up Dr. blorp postman US us Polish polish"
+
+
+@pytest.mark.parametrize(
+    ("word", "context", "lemmas"),
+    [
+        ("saw", None, ["saw", "see"]),
+        ("women", None, ["woman"]),
+        ("people", None, ["people", "person"]),
+        ("dice", None, ["die"]),
+        ("abrogated", None, ["abrogate"]),
+        ("blorping", None, ["blorp"]),
+        ("looked up", None, ["look up"]),
+        ("Cafés,", None, ["cafe"]),
+        ("e-mailed", None, ["email"]),
+        ("Dr.", None, ["Dr."]),
+        ("postman\u2019s", None, ["postman"]),
+        ("US", "Tell us about the US.", ["US"]),
+        ("us", "Tell us about the US.", ["us"]),
+        ("Polish", "She is Polish.", ["Polish"]),
+        ("Polish", "I polish it.", ["polish"]),
+        ("Polish", "Polish the floor.", ["Polish", "polish"]),
+        ("polish", "all in lower case: polish", ["Polish", "polish"]),
+        ("seed", None, []),
+    ],
+)
+def test_a_word_is_looked_up_under_every_lemma_and_spelling(word, context, lemmas):
+    inflections = bundled_inflections()
+    dictionary = Dictionary([Sense(name.replace("_", " "), name, "test") for name in GLOSSARY.split()], inflections)
+    assert [sense.word for sense in dictionary.senses_for(locate(word, context, None, inflections, 150))] == lemmas
+
+
+def test_a_form_takes_only_the_senses_of_its_own_part_of_speech():
+    senses = [Sense("see", file, "test", lexicographer_file=file) for file in ("noun.location", "verb.perception")]
+    assert Dictionary(senses).senses("saw") == senses[1:]
+
+
+@pytest.mark.parametrize(
+    ("gloss", "whole"),
+    [
+        ('a lure as in "a juicy worm"; "the worm worked"', 'a lure as in "a juicy worm"'),
+        ('a crawler (said as "wurm" or "werm"); "a worm"', 'a crawler (said as "wurm" or "werm")'),
+        ('a crawler, "a worm"', "a crawler"),
+        ('a crawler: "a worm"; "two worms"- A Poet', "a crawler"),
+    ],
+)
+def test_a_gloss_with_quotes_is_whole_at_look_up_and_cut_in_the_benchmark(wordnet_folder, tmp_path, gloss, whole):
+    shutil.copytree(wordnet_folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "data.noun").write_text(f"00000000 05 n 01 worm 0 000 | {gloss}  ")
+    assert SenseLookup("wordnet", tmp_path)("worm")["definition"] == whole
+    assert WordNet(tmp_path).synsets[0].definition == gloss.partition('"')[0].rstrip(" :")

@@ -16,7 +16,7 @@ from semgen_hf import DWEConfig, DWEModel, SemGenModel, SemGenProcessor
 
 WITHOUT_THE_PACKAGE = """
 import json, sys
-sys.modules["semgen_hf"] = None  # Importing it now fails.
+sys.modules["semgen_hf"] = sys.modules["lemminflect"] = None  # Importing them now fails.
 import torch
 from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoProcessor, pipeline
 
@@ -30,6 +30,7 @@ for auto in (AutoModel, AutoModelForSeq2SeqLM):
 for task in ("definition", "usage"):
     generator = pipeline(f"{task}-generation", model=folder, trust_remote_code=True)
     results[task] = [candidates[0]["generated_text"] for candidates in generator(rows)]
+results["target"] = processor.query("go", "<i>Ago</i>, they won\u2019t go").span
 rotated = AutoModel.from_pretrained(dwe, trust_remote_code=True)(inputs_embeds=torch.ones(12))
 print(json.dumps(results | {"dwe": rotated.last_hidden_state.tolist()}))
 """
@@ -113,4 +114,5 @@ def test_a_trainer_checkpoint_gives_the_same_text_without_the_package(request, r
     results = json.loads(process.stdout)
     assert results["AutoModel"] == results["AutoModelForSeq2SeqLM"] == results["definition"] == column("definition")
     assert [usage.lower() for usage in results["usage"]] == [usage.lower() for usage in column("usage")]
+    assert results["target"] == [16, 18]
     assert_close(torch.tensor(results["dwe"]), dwe(torch.ones(12)).last_hidden_state)

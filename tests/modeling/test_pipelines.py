@@ -12,7 +12,6 @@ from semgen_hf.data.entry import text_key
 from semgen_hf.modeling.generation import LikelihoodRecorder
 from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
 from semgen_hf.modeling.search import (
-    MIN_KNOWN_WORDS,
     NUM_GUESSES,
     Candidate,
     GuessLogitsProcessor,
@@ -21,7 +20,7 @@ from semgen_hf.modeling.search import (
     consensus_scores,
     count_faults,
 )
-from semgen_hf.modeling.word_table import WordTable
+from semgen_hf.modeling.word_table import MIN_KNOWN_WORDS, WordTable
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
 

@@ -11,7 +11,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from semgen_hf import SemGenProcessor
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.queries import TargetNotFoundWarning, locate, plain_text
+from semgen_hf.modeling.markup import plain_text
+from semgen_hf.modeling.queries import TargetNotFoundWarning, locate
+from semgen_hf.modeling.targets import find_target
 
 DECOMPOSED = unicodedata.normalize("NFD", "café")
 
@@ -41,6 +43,7 @@ DECOMPOSED = unicodedata.normalize("NFD", "café")
 def test_the_target_is_found(word, context, target):
     span = Inflections(INFLECTIONS).find(word, context)
     assert (span and context[slice(*span)]) == target
+    assert find_target(word, context, Inflections(INFLECTIONS)) == span
 
 
 @settings(derandomize=True, deadline=None)

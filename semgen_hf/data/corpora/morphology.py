@@ -1,11 +1,12 @@
 """Building the inflection table: the forms that a word really has, not all that the rules allow."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from semgen_hf.modeling.inflections import Inflections, add_suffix
 
 SUFFIXES_OF = {"noun": ("s",), "verb": ("s", "ed", "ing"), "adj": ("er", "est"), "adv": ()}
+SUPPLETIVE = {"person": ["people"]}  # Dictionaries list it as a word of its own.
 
 WordSets = Mapping[str, set[str]]
 
@@ -46,3 +47,21 @@ def _regular_forms(lemma: str, pos: str, listed: set[str], attested: set[str], l
         if is_lookalike:
             del forms["ed"]
     return set(forms.values()) & attested
+
+
+def with_lemminflect(inflections: Inflections, words: Iterable[str]) -> Inflections:
+    """Add the forms of `words` that LemmInflect lists, such as "women" and "dice".
+
+    A regular form that is not among the words is left out. Rules find it anyway, and a usage should not prefer it.
+    """
+    import lemminflect  # It imports spaCy where that is installed, which is slow.
+
+    table = {lemma: set(forms) for lemma, forms in inflections.table.items()}
+    attested, rules = set(words), Inflections()
+    for word in {*table, *attested}:
+        listed = {form for forms in lemminflect.getAllInflections(word).values() for form in forms if "-" not in form}
+        listed -= set(rules.guesses(word)) - attested
+        if word.endswith("man") and word[:-3] + "men" in listed:
+            table.get(word, set()).discard(f"{word}s")  # The web has "womans".
+        table.setdefault(word, set()).update(listed, SUPPLETIVE.get(word, ()))
+    return Inflections({word: sorted(table[word] - {word}) for word in sorted(table) if table[word] - {word}})

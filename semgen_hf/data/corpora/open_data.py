@@ -129,7 +129,7 @@ class OpenData:
             for key, span in sentence.senses:
                 word = key.partition("%")[0]
                 sense = (word, synsets[key].definition if key in synsets else "")
-                # The processor finds the word again by itself, and must land on the tagged one.
+                # The processor finds the word again by itself, so the tagged one must come first.
                 if sense in senses and self.inflections.find(word, sentence.text) == span:
                     senses[sense].append(sentence.text)
 

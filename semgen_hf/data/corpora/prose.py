@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from semgen_hf.data.files import open_binary
 from semgen_hf.data.text import lines_of, open_text
-from semgen_hf.modeling.queries import plain_text
+from semgen_hf.modeling.markup import plain_text
 
 MAX_WORDS = 50
 _HEADING = re.compile(r"\s*=.*=\s*")

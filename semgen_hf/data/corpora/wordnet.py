@@ -20,6 +20,7 @@ Folder = Path | zipfile.Path
 
 SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/share/wordnet-3.0", "/usr/local/WordNet-3.0")
 _KEY_POS = {"1": "noun", "2": "verb", "3": "adj", "4": "adv", "5": "adj"}
+_LEADS_TO_QUOTE = re.compile(r"(\b(as in|phrase|expression|e\.g\.,?)|^\([^()]*\)) $")
 _NOUNS = """Tops act animal artifact attribute body cognition communication event feeling food group location
 motive object person phenomenon plant possession process quantity relation shape state substance time"""
 _VERBS = """body change cognition communication competition consumption contact creation emotion motion
@@ -41,6 +42,7 @@ class Synset:
     definition: str
     examples: tuple[str, ...]
     is_instance: bool
+    whole_definition: str  # `definition` ends at the first quote, as the benchmark has it, even within a sentence.
 
 
 class WordNet:
@@ -111,6 +113,7 @@ class WordNet:
                 definition=gloss.partition('"')[0].rstrip(" ;:"),
                 examples=tuple(example.strip() for example in re.findall(r'"([^"]+)"', gloss)),
                 is_instance="@i" in fields,
+                whole_definition=_before_examples(gloss),
             )
 
     def _lines(self, name: str) -> list[str]:
@@ -121,6 +124,15 @@ class WordNet:
             )
         # The licence at the top of each file is indented.
         return [line for line in file.read_text(encoding="utf-8-sig").splitlines() if line[:1].strip()]
+
+
+def _before_examples(gloss: str) -> str:
+    """A quote is part of the definition within brackets, after a label alone, or after words such as "as in"."""
+    for quote in re.finditer(r'"[^"]*"?', gloss):
+        before = gloss[: quote.start()]
+        if before.count("(") <= before.count(")") and not _LEADS_TO_QUOTE.search(before[-80:]):
+            return before.rstrip(" ;:,")
+    return gloss.rstrip(" ;:,")
 
 
 def _usual_places() -> Iterator[Path]:

@@ -12,7 +12,7 @@ from .row import Row
 
 BATCH_ROWS = 1000
 _HUB_ID = re.compile(r"(?P<id>\w[\w.-]*/\w[\w.-]*)(?::(?P<config>[^:]+)(?=:))?(?::(?P<split>[^:]+))?")
-_FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx?|src|eg|gz|zip)$", re.IGNORECASE)
+_FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson|parquet|xlsx?|src|eg|db|gz|bz2|xz|zip)$", re.IGNORECASE)
 
 
 def read_parquet(stream: IO[bytes], name: str) -> Iterator[Row]:

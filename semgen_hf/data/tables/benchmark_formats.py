@@ -49,7 +49,7 @@ def _paired(
     lines: Iterable[str], name: str, suffix: str | None, parse: Callable[[str, str | None], dict[str, str]]
 ) -> Iterator[Row]:
     """Each line with the same line of the file beside it that has `suffix`, if there is one."""
-    partner = Path(re.sub(r"\.\w+(\.gz)?$", rf"{suffix}\1", name))
+    partner = Path(re.sub(r"\.\w+(\.gz|\.bz2|\.xz)?$", rf"{suffix}\1", name))
     is_paired = suffix and partner != Path(name) and partner.is_file()
     for number, (line, other) in enumerate(zip_longest(lines, _lines(partner) if is_paired else ()), 1):
         if is_paired and None in (line, other) and (line or other).strip():

@@ -1,4 +1,4 @@
-"""CSV and TSV: finding the header and the delimiter, and splitting the rows into cells."""
+"""CSV, TSV and lists of words: finding the delimiter, and splitting the rows into cells."""
 
 import csv
 import re
@@ -8,7 +8,8 @@ from itertools import chain, islice
 
 from semgen_hf.data.text import MAX_LINE_LENGTH
 
-from .row import Row, column_key, named_columns
+from .headers import Header, find_header, missing_header
+from .row import Columns, Row, known_columns, named_columns
 
 DELIMITERS = ",;\t|"
 MAX_LINES_IN_TSV_CELL = 20
@@ -22,14 +23,22 @@ _LEAVES_QUOTE_OPEN = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+\Z')
 _CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*+"(?:\t|[\r\n]*\Z)')
 
 
-def read_delimited(head: list[str], rest: Iterator[str], key_columns: Sequence[str], name: str) -> Iterator[Row]:
-    """The header is the first line of `head` with a key column."""
-    skipped, delimiter = _find_header(head, key_columns, name)
-    lines = chain(head[skipped:], rest)
-    records = (
-        _tsv_records(lines, skipped + 1) if delimiter == "\t" else _csv_records(lines, skipped + 1, delimiter, name)
-    )
-    header = named_columns(next(records)[1], name)
+def read_delimited(head: list[str], rest: Iterator[str], columns: Columns, name: str) -> Iterator[Row]:
+    """`head` has the first lines, among which the header is."""
+    header, delimiter = _find_header(head, columns, name)
+    header.warn(name)
+    if not header.known:
+        return rows_under(header.names, chain(head, rest), 1, delimiter, name)
+    lines = chain(head[header.start - 1 :], rest)
+    return rows_under(None, lines, header.start, delimiter, name)
+
+
+def rows_under(
+    names: Sequence[object] | None, lines: Iterator[str], first_line: int, delimiter: str, name: str
+) -> Iterator[Row]:
+    """Without `names`, they are the first record's cells, which may have line breaks."""
+    records = _tsv_records(lines, first_line) if delimiter == "\t" else _csv_records(lines, first_line, delimiter, name)
+    header = named_columns(names or next(records)[1], name)
     for number, cells in records:
         if any(cell.strip() for cell in cells):
             fault = None
@@ -39,30 +48,56 @@ def read_delimited(head: list[str], rest: Iterator[str], key_columns: Sequence[s
             yield Row(f"{name}, line {number}", dict(zip(header, cells + [""] * len(header), strict=False)), fault)
 
 
-def _find_header(head: list[str], key_columns: Sequence[str], name: str) -> tuple[int, str]:
-    """The number of title lines above the header, and the delimiter."""
-    for skipped, line in enumerate(head):
-        splits = {
-            d: next(csv.reader([line[:10_000].replace("\0", "")], delimiter=d, skipinitialspace=True), [])
-            for d in DELIMITERS
-        }
-        delimiter = max(splits, key=lambda delimiter: len(splits[delimiter]))
-        if any(column_key(cell) in key_columns for cell in splits[delimiter]):
-            # In a single column, a comma is part of the word.
-            return skipped, delimiter if len(splits[delimiter]) > 1 else "\t"
-    raise ValueError(f"{name} has no header with a column named {key_columns[0]}. Add one, or use --word-column.")
+def split_line(line: str, delimiter: str) -> list[str]:
+    """Roughly, to tell a file's shape."""
+    return next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _csv_records(lines: Iterator[str], first_line: int, delimiter: str, name: str) -> Records:
+def _find_header(head: list[str], columns: Columns, name: str) -> tuple[Header, str]:
+    """The header and the delimiter. A tab serves for a single column, where a comma is part of the word."""
+    splits = {delimiter: [split_line(line, delimiter) for line in head] for delimiter in DELIMITERS}
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        lines = [[cell for cell in cells if cell.strip()] for cells in splits[delimiter]]
+        known = max((known_columns(cells, columns) for cells in splits[delimiter] if len(cells) > 1), default=0)
+        return known, sum(len(cells) > 1 for cells in lines)
+
+    delimiter = max(DELIMITERS, key=fit)
+    known, split = fit(delimiter)
+    if not known and 2 * split < sum(bool(line.strip()) for line in head):
+        delimiter = "\t"
+    if header := find_header(splits[delimiter], columns):
+        return header, delimiter
+    raise missing_header(name, columns)
+
+
+def _csv_records(lines: Iterator[str], number: int, delimiter: str, name: str) -> Records:
     csv.field_size_limit(max(MAX_LINE_LENGTH, csv.field_size_limit()))
-    # Strict, or an unclosed quote would silently swallow the rows below it.
-    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), first_line
+    for first in lines:
+        record = [first]
+        cells = _csv_record(record, lines, delimiter, f"{name}, line {number}")
+        yield number, cells
+        number += len(record)
+
+
+def _csv_record(record: list[str], lines: Iterator[str], delimiter: str, place: str) -> list[str]:
+    """The cells of the record that starts with these lines. Any further line that it takes is added to them."""
+
+    def more() -> Iterator[str]:
+        for line in lines:
+            record.append(line)
+            yield line
+
     try:
-        for cells in reader:
-            yield number, cells
-            number = first_line + reader.line_num
+        # Strict, or an unclosed quote would silently swallow the rows below it.
+        return next(csv.reader(chain(record[:], more()), delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
-        raise ValueError(f"{name}, line {number}: broken quoting ({error}). Check its quotes.") from None
+        # But spaces after a closing quote do no harm.
+        mended = re.sub(rf'(?<!")("(?:"")*)[ \xa0]+(?=[{delimiter}\r\n]|$)', r"\1", record[-1])
+        if mended == record[-1]:
+            raise ValueError(f"{place}: broken quoting ({error}). Check its quotes.") from None
+        record[-1] = mended
+        return _csv_record(record, lines, delimiter, place)
 
 
 def _tsv_records(lines: Iterator[str], number: int) -> Records:

@@ -1,38 +1,76 @@
 """The one path by which every command reads a table. A file's content tells its format."""
 
+import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import shlex
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import IO
 
 from semgen_hf.data.entry import Entry
-from semgen_hf.data.files import open_binary, plain_suffix
+from semgen_hf.data.files import open_binary, plain_suffix, split_sheet
 from semgen_hf.data.text import lines_of, open_text
-from semgen_hf.modeling.queries import plain_text
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.markup import plain_text, without_markup
+from semgen_hf.modeling.queries import MAX_WORD_LENGTH
+from semgen_hf.modeling.targets import find_target
 
 from .arrow_tables import is_dataset, read_dataset, read_parquet
 from .benchmark_formats import read_corpus, split_pages
 from .delimited import read_delimited
+from .flash_cards import ANKI_SETTING, read_anki, read_kindle
+from .headers import MAX_TITLE_LINES
 from .json_tables import read_json, read_json_lines
-from .row import MAX_TITLE_LINES, USUAL_COLUMNS, Columns, Row, column_key, columns_with, key_columns
+from .row import USUAL_COLUMNS, Columns, Row, column_key, columns_with, known_columns
 
 ROWS_TO_FIND_COLUMNS = 100
+_OPENS_JSON = re.compile(r'\s*[\[{]\s*(?:[\[{"]|$)')
 
 
-def read_table(path: str | os.PathLike, columns: Mapping[str, str | None] | None = None) -> Iterator[Row]:
-    """The rows of a file, of standard input ("-") or of a data set. `columns` is like {"word": "term"}."""
+def read_table(
+    path: str | os.PathLike, columns: Mapping[str, str | None] | None = None, used: Sequence[str] | None = None
+) -> Iterator[Row]:
+    """The rows of a file, of standard input ("-") or of a data set. `columns` is like {"word": "term"}.
+
+    `used` are the references that the caller reads beside the context. With it, any other column that looks like the
+    context gets a warning.
+    """
     names = columns_with(columns or {})
-    rows = split_pages(read_records(path, names))
+    rows = (
+        replace(row, columns=names) if row.columns is USUAL_COLUMNS else row
+        for row in split_pages(read_records(path, names))
+    )
     first = list(islice(rows, ROWS_TO_FIND_COLUMNS))  # In JSON, any one row may lack a column.
-    if found := dict.fromkeys(name for row in first if not row.error for name in row.cells):
-        for wanted in (*([column] for column in (columns or {}).values() if column), key_columns(names)):
-            if not set(map(column_key, wanted)) & set(map(column_key, found)):
-                raise ValueError(f"{path} has no column named {wanted[0]}. It has: {', '.join(islice(found, 20))}.")
-    for row in chain(first, rows):
-        yield replace(row, columns=names)
+    sound = [row for row in first if not row.error]
+    if found := dict.fromkeys(name for row in sound for name in row.cells):
+        missing = [name for name in (columns or {}).values() if name and column_key(name) not in map(column_key, found)]
+        if missing or not (sound[0].columns is not names or known_columns(found, names)):
+            wanted = next(iter(missing), names["word"][0])
+            raise ValueError(f"{path} has no column named {wanted}. It has: {', '.join(islice(found, 20))}.")
+    if used is not None and not (columns or {}).get("context") and (unused := _unused_context(sound, used)):
+        message = f"{path}: the column {unused!r} looks like the context, and is not used. To use it, add"
+        warnings.warn(f"{message} --context-column {shlex.quote(unused)}", stacklevel=2)
+    yield from chain(first, rows)
+
+
+def _unused_context(rows: list[Row], used: Sequence[str]) -> str | None:
+    """A column in which most rows show their word within a text, where fewer contexts do."""
+    shown: Counter[str | None] = Counter()
+    for row in rows:
+        fields = row.fields()
+        if isinstance(word := fields["word"], str):
+            taken = [fields[name] for name in ("definition", *used)]
+            texts = {None: fields["context"]} | {name: cell for name, cell in row.cells.items() if cell not in taken}
+            for name, text in texts.items():
+                if isinstance(text, str) and len(text) > len(word) and " " in text.strip():
+                    shown[name] += bool(find_target(word[:MAX_WORD_LENGTH], text[:1000], Inflections()))
+    name, count = max(shown.items(), key=lambda item: item[1], default=(None, 0))
+    return name if 2 * count >= len(rows) and count > 2 * shown[None] else None
 
 
 def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | None = None) -> list[Entry]:
@@ -50,7 +88,7 @@ def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | No
         >>> read_entries("words.csv", {"word": "term"})[0].definition
         'a bird of the night'
     """
-    entries = list(map(entry_of, read_table(path, columns)))
+    entries = list(map(entry_of, read_table(path, columns, used=["usage"])))
     if not any(entry.definition or entry.usage for entry in entries):
         raise ValueError(f"{path} has no definitions or usages. Add a column named definition or usage.")
     return entries
@@ -68,25 +106,31 @@ def entry_of(row: Row) -> Entry:
     if fields["word"] is None:
         raise ValueError(f"{row.place}: the word is empty. Fill it in or remove the row.")
     # A span counts the context's characters as they are.
-    fields |= {n: plain_text(text).strip() for n, text in fields.items() if text and not (span and n == "context")}
+    if fields["context"] and not span:  # Its markup stays for the processor, since bold marks the target.
+        fields["context"] = plain_text(fields["context"]).strip()
+    fields |= {n: without_markup(fields[n]).strip() for n in ("word", "definition", "usage") if fields[n]}
     return Entry(**fields, span=tuple(span) if isinstance(span, list) else span)
 
 
 def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> Iterator[Row]:
     """The rows as the source has them, whatever their columns."""
-    name = "standard input" if str(path) == "-" else str(path)
+    path, sheet = split_sheet(path)
+    name = "standard input" if path == "-" else path
     if is_dataset(name):
         yield from read_dataset(name)
         return
     with open_binary(path) as stream:
-        magic = stream.read(4)
+        start = stream.read(16)
+        magic = start[:4]
         stream.seek(0)
-        if magic == b"PAR1":
+        if start == b"SQLite format 3\0":
+            yield from read_kindle(stream, name)
+        elif magic == b"PAR1":
             yield from read_parquet(stream, name)
         elif magic == b"PK\x03\x04":
             from .workbooks import read_workbook  # Slow to import
 
-            yield from read_workbook(stream, name, columns)
+            yield from read_workbook(stream, name, columns, sheet)
         elif magic == b"\xd0\xcf\x11\xe0":
             raise ValueError(f"{name} is an old or password-protected Excel file. Save it as plain XLSX or CSV.")
         else:
@@ -105,12 +149,18 @@ def _read_text(text: IO[str], name: str, columns: Columns) -> Iterable[Row]:
     lines = lines_of(text, name)
     head = list(islice(lines, MAX_TITLE_LINES))
     first = next((line for line in head if line.strip()), "")
-    if plain_suffix(name) in (".jsonl", ".ndjson") or first.lstrip().startswith("{"):
+    if plain_suffix(name) in (".jsonl", ".ndjson") or re.match(r"\s*\{(?!\{c\d|\s*$)", first):
         return read_json_lines(chain(head, lines), name)
     if not first and len(head) < MAX_TITLE_LINES:
         raise ValueError(f"{name} is empty. Give a table with a column named {columns['word'][0]}.")
+    if _OPENS_JSON.match(first):  # In a Markdown fence
+        return read_json(io.StringIO("".join(chain(head, lines))), name)
+    if first.startswith(("//", "/*")) and any(map(_OPENS_JSON.match, head)):
+        raise ValueError(f"{name} starts with a comment, which JSON does not allow. Remove it.")
+    if any(map(ANKI_SETTING.match, head)):
+        return read_anki(chain(head, lines), columns, name)
     corpus = read_corpus(first.rstrip("\r\n"), chain(head, lines), name)
-    return corpus or read_delimited(head, lines, key_columns(columns), name)
+    return corpus or read_delimited(head, lines, columns, name)
 
 
 def _is_json_document(start: str, suffix: str) -> bool:

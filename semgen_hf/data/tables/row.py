@@ -1,7 +1,9 @@
 """A row of any table, and the names under which we look for its fields."""
 
+import datetime
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,13 +16,19 @@ Cells = dict[str, Any]  # A file may hold anything in a cell.
 
 USUAL_COLUMNS: Columns = {
     "word": ("word", "lemma", "target", "headword"),
-    "context": ("context", "example", "sentence"),
+    "context": ("context", "example", "sentence", "example sentence", "example_sentence"),
     "definition": ("definition", "gloss"),
     "usage": ("usage",),
-    "span": ("span", "indexes_target_token"),
+    "span": ("span", "indexes_target_token", "indices_target_token"),
     "vector": ("vector",),
 }
-MAX_TITLE_LINES = 10
+# A concordancer's line: the hit, and what stands on either side of it.
+KWIC_COLUMNS = (
+    ("left", "left context", "left_context", "context before"),
+    ("kwic", "hit", "node", "keyword", "query item"),
+    ("right", "right context", "right_context", "context after"),
+)
+MISSING = ("NA", "<NA>", "#N/A")  # As R, pandas and Excel write it
 
 
 @dataclass(frozen=True)
@@ -40,14 +48,22 @@ class Row:
     def fields(self) -> Cells:
         """The cells that we know, under our names. A blank cell is None."""
         cells = {column_key(name): value for name, value in reversed(self.cells.items())}
-        fields = {}
-        for name, columns in self.columns.items():
-            value = next((cells[column] for column in columns if column in cells), None)
-            if (isinstance(value, str) and not value.strip()) or value != value:  # NaN is how pandas writes a blank.
-                value = None
-            fields[name] = _numbers(value) if name in ("span", "vector") else value
+        fields = {name: _first(columns, cells) for name, columns in self.columns.items()}
         if "indexes_target_token" in cells and isinstance(fields["word"], str):  # DWUG's lemmas, such as plane_nn
             fields["word"] = re.sub(r"_(nn|vb|jj|rb)$", "", fields["word"])
+        for name in ("span", "vector", "context", "definition", "usage"):
+            if (
+                isinstance(fields[name], str)
+                and fields[name].strip() in MISSING
+                and not (name == "context" and fields["span"])
+            ):
+                fields[name] = None
+        fields |= {"span": _span(fields["span"], fields["word"]), "vector": _numbers(fields["vector"])}
+        if cells.keys().isdisjoint(self.columns["context"]):
+            if has_kwic(cells):
+                fields |= _kwic(cells, fields["word"])
+            elif "stem" in cells:  # A Kindle's look-up, whose usage is the sentence that was being read
+                fields |= {"context": fields["usage"], "usage": None}
         return fields
 
     def request(self) -> Request:
@@ -75,9 +91,15 @@ def chosen_columns(settings: object) -> dict[str, str | None]:
     return {name: getattr(settings, f"{name}_column", None) for name in USUAL_COLUMNS}
 
 
-def key_columns(columns: Columns) -> list[str]:
-    """A table must have one of these, and they tell its header from a title."""
-    return [*columns["word"], *columns["span"], *columns["vector"]]
+def has_kwic(names: Container[str]) -> bool:
+    return all(any(name in names for name in part) for part in KWIC_COLUMNS)
+
+
+def known_columns(header: Iterable[object], columns: Columns) -> int:
+    """How many of a header's names we know. It is 0 without one that says what a row is about."""
+    names = set(map(column_key, header))
+    has_subject = has_kwic(names) or any(name in names for own in ("word", "span", "vector") for name in columns[own])
+    return has_subject * sum(not names.isdisjoint(own) for own in (*columns.values(), *KWIC_COLUMNS))
 
 
 def named_columns(header: Sequence[object], source: str) -> list[str]:
@@ -89,7 +111,40 @@ def named_columns(header: Sequence[object], source: str) -> list[str]:
     return names
 
 
-def _numbers(value: Any) -> Any:
+def _first(columns: Sequence[str], cells: Cells) -> Any:
+    value = next((cells[column] for column in columns if column in cells), None)
+    is_blank = not value.strip() if isinstance(value, str) else isinstance(value, float) and math.isnan(value)
+    return None if is_blank else value  # NaN is how pandas writes a blank.
+
+
+def _kwic(cells: Cells, word: object) -> Cells:
+    left, hit, right = ("" if (cell := _first(part, cells)) is None else str(cell).strip() for part in KWIC_COLUMNS)
+    span = [len(left) + 1, len(left) + 1 + len(hit)]
+    return {"word": word or hit or None, "context": f"{left} {hit} {right}", "span": span if hit else None}
+
+
+def _span(value: object, word: object) -> object:
+    """Two numbers, also from what a spreadsheet makes of "12:16", and from AXOLOTL's "0:4;9:11"."""
+    if isinstance(value, datetime.time | datetime.timedelta):
+        minutes = (
+            round(value.total_seconds() / 60)
+            if isinstance(value, datetime.timedelta)
+            else 60 * value.hour + value.minute
+        )
+        return list(divmod(minutes, 60))
+    if isinstance(value, str) and (
+        time := re.fullmatch(r"\s*(\d+):(\d\d)(?::00\s*([AP]M)?|\s*([AP]M))\s*", value.upper())
+    ):
+        hours, half = int(time[1]), time[3] or time[4]
+        return [hours % 12 + 12 * (half == "PM") if half else hours, int(time[2])]
+    if isinstance(value, str) and re.fullmatch(r"\s*\d+:\d+(\s*[;,]\s*\d+:\d+)+\s*", value):
+        # The ranges are the parts of a phrase, or else several uses of the word.
+        ranges = sorted((int(start), int(end)) for start, end in re.findall(r"(\d+):(\d+)", value))
+        return [ranges[0][0], ranges[: len(str(word).split())][-1][1]]
+    return _numbers(value)
+
+
+def _numbers(value: Any) -> object:
     """A list from a cell such as "4:9", "[0.1, 0.2]" or ["4", 9.0]. The processor refuses anything else."""
     items = re.split(r"[\s,:]+", value.strip("[]() ")) if isinstance(value, str) else value
     try:

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -13,7 +14,8 @@ from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.worksheet import Worksheet
 
-from .row import MAX_TITLE_LINES, Columns, Row, column_key, key_columns, named_columns
+from .headers import MAX_TITLE_LINES, Header, find_header, missing_header
+from .row import Columns, Row, column_key, named_columns
 
 MAX_CELL_LENGTH = 32_767
 MAX_ROWS = 1_048_576
@@ -21,19 +23,46 @@ MAX_ROWS = 1_048_576
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def read_workbook(stream: IO[bytes], name: str, columns: Columns) -> Iterator[Row]:
-    """The first sheet with a header. A formula gives its saved value or, lacking one, its text."""
+def read_workbook(stream: IO[bytes], name: str, columns: Columns, chosen: str | None = None) -> Iterator[Row]:
+    """The sheet with the best header, and those with the same. A formula gives its saved value or else its text."""
     try:
         values, formulas = (load_workbook(stream, read_only=True, data_only=only) for only in (True, False))
-        for sheets in zip(values.worksheets, formulas.worksheets, strict=True):
-            rows = enumerate(_cells(*sheets), 1)
-            for _, header in islice(rows, MAX_TITLE_LINES):
-                if set(map(column_key, header)) & set(key_columns(columns)):
-                    yield from _rows(rows, header, name, columns)
-                    return
+        sheets = {own.title: (own, other) for own, other in zip(values.worksheets, formulas.worksheets, strict=True)}
+        if chosen and chosen not in sheets:
+            raise ValueError(f"{name} has no sheet named {chosen!r}. It has: {', '.join(sheets)}.")
+        heads = {
+            title: list(islice(_cells(*sheets[title]), MAX_TITLE_LINES)) for title in ([chosen] if chosen else sheets)
+        }
+        for title, header in _data_sheets(heads, name, columns).items():
+            place = f"{name}:{title}" if len(sheets) > 1 else name
+            header.warn(place)
+            rows = islice(enumerate(_cells(*sheets[title]), 1), header.start, None)
+            yield from _rows(rows, list(header.names), place, columns)
     except (KeyError, SyntaxError, zipfile.BadZipFile) as error:  # XML parsers raise a kind of SyntaxError.
         raise ValueError(f"{name} is a damaged workbook ({error}). Save it again.") from None
-    raise ValueError(f"{name} has no header with a column named {columns['word'][0]}. Add one, or use --word-column.")
+
+
+def _data_sheets(heads: dict[str, list[list[object]]], name: str, columns: Columns) -> dict[str, Header]:
+    headers = {title: header for title, head in heads.items() if (header := find_header(head, columns))}
+    if not headers:
+        raise missing_header(name, columns)
+    best = max(headers.values(), key=lambda header: (header.known, not header.doubt))
+
+    def names(cells: Iterable[object]) -> set[str]:
+        return {column_key(cell) for cell in cells if cell is not None}
+
+    read = {
+        title: own
+        for title, own in headers.items()
+        if own is best or (own.known and names(own.names) == names(best.names))
+    }
+    for title, head in heads.items():
+        rows = [row for row in head if names(row)]
+        explains_the_columns = 2 * len(names(best.names) & names(row[0] for row in rows)) > len(names(best.names))
+        is_table = title in headers and headers[title].known and not headers[title].doubt
+        if title not in read and len(rows) > 1 and (is_table or not explains_the_columns):
+            warnings.warn(f"{name}: the sheet {title!r} is not read. To read it, give {name}:{title}", stacklevel=2)
+    return read
 
 
 def _cells(values: Worksheet, formulas: Worksheet) -> Iterator[list[object]]:

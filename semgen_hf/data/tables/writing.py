@@ -38,7 +38,9 @@ def extend_row(cells: Cells, added: Cells, reserved: Iterable[str]) -> Cells:
 
 def check_output(path: str | os.PathLike) -> None:
     """Refuse a name before any work is done for it."""
-    if plain_suffix(path) not in _WRITERS or str(path).lower().endswith((".zip", ".xlsx.gz", ".parquet.gz")):
+    if plain_suffix(path) not in _WRITERS or str(path).lower().endswith(
+        (".zip", ".bz2", ".xz", ".xlsx.gz", ".parquet.gz")
+    ):
         raise ValueError(f"Cannot tell the format of {path}. End its name with one of {', '.join(_WRITERS)}.")
     check_writable(path)
 

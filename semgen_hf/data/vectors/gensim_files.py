@@ -29,7 +29,7 @@ def _read(
         raise ValueError(f"{path} is {kind}, which needs gensim. Install it with: pip install gensim") from None
     with tempfile.TemporaryDirectory() as folder:
         source = Path(path)
-        if source.suffix.lower() == ".zip":  # gensim unpacks only gzip.
+        if source.suffix.lower() in (".zip", ".xz"):  # gensim unpacks the others.
             source = Path(folder) / "vectors"
             with source.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)

@@ -1,4 +1,4 @@
-"""Reading word vectors: GloVe and fastText text, word2vec text and binary, and gensim's files, each also zipped."""
+"""Reading word vectors: GloVe and fastText text, word2vec text and binary, and gensim's files, each also compressed."""
 
 import codecs
 import io
@@ -69,6 +69,7 @@ def _usable(vectors: Vectors, path: str | os.PathLike) -> Iterator[tuple[str, np
     """Leave out blank, undecodable and repeated words, with one warning for each kind."""
     seen: set[str] = set()
     skipped: dict[str, list[bytes]] = {}
+    has_warned = False
     for raw, vector in vectors:
         try:
             word = raw.decode()
@@ -80,6 +81,9 @@ def _usable(vectors: Vectors, path: str | os.PathLike) -> Iterator[tuple[str, np
             continue
         if not np.isfinite(vector).all():
             raise ValueError(f"{path}: the vector of {word!r} contains NaN or infinity. Remove it.")
+        if not has_warned and re.search(r" -?\d+$", word):
+            has_warned = True
+            warnings.warn(f"{path} has the word {word!r}. Check that its line has no number too many.", stacklevel=2)
         seen.add(word)
         yield word, vector
     for fault, words in skipped.items():
@@ -144,7 +148,7 @@ def _read_text(lines: Iterable[bytes], size: int | None, path: str | os.PathLike
             fits = size > 0 and words >= (0 if line[:1].isspace() else 1)
         except ValueError:
             fits = False
-        if not fits or (words > 1 and re.fullmatch(rb"-?\d+\.\d+(e-?\d+)?", fields[words - 1])):
+        if not fits or (words > 1 and re.fullmatch(rb"-?\d+\.\d+([eE][-+]?\d+)?", fields[words - 1])):
             raise ValueError(
                 f"{path}, line {number}: expected a word and {size or 'its'} numbers, separated by spaces and "
                 "with decimal points. Repair or remove the line."

@@ -12,7 +12,7 @@ from typing import TypedDict
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import column_key
 from semgen_hf.data.tables.writing import write_table
-from semgen_hf.modeling.queries import plain_text
+from semgen_hf.modeling.markup import plain_text
 
 from .comparison import OUTPUTS_NAME
 

@@ -1,0 +1,67 @@
+"""Which of a table's first lines is its header, if any is."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from .row import USUAL_COLUMNS, Columns, column_key, known_columns
+
+MAX_TITLE_LINES = 10  # The header included
+MAX_WORDS_IN_LIST_ITEM = 5
+NO_HEADER = "Give a table without one its columns by number, as in --word-column 1 --context-column 2."
+
+Lines = Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: Sequence[object]
+    start: int  # How many lines stand before the first row
+    known: int = 0  # How many of the names we know. It is 0 where they are made up.
+    doubt: str | None = None
+
+    def warn(self, name: str) -> None:
+        if self.doubt:
+            warnings.warn(f"{name}: {self.doubt}", stacklevel=2)
+
+
+def find_header(lines: Lines, columns: Columns) -> Header | None:
+    """The line with the most names that we know. A list of words needs none, nor columns that are given by number."""
+    filled = [[str(cell).strip() for cell in line if cell is not None and str(cell).strip(" \r\n,;")] for line in lines]
+    if not any(filled):
+        return None
+    counts = [known_columns(line, columns) for line in filled]
+    best, known = counts.index(max(counts)), max(counts)
+    wanted, is_list = columns["word"][0], all(len(line) < 2 for line in filled)
+    if not known and wanted.isdigit():
+        return Header([str(number) for number in range(1, max(map(len, lines)) + 1)], 0)
+    if is_list and wanted in USUAL_COLUMNS["word"] and not (known and _may_be_titles(filled[:best])):
+        is_short = median(len(line[0].split()) for line in filled if line) <= MAX_WORDS_IN_LIST_ITEM
+        column = next(place for line in lines for place, cell in enumerate(line) if cell)
+        return Header([None] * column + [wanted], 0) if is_short else None
+    if not known:
+        return None
+    return Header(lines[best], best + 1, known, _doubt(filled, best, columns) if known == 1 else None)
+
+
+def _may_be_titles(lines: list[list[str]]) -> bool:
+    """Of the lines above "word" in a single column. In a list of words, that may be just one more."""
+    return not lines or not lines[-1] or all(not line or " " in line[0] for line in lines)
+
+
+def _doubt(lines: list[list[str]], place: int, columns: Columns) -> str | None:
+    """A row about the word "target" or "lemma" looks like a header."""
+    header, opening = lines[place], f"line {place + 1} ({', '.join(lines[place])[:60]!r}) is taken for the header"
+    if len(header) == 1:
+        is_plain = column_key(header[0]) == columns["word"][0] and not any(lines[:place])
+        return None if is_plain else f"{opening}. If it is a word, or the lines above are, start the file with: word"
+    follows_rows = place > 0 and len(lines[place - 1]) == len(header)
+    if follows_rows or any(len(cell.split()) > 3 for cell in header):
+        return f"{opening}{', and the lines above it are skipped' * bool(place)}. {NO_HEADER}"
+    return None
+
+
+def missing_header(name: str, columns: Columns) -> ValueError:
+    wanted = columns["word"][0]
+    return ValueError(f"{name} has no header with a column named {wanted}. Add one, or use --word-column. {NO_HEADER}")
