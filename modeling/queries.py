@@ -105,7 +105,10 @@ def locate(
             warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
         return Query(word, word, (0, len(word)))
 
-    before, target, after = context[: place[0]], context[slice(*place)], context[place[1] :]
+    return within_window(word, context[: place[0]], context[slice(*place)], context[place[1] :], window)
+
+
+def within_window(word: str, before: str, target: str, after: str, window: int) -> Query:
     before, after = before.lstrip(), after.rstrip()
     if len(before) > window:  # Drop the word that the cut goes through.
         before = re.sub(r"^\S*\s+", "", before[len(before) - window :])

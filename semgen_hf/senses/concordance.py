@@ -5,11 +5,13 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import MISSING, Row, column_key, columns_with
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate
+from semgen_hf.modeling.markup import plain_text
+from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate, within_window
 
 from .periods import periods_of
 
@@ -17,6 +19,7 @@ PERIOD_COLUMNS = ("period", "grouping", "date", "year")
 CLUSTER_COLUMNS = ("cluster", "cluster_id", "cluster id")
 NO_CLUSTER = "-1"
 WINDOW = 150
+MAX_QUOTED_MATCHES = 20  # Each costs a pass over the cell.
 
 Source = str | os.PathLike | Iterable[Mapping[str, object]]  # Or a DataFrame
 
@@ -27,6 +30,16 @@ class Line:
     query: Query
     period: str | None
     cluster: str | None
+    cell: str
+
+    def quoted(self) -> Query:
+        """For people: with the markup that the model does not get."""
+        word, target = self.query.word, self.query.context[slice(*self.query.span)]
+        for match in islice(re.finditer(re.escape(target), self.cell), MAX_QUOTED_MATCHES):
+            if locate(word, self.cell, match.span(), Inflections(), WINDOW) == self.query:
+                before, after = plain_text(self.cell[: match.start()]), plain_text(self.cell[match.end() :])
+                return within_window(word, before, target, after, WINDOW)
+        return self.query
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,8 @@ def read_concordance(
         cluster = ids[number] if ids else None
         try:
             if row.error or ids is None or cluster not in (None, NO_CLUSTER):
-                found.lines.append(Line(number, _query(row, inflections), periods[number], cluster))
+                query = _query(row, inflections)
+                found.lines.append(Line(number, query, periods[number], cluster, str(row.fields()["context"])))
         except ValueError as error:
             found.errors[number] = str(error)
     if not found.lines:

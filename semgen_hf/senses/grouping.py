@@ -165,6 +165,7 @@ def _sense(word: str, definition: str, usage: str | None, group: _Group, periods
         "periods": by_period(group.lines),
         "doubtful_periods": by_period(group.doubtful),
         "typical": [
-            {"row": line.row, "context": line.query.context, "span": list(line.query.span)} for line in group.typical
+            {"row": line.row, "context": (quote := line.quoted()).context, "span": list(quote.span)}
+            for line in group.typical
         ],
     }

@@ -129,3 +129,11 @@ def test_the_fitted_space_ignores_what_says_nothing_of_a_sense():
     scores = compare(features[:10], words[:10], fit(features[10:], words[10:]))
     ours, one_cluster = (scores[name]["ARI, all (10 words)"]["value"] for name in ("`semgen senses`", "One cluster"))
     assert ours > 0.8 and one_cluster == 0
+
+
+def test_a_line_is_quoted_with_its_markup_and_read_without():
+    rows = [{"word": "bank", "context": "Bank  by the <b>bank</b>."}, {"word": "café", "context": "A caf&eacute;."}]
+    marked, spelled = read_concordance(rows, Inflections(), {}).lines
+    assert marked.query.context == "Bank by the bank."
+    assert (marked.quoted().context, marked.quoted().span) == ("Bank by the <b>bank</b>.", (15, 19))
+    assert spelled.quoted().context == "A café."
