@@ -82,8 +82,8 @@ class ContextualEncoder:
         bounds = torch.tensor(spans, device=device).view(-1, 2, 1)
         for rows, places, layers, mask, offsets in self._run(texts, device):
             inside = (offsets[places, :, 0] < bounds[rows, 1]) & (offsets[places, :, 1] > bounds[rows, 0])
-            targets[rows] = torch.stack([_mean(layer[places], inside) for layer in layers], 1).cpu()
-            sentences[rows] = F.normalize(_mean(layers[-1], mask))[places].cpu()
+            targets[rows] = torch.stack([masked_mean(layer[places], inside) for layer in layers], 1).cpu()
+            sentences[rows] = F.normalize(masked_mean(layers[-1], mask))[places].cpu()
         return targets, sentences
 
     @torch.no_grad()
@@ -91,7 +91,7 @@ class ContextualEncoder:
         """(rows, size): the mean of the top layer at length 1, as sentence encoders pool. No text gives zeros."""
         embeds = torch.zeros(len(texts), self.shape[1])
         for rows, places, layers, mask, _ in self._run(texts, device):
-            embeds[rows] = F.normalize(_mean(layers[-1], mask))[places].cpu()
+            embeds[rows] = F.normalize(masked_mean(layers[-1], mask))[places].cpu()
         return embeds
 
     def _run(
@@ -128,6 +128,6 @@ def batches_by_length(rows: Sequence[Sized]) -> list[list[int]]:
     return [order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE)]
 
 
-def _mean(states: Tensor, mask: Tensor) -> Tensor:
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     weights = mask / mask.sum(1, keepdim=True).clamp(min=1)
-    return (weights[:, None] @ states)[:, 0]
+    return (weights[:, None].to(states) @ states)[:, 0]

@@ -97,7 +97,7 @@ class SemGenProcessor(ProcessorMixin):
         """
         if return_tensors not in ("pt", None):
             raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
-        columns = _columns(word=word, context=context, span=span, vector=vector, definition=definition, usage=usage)
+        columns = as_columns(word=word, context=context, span=span, vector=vector, definition=definition, usage=usage)
         rows = zip(*(columns[name] for name in ("word", "context", "span", "vector")), strict=True)
         queries = [self.query(*row) for row in rows]
         inputs = self.encode(queries) | self.encode_headwords(queries)
@@ -226,10 +226,8 @@ class SemGenProcessor(ProcessorMixin):
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> list[str]:
         folder = Path(save_directory)
-        folder.mkdir(parents=True, exist_ok=True)
+        save_inflections(self.inflections, folder)
         self.word_table.save(folder / WORD_TABLE_NAME)
-        table = json.dumps(self.inflections.table, separators=(",", ":"))
-        (folder / INFLECTIONS_NAME).write_text(table, encoding="utf-8")
         return super().save_pretrained(str(folder), *args, **kwargs)
 
     @classmethod
@@ -257,12 +255,17 @@ def read_json(source: str, name: str, hub: Settings) -> Settings:
     return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
 
 
+def save_inflections(inflections: Inflections, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / INFLECTIONS_NAME).write_text(json.dumps(inflections.table, separators=(",", ":")), encoding="utf-8")
+
+
 def pad(rows: Sequence[list[int]], value: int) -> Tensor:
     width = max(1, *map(len, rows))
     return torch.tensor([row + [value] * (width - len(row)) for row in rows])
 
 
-def _columns(**given: Any) -> dict[str, list]:
+def as_columns(**given: Any) -> dict[str, list]:
     """Every argument as a list with an item a row."""
     columns = {}
     for name, value in given.items():

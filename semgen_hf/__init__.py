@@ -14,14 +14,17 @@ from .modeling.configuration_baseline import BaselineConfig
 from .modeling.configuration_dwe import DWEConfig
 from .modeling.configuration_semgen import SemGenConfig
 from .modeling.configuration_semgen_lm import SemGenLMConfig
+from .modeling.configuration_senses import SenseEncoderConfig
 from .modeling.modeling_baseline import BaselineModel
 from .modeling.modeling_dwe import DWELayer, DWEModel
 from .modeling.modeling_semgen import SemGenModel
 from .modeling.modeling_semgen_lm import SemGenLMModel
+from .modeling.modeling_senses import SenseEncoderModel
 from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
 from .modeling.processing_baseline import BaselineProcessor
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
+from .modeling.processing_senses import SenseEncoderProcessor
 from .senses.grouping import group_senses
 
 if TYPE_CHECKING:
@@ -47,6 +50,9 @@ __all__ = [
     "SemGenLMProcessor",
     "SemGenModel",
     "SemGenProcessor",
+    "SenseEncoderConfig",
+    "SenseEncoderModel",
+    "SenseEncoderProcessor",
     "SenseLookup",
     "checkpoint",
     "explain",
@@ -63,6 +69,9 @@ def __getattr__(name: str) -> object:
 
 AutoConfig.register(DWEConfig.model_type, DWEConfig)
 AutoModel.register(DWEConfig, DWEModel)
+AutoConfig.register(SenseEncoderConfig.model_type, SenseEncoderConfig)
+AutoModel.register(SenseEncoderConfig, SenseEncoderModel)
+AutoProcessor.register(SenseEncoderConfig, SenseEncoderProcessor)
 for _config, _model, _processor in (
     (SemGenConfig, SemGenModel, SemGenProcessor),
     (SemGenLMConfig, SemGenLMModel, SemGenLMProcessor),

@@ -71,7 +71,7 @@ def test_the_docstrings_name_every_argument_and_the_result(name):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_docstrings_example_gives_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    stock = ("AutoModel", "AutoProcessor", "Seq2SeqTrainingArguments", "Trainer", "pipeline")
+    stock = ("AutoModel", "AutoProcessor", "AutoTokenizer", "Seq2SeqTrainingArguments", "Trainer", "pipeline")
     names = {thing.__name__: thing for thing in PUBLIC.values()} | {n: getattr(transformers, n) for n in stock}
     names |= {"semgen_hf": semgen_hf, "torch": torch, "Path": Path}
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), names, name, None, None)

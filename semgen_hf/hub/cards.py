@@ -7,9 +7,7 @@ from pathlib import Path
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from tabulate import tabulate
-from transformers import PreTrainedConfig
-
-from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from transformers import PreTrainedConfig, ProcessorMixin
 
 from .bundled import folder_of
 from .provenance import Provenance
@@ -21,7 +19,7 @@ def model_card(
     repo_id: str,
     config: PreTrainedConfig,
     provenance: Provenance,
-    processor: SemGenProcessor | None = None,
+    processor: ProcessorMixin | None = None,
     tags: Sequence[str] = (),
 ) -> ModelCard:
     name, backbone = repo_id.rpartition("/")[2], getattr(config, "backbone_model", None)
@@ -30,6 +28,8 @@ def model_card(
         facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant, "encoder": encoder}
         facts["baseline"] = getattr(config, "baseline", None)
         own_tags = [f"{task}-generation" for task in config.tasks]
+    elif hasattr(config, "encoder_model"):
+        facts, backbone, own_tags = {"is_sense_encoder": True}, config.encoder_model, ["word-sense-disambiguation"]
     else:
         facts = {"size": config.hidden_size, "attributes": config.attributes}
         own_tags = ["word-embeddings", "interpretability"]

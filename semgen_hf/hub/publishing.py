@@ -13,11 +13,11 @@ import torch
 from huggingface_hub import CommitInfo, HfApi
 from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
-from transformers import AutoProcessor, PreTrainedModel
+from transformers import AutoProcessor, PreTrainedModel, ProcessorMixin
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from semgen_hf.data.files import checkpoint_file
-from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.configuration_dwe import DWEConfig
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME
 
 from .cards import model_card
@@ -29,7 +29,7 @@ def publish(
     model: PreTrainedModel,
     repo_id: str,
     *,
-    processor: SemGenProcessor | None = None,
+    processor: ProcessorMixin | None = None,
     license: str | None = None,
     results: Sequence[str | os.PathLike] = (),
     tags: Sequence[str] | None = None,
@@ -68,15 +68,15 @@ def publish(
             ) from error
 
 
-def _save_knowledge(model: PreTrainedModel, processor: SemGenProcessor | None, folder: Path) -> SemGenProcessor | None:
-    """Save a generator's processor, or a rotation's word table, and return the processor."""
-    if not model.can_generate():
+def _save_knowledge(model: PreTrainedModel, processor: ProcessorMixin | None, folder: Path) -> ProcessorMixin | None:
+    """Save a model's processor, or a rotation's word table, and return the processor."""
+    if model.config.model_type == DWEConfig.model_type:
         _copy(model, WORD_TABLE_NAME, folder)
         return None
     if not (processor or _own_file(model, "processor_config.json")):
-        raise ValueError("A generator is of no use without its processor. Pass it as processor=.")
+        raise ValueError("The model is of no use without its processor. Pass it as processor=.")
     processor = processor or AutoProcessor.from_pretrained(model.name_or_path, trust_remote_code=False, **model.origin)
-    encoder = processor.contextual_encoder
+    encoder = getattr(processor, "contextual_encoder", None)
     for name in (encoder.name if encoder else None, getattr(model.config, "backbone_model", None)):
         if name and Path(name).is_dir():
             warnings.warn(f"The model loads {name}, a local folder that others will not have.", stacklevel=2)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from semgen_hf.data.corpora.sense_uses import gloss_of
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.modeling.inflections import Inflections, fold, loosened
@@ -29,7 +30,7 @@ class Sense:
     @property
     def gloss(self) -> str:
         """What a context is matched with. It never has the sense's examples."""
-        return f"{', '.join(self.synonyms or [self.word])}: {self.definition}"
+        return gloss_of(self.synonyms or [self.word], self.definition)
 
     @property
     def pos(self) -> str | None:

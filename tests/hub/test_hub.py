@@ -12,9 +12,11 @@ import torch
 from conftest import ENTRIES, SIZE, column, trainer_for
 from fake_hub import TOKEN, FakeHub
 from huggingface_hub import ModelCard
+from transformers import AutoTokenizer
 
-from semgen_hf import DWEConfig, DWEModel
+from semgen_hf import DWEConfig, DWEModel, SenseEncoderModel, SenseEncoderProcessor
 from semgen_hf.hub.provenance import Provenance
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 
 WITH_THE_PACKAGE = """
 import contextlib, json, sys
@@ -34,6 +36,7 @@ model.push_to_hub("tester/lm")
 with torch.no_grad():
     model.embed_task.weight += 1
 model.push_to_hub("tester/changed")
+AutoModel.from_pretrained("./encoder").push_to_hub("tester/senses")
 
 found = {name: pipeline("definition-generation", model=f"tester/{name}")(rows) for name in ("gru", "lm")}
 found["dwe"] = AutoModel.from_pretrained("tester/dwe")(torch.ones(8)).last_hidden_state.tolist()
@@ -59,7 +62,12 @@ found = {}
 for name, snippet in snippets.items():
     with contextlib.redirect_stdout(sys.stderr):
         exec(snippet, names := {})
-    found[name] = names["dwe"](torch.ones(8)).last_hidden_state.tolist() if name == "dwe" else names["generate"](rows)
+    if name == "senses":
+        found[name] = names["model"](**names["processor"](gloss="a bank")).gloss_embeds.tolist()
+    elif name == "dwe":
+        found[name] = names["dwe"](torch.ones(8)).last_hidden_state.tolist()
+    else:
+        found[name] = names["generate"](rows)
 print(json.dumps(found))
 """
 AT_A_REVISION = """
@@ -107,9 +115,11 @@ def rotation():
 
 
 @pytest.fixture(scope="module")
-def pushed(hub, trained, trained_lm, rotation, recipe, tmp_path_factory):
+def pushed(hub, trained, trained_lm, rotation, recipe, encoder, tmp_path_factory):
     home = tmp_path_factory.mktemp("pusher")
     rotation.save_pretrained(home / "rotation")
+    SenseEncoderModel.from_encoder(encoder).save_pretrained(home / "encoder")
+    SenseEncoderProcessor(AutoTokenizer.from_pretrained(encoder)).save_pretrained(home / "encoder")
     (home / "report.json").write_text(json.dumps(REPORT))
     (home / "prose.txt").write_text("A mouse ran by.")
     hub.repos["tester/words"] = {"train.jsonl": b'{"word": "owl"}\n', "test.jsonl": b'{"word": "elk"}\n'}
@@ -130,11 +140,12 @@ def test_every_class_loads_by_its_id(pushed, rotation):
     assert_works(pushed, rotation)
 
 
-def test_the_cards_snippets_run_without_the_package(pushed, hub, rotation, tmp_path):
-    snippets = {
-        name: re.search(r"```python\n(.*?)```", card_of(hub, name).text, re.S)[1] for name in ("gru", "lm", "dwe")
-    }
-    assert_works(run(hub, tmp_path, WITHOUT_THE_PACKAGE, json.dumps(snippets)), rotation)
+def test_the_cards_snippets_run_without_the_package(pushed, hub, rotation, encoder, tmp_path):
+    names = ("gru", "lm", "dwe", "senses")
+    snippets = {name: re.search(r"```python\n(.*?)```", card_of(hub, name).text, re.S)[1] for name in names}
+    found = run(hub, tmp_path, WITHOUT_THE_PACKAGE, json.dumps(snippets))
+    assert_works(found, rotation)
+    torch.testing.assert_close(torch.tensor(found["senses"]), ContextualEncoder(encoder).sentences(["a bank"]))
 
 
 def test_a_repository_has_no_pickle_no_run_files_and_no_backbone(pushed, hub, trained_lm):

@@ -1,0 +1,24 @@
+"""Settings of the sense encoder."""
+
+from .portable import PortableConfig, Settings
+
+
+class SenseEncoderConfig(PortableConfig):
+    """The encoder of a `SenseEncoderModel`.
+
+    Args:
+        encoder_settings: The config of any Hugging Face encoder, as a dict. By default a BERT's.
+        encoder_model: The name of the model that training started from.
+        sharpness: What the cosines are multiplied by, to give the logits.
+
+    Example:
+        >>> SenseEncoderConfig(encoder_settings={"model_type": "bert", "num_hidden_layers": 2}).sharpness
+        20.0
+    """
+
+    model_type = "sense_encoder"
+    auto_models = {"AutoModel": "modeling_senses.SenseEncoderModel"}
+
+    encoder_settings: Settings | None = None
+    encoder_model: str | None = None
+    sharpness: float = 20.0
