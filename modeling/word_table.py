@@ -70,10 +70,12 @@ class WordTable:
         if words and all(row is None and not loosened(word).isascii() for word, row in zip(words, rows, strict=True)):
             return True
         rare = [word for word, row in zip(words, rows, strict=True) if row is None or row >= EVERYDAY_WORDS]
-        if len(words) < 4 or len(rare) < 0.8 * len(words):
-            return False
         # English jargon has rare words too, but long ones, which the table mostly knows.
-        return rows.count(None) >= len(words) * (0.2 if sum(len(word) <= 4 for word in rare) > 1 else 0.75)
+        short = sum(len(word) <= 4 for word in rare)
+        if len(words) >= 6 and short >= 3:
+            return len(rare) >= 0.65 * len(words)
+        unknown_share = 0.2 if short > 1 else 0.75
+        return len(words) >= 4 and len(rare) >= 0.8 * len(words) and rows.count(None) >= unknown_share * len(words)
 
     def sample(self) -> str:
         """For a message. It shows when every word has a prefix, such as /c/en/."""

@@ -114,6 +114,8 @@ def test_accents_and_hyphens_do_not_cost_a_word_its_vector(table):
     ("word", "context", "count"),
     [
         ("Hund", "Der Hund läuft schnell über die Straße.", 1),
+        ("banque", "Je suis allé à la banque ce matin.", 1),
+        ("banco", "Me senté en el banco del parque.", 1),
         ("банк", "Я пошёл в банк.", 1),
         ("银行", None, 1),
         ("café", None, 0),
