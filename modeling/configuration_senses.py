@@ -9,11 +9,12 @@ class SenseEncoderConfig(PortableConfig):
     Args:
         encoder_settings: The config of any Hugging Face encoder, as a dict. By default a BERT's.
         encoder_model: The name of the model that training started from.
+        adapter_rank: That of each side's low-rank update of the encoder's linear layers.
         sharpness: What the cosines are multiplied by, to give the logits.
 
     Example:
         >>> SenseEncoderConfig(encoder_settings={"model_type": "bert", "num_hidden_layers": 2}).sharpness
-        20.0
+        16.0
     """
 
     model_type = "sense_encoder"
@@ -21,4 +22,5 @@ class SenseEncoderConfig(PortableConfig):
 
     encoder_settings: Settings | None = None
     encoder_model: str | None = None
-    sharpness: float = 20.0
+    adapter_rank: int = 32
+    sharpness: float = 16.0

@@ -1,10 +1,12 @@
 """The sense encoder: one Transformer puts a word in its context, and a gloss, into one space."""
 
+from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, get_args
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AutoConfig, AutoModel
 from transformers.utils import ModelOutput, can_return_tuple
@@ -13,7 +15,11 @@ from .configuration_senses import SenseEncoderConfig
 from .contextual_encoder import explain_load_failure, masked_mean
 from .portable import PortableModel
 
-TEXTS_AT_ONCE = 24
+MAX_TOKENS_IN_PASS = 1536
+MAX_PADDING_IN_PASS = 64  # About what a pass costs in itself
+
+Side = Literal["use", "gloss"]
+_SIDE: ContextVar[Side] = ContextVar("side", default="use")  # The encoder's own code cannot pass it on.
 
 
 @dataclass
@@ -22,10 +28,35 @@ class SenseEncoderOutput(ModelOutput):
     logits: Tensor | None = None  # (uses, glosses)
     use_embeds: Tensor | None = None
     gloss_embeds: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+
+
+class SenseEncoderLinear(nn.Linear):
+    """One of the encoder's linear layers, with a low-rank update for each side (LoRA)."""
+
+    def __init__(self, plain: nn.Linear, rank: int) -> None:
+        super().__init__(plain.in_features, plain.out_features, plain.bias is not None)
+        self.down = nn.ModuleDict({side: nn.Linear(plain.in_features, rank, False) for side in get_args(Side)})
+        self.up = nn.ModuleDict({side: nn.Linear(rank, plain.out_features, False) for side in get_args(Side)})
+
+    def forward(self, states: Tensor) -> Tensor:
+        side = _SIDE.get()
+        return super().forward(states) + self.up[side](self.down[side](states))
+
+
+class SenseEncoderHead(nn.Module):
+    """A residual layer that gives vectors of length 1."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.down, self.up = nn.Linear(size, 2 * size), nn.Linear(2 * size, size)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return F.normalize(states + self.up(F.gelu(self.down(states))))
 
 
 class SenseEncoderModel(PortableModel):
-    """A bi-encoder as in Blevins and Zettlemoyer 2020, but with one set of weights for both sides.
+    """A bi-encoder as in Blevins and Zettlemoyer 2020, but with one Transformer, and an adapter and a head a side.
 
     Args:
         config: A `SenseEncoderConfig`.
@@ -38,13 +69,18 @@ class SenseEncoderModel(PortableModel):
     """
 
     config: SenseEncoderConfig
-    supports_gradient_checkpointing = True
 
     def __init__(self, config: SenseEncoderConfig) -> None:
         super().__init__(config)
-        self.encoder = AutoModel.from_config(AutoConfig.for_model(**config.encoder_settings or {"model_type": "bert"}))
+        settings = AutoConfig.for_model(**config.encoder_settings or {"model_type": "bert"})
+        self.encoder = AutoModel.from_config(settings, dtype=torch.get_default_dtype())  # That of from_pretrained
         if hasattr(self.encoder, "pooler"):  # It gets no gradient, which several processes would wait for.
             self.encoder.pooler = None
+        for name, layer in list(self.encoder.named_modules()):
+            if isinstance(layer, nn.Linear):
+                self.encoder.set_submodule(name, SenseEncoderLinear(layer, config.adapter_rank))
+        size = self.encoder.config.hidden_size
+        self.use_head, self.gloss_head = SenseEncoderHead(size), SenseEncoderHead(size)
         self.post_init()
 
     @classmethod
@@ -52,8 +88,16 @@ class SenseEncoderModel(PortableModel):
         """An untrained model with the weights of `name`, the Hub id or folder of an encoder."""
         with explain_load_failure(name):
             encoder = AutoModel.from_pretrained(name, dtype=torch.float32)
-        model = cls(SenseEncoderConfig(encoder_settings=encoder.config.to_diff_dict(), encoder_model=name))
-        model.encoder.load_state_dict({key: encoder.state_dict()[key] for key in model.encoder.state_dict()})
+        # Dropout is slow on a CPU, and a few passes over the data do not need it.
+        settings = encoder.config.to_diff_dict()
+        settings |= {key: 0.0 for key, value in settings.items() if "dropout" in key and value}
+        model = cls(SenseEncoderConfig(encoder_settings=settings, encoder_model=name))
+        model.encoder.load_state_dict(encoder.state_dict(), strict=False)
+        for key, weight in model.named_parameters():
+            if ".up.use." in key or ".up.gloss." in key or "_head.up." in key:
+                nn.init.zeros_(weight)
+            elif ".down.use." in key or ".down.gloss." in key or key.endswith("_head.down.weight"):
+                nn.init.normal_(weight, std=weight.shape[1] ** -0.5)
         return model.eval()
 
     @can_return_tuple
@@ -62,34 +106,77 @@ class SenseEncoderModel(PortableModel):
         input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         target_mask: Tensor | None = None,
+        context_index: Tensor | None = None,
         gloss_input_ids: Tensor | None = None,
         gloss_attention_mask: Tensor | None = None,
+        use_states: Tensor | None = None,
+        gloss_states: Tensor | None = None,
         labels: Tensor | None = None,
+        output_hidden_states: bool = False,
     ) -> SenseEncoderOutput:
         """Embed uses of words, glosses or both, at length 1.
 
         Args:
-            input_ids, attention_mask, target_mask: The contexts, padded on the right, and their targets' pieces.
+            input_ids, attention_mask: The contexts, padded on the right.
+            target_mask, context_index: Each use's pieces, and its context. By default each use has its own.
             gloss_input_ids, gloss_attention_mask: The glosses, of any number.
+            use_states, gloss_states: In place of either side's tokens, what `encode` gave for them.
             labels: Which of the glosses is right for each use.
+            output_hidden_states: Also give the contexts' `hidden_states`, which takes a second pass.
 
         Returns:
             `use_embeds` and `gloss_embeds`. With both, every pair's `logits`, and with `labels` their `loss`.
         """
-        uses = None if input_ids is None else self._embed(input_ids, attention_mask, target_mask)
-        glosses = None if gloss_input_ids is None else self._embed(gloss_input_ids, gloss_attention_mask)
+        layers = None
+        if input_ids is not None:
+            use_states = self.encode("use", input_ids, attention_mask, target_mask, context_index)
+            if output_hidden_states:
+                layers = self.encoder(input_ids, attention_mask, output_hidden_states=True).hidden_states
+        if gloss_input_ids is not None:
+            gloss_states = self.encode("gloss", gloss_input_ids, gloss_attention_mask)
+        uses = None if use_states is None else self.use_head(use_states)
+        glosses = None if gloss_states is None else self.gloss_head(gloss_states)
         if uses is None or glosses is None:
-            return SenseEncoderOutput(use_embeds=uses, gloss_embeds=glosses)
+            return SenseEncoderOutput(use_embeds=uses, gloss_embeds=glosses, hidden_states=layers)
         logits = self.config.sharpness * uses @ glosses.T
-        return SenseEncoderOutput(None if labels is None else F.cross_entropy(logits, labels), logits, uses, glosses)
+        loss = None if labels is None else F.cross_entropy(logits, labels)
+        return SenseEncoderOutput(loss, logits, uses, glosses, layers)
 
-    def _embed(self, ids: Tensor, mask: Tensor | None, pooled: Tensor | None = None) -> Tensor:
-        """Texts of similar length go together, since padding would take half the time."""
+    def encode(
+        self,
+        side: Side,
+        ids: Tensor,
+        mask: Tensor | None = None,
+        pooled: Tensor | None = None,
+        texts: Tensor | None = None,
+    ) -> Tensor:
+        """The mean top states of one `side`, before its head.
+
+        Args:
+            ids, mask: The texts.
+            pooled, texts: The pieces of each mean, and the text that has them. By default, each text's pieces.
+        """
+        _SIDE.set(side)
         mask = torch.ones_like(ids) if mask is None else mask
         pooled = mask if pooled is None else pooled
-        order, embeds = mask.sum(1).argsort(), []
-        for rows in order.split(TEXTS_AT_ONCE):
-            part = rows, slice(int(mask[rows[-1]].sum()))
-            states = self.encoder(input_ids=ids[part], attention_mask=mask[part]).last_hidden_state
-            embeds.append(masked_mean(states, pooled[part]))
-        return F.normalize(torch.cat(embeds))[order.argsort()]
+        texts = torch.arange(len(ids), device=ids.device) if texts is None else texts
+        lengths, places, means = mask.sum(1).tolist(), [], []
+        for rows in _passes(lengths):
+            width = lengths[rows[-1]]
+            states = self.encoder(input_ids=ids[rows, :width], attention_mask=mask[rows, :width]).last_hidden_state
+            own, row = (texts[:, None] == texts.new_tensor(rows)).nonzero(as_tuple=True)
+            places.append(own)
+            means.append(masked_mean(states.index_select(0, row), pooled[own, :width]))
+        return torch.cat(means)[torch.cat(places).argsort()]
+
+
+def _passes(lengths: list[int]) -> Iterator[list[int]]:
+    """Texts of similar length go together, since padding would take half the time."""
+    rows: list[int] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        padded = len(rows) * lengths[row]
+        if padded > min(MAX_TOKENS_IN_PASS, sum(lengths[own] for own in rows) + MAX_PADDING_IN_PASS):
+            yield rows
+            rows = []
+        rows.append(row)
+    yield rows

@@ -31,7 +31,7 @@ class SenseEncoderProcessor(ProcessorMixin):
     """
 
     def __init__(
-        self, tokenizer: PreTrainedTokenizerFast, inflections: Inflections | None = None, context_window: int = 150
+        self, tokenizer: PreTrainedTokenizerFast, inflections: Inflections | None = None, context_window: int = 300
     ) -> None:
         super().__init__(tokenizer)
         self.inflections, self.context_window = inflections or Inflections(), context_window
@@ -59,17 +59,20 @@ class SenseEncoderProcessor(ProcessorMixin):
         inputs: dict[str, Tensor] = {}
         if gloss is None or word is not None or context is not None:
             rows = zip(*as_columns(word=word, context=context, span=span).values(), strict=True)
-            inputs |= self._uses([locate(w, c, s, self.inflections, self.context_window) for w, c, s in rows])
+            inputs |= self.of_queries([locate(w, c, s, self.inflections, self.context_window) for w, c, s in rows])
         if gloss is not None:
             tokens = self._tokens(list(map(without_markup, as_columns(gloss=gloss)["gloss"])))
             inputs |= {f"gloss_{name}": tokens[name] for name in ("input_ids", "attention_mask")}
         return BatchFeature(inputs)
 
-    def _uses(self, queries: Sequence[Query]) -> dict[str, Tensor]:
-        tokens = self._tokens([query.context for query in queries])
-        spans, offsets = torch.tensor([query.span for query in queries])[:, None], tokens["offset_mapping"]
+    def of_queries(self, queries: Sequence[Query]) -> dict[str, Tensor]:
+        """The tensors of `queries`, whose targets are located. A context is read once for all its uses."""
+        rows = {context: row for row, context in enumerate(dict.fromkeys(query.context for query in queries))}
+        tokens, index = self._tokens(list(rows)), torch.tensor([rows[query.context] for query in queries])
+        spans, offsets = torch.tensor([query.span for query in queries])[:, None], tokens["offset_mapping"][index]
         inside = (offsets[..., 0] < spans[..., 1]) & (offsets[..., 1] > spans[..., 0])
-        return {"input_ids": tokens["input_ids"], "attention_mask": tokens["attention_mask"], "target_mask": inside}
+        contexts = {name: tokens[name] for name in ("input_ids", "attention_mask")}
+        return contexts | {"target_mask": inside, "context_index": index}
 
     def _tokens(self, texts: list[str]) -> BatchEncoding:
         options = {"padding": True, "padding_side": "right", "truncation": True, "split_special_tokens": True}

@@ -25,6 +25,7 @@ from .modeling.processing_baseline import BaselineProcessor
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
 from .modeling.processing_senses import SenseEncoderProcessor
+from .senses.change import rank_change
 from .senses.grouping import group_senses
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ __all__ = [
     "explain",
     "group_senses",
     "metric",
+    "rank_change",
 ]
 
 

@@ -19,6 +19,7 @@ from transformers import (
 
 from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
 from semgen_hf.cli import main
+from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.entry import Entry
 from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
@@ -254,16 +255,14 @@ EXCEPTIONS = {"noun": "mice mouse", "verb": "went go\nhopped hop\nsaw see", "adj
 
 @pytest.fixture(scope="session")
 def wordnet_folder(tmp_path_factory):
-    folder, keys = tmp_path_factory.mktemp("wordnet"), []
-    for number, (pos, synsets) in enumerate(SYNSETS.items(), 1):
+    folder = tmp_path_factory.mktemp("wordnet")
+    for kind, (pos, synsets) in zip("nvar", SYNSETS.items(), strict=True):
         lines = ["  1 This line is the licence."]
         for offset, (file, lemmas, gloss) in enumerate(synsets):
             words = " ".join(f"{lemma} 0" for lemma in lemmas.split())
-            lines.append(f"{offset:08} {file:02} {pos[0]} {len(lemmas.split()):02x} {words} 000 | {gloss}  ")
-            keys += [f"{lemma}%{number}:{file:02}:00:: {offset:08} 1 0" for lemma in lemmas.split()]
+            lines.append(f"{offset:08} {file:02} {kind} {len(lemmas.split()):02x} {words} 000 | {gloss}  ")
         (folder / f"data.{pos}").write_text("\n".join(lines))
         (folder / f"{pos}.exc").write_text(EXCEPTIONS[pos])
-    (folder / "index.sense").write_text("\n".join(keys))
     return folder
 
 
@@ -278,6 +277,16 @@ def trainer_for(model, processor, folder, entries=UNEVEN, **arguments):
     return SemGenTrainer(
         model=model, args=args, train_dataset=dataset, eval_dataset=dataset, processing_class=processor
     )
+
+
+def write_semcor(folder, documents):
+    """`documents` maps a split to its sentences, in which a tagged word is written as bank%1:17:00::."""
+    names = {split_of(f"br-{number}"): f"br-{number}" for number in range(200)}
+    for split, sentences in documents.items():
+        tokens = [[token.partition("%") for token in sentence.split()] for sentence in sentences]
+        tagged = ["".join(f'<wf lemma="{word}" lexsn="{key}">{word}</wf>' for word, _, key in own) for own in tokens]
+        (folder / f"{names[split]}.xml").write_text(f"<doc><s>{'</s><s>'.join(tagged)}</s></doc>")
+    return folder
 
 
 def nearest_senses(texts, senses):

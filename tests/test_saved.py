@@ -41,6 +41,8 @@ def outputs_of(folder):
     if model.config.model_type == "dwe":
         return {"numbers": model(torch.arange(8.0)).last_hidden_state.tolist(), "areas": model.areas()}
     processor = AutoProcessor.from_pretrained(folder)
+    if model.config.model_type == "sense_encoder":
+        return {"numbers": model(**processor(**QUERY, gloss=["a small animal", "a tool"])).logits.flatten().tolist()}
     labels = {"definition": ["a small animal"] * 2, "usage": ["A mouse ran.", "a Zyzzyva"]}
     scored = model(**processor(**QUERY, **{task: labels[task] for task in model.config.tasks}))
     tokens = {task: model.generate(**processor(**QUERY), task=task, max_new_tokens=12) for task in model.config.tasks}

@@ -9,9 +9,10 @@ from .options import (
     SOME_ROWS_FAILED,
     Commands,
     add_columns,
+    add_dictionary,
     add_generator,
     add_json,
-    add_wordnet,
+    finder_from,
     generator_from,
     positive,
 )
@@ -34,14 +35,12 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument("--resume", action="store_true", help="continue an interrupted run to the same --output")
         parser.add_argument("--top", type=positive(int), default=1, metavar="N", help="give the N best candidates")
         if task == "definition":
-            parser.add_argument(
-                "--dictionary", metavar="wordnet|FILE", help="also look up the known sense that fits the context"
-            )
-            add_wordnet(parser)
+            add_dictionary(parser, "also look up the known sense that fits the context")
+            parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech for the look-up, such as NOUN")
         add_json(parser)
         add_generator(parser)
-        add_columns(parser, "vector")
-        parser.set_defaults(run=run, task=task, dictionary=None)
+        add_columns(parser, "vector", *["pos"] * (task == "definition"))
+        parser.set_defaults(run=run, task=task, dictionary=None, pos=None)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,19 +48,23 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("Give either a WORD or --input FILE.")
     if args.resume and not (args.input and args.output):
         raise ValueError("--resume continues a run from --input to --output. Give both.")
+    if args.pos and not (args.word and args.dictionary):
+        raise ValueError("--pos serves the look-up of a WORD. Add --dictionary, or give a file a column named pos.")
 
     from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.writing import check_output
     from semgen_hf.inference.rows import gloss_rows
-    from semgen_hf.lookup.sense_lookup import SenseLookup
+    from semgen_hf.lookup.parts_of_speech import KNOWN_TAGS, universal_tag
 
+    if args.pos and not universal_tag(args.pos):
+        raise ValueError(f"The part of speech {args.pos!r} is not known. {KNOWN_TAGS}")
     check_outputs([args.output], inputs=[args.input, args.dictionary, args.model])
     if args.output:
         check_output(args.output)
     with generator_from(args, args.top) as generator:
         if generator is None:
             return 0
-        lookup = SenseLookup(args.dictionary, args.wordnet) if args.dictionary else None
+        lookup = finder_from(args).cells if args.dictionary else None
         gloss = partial(gloss_rows, generator, lookup=lookup, is_saved=bool(args.output))
         return _run_word(args, gloss) if args.input is None else _run_file(args, gloss)
 
@@ -71,7 +74,9 @@ def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
     from semgen_hf.data.tables.writing import write_table
     from semgen_hf.reports.terminal import gloss_report
 
-    cells = {name: getattr(args, name) for name in ("word", "context", "span") if getattr(args, name) is not None}
+    cells = {
+        name: getattr(args, name) for name in ("word", "context", "span", "pos") if getattr(args, name) is not None
+    }
     [(_, added)] = gloss([Row("The command line", cells)])
     if "error" in added:
         raise ValueError(added["error"])

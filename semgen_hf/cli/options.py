@@ -4,6 +4,11 @@ import argparse
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from semgen_hf.inference.sense_encoder import SenseEncoder
+    from semgen_hf.lookup.sense_finder import SenseFinder
 
 SOME_ROWS_FAILED = 1
 
@@ -36,6 +41,18 @@ def add_wordnet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--wordnet", metavar="DIR", help="WordNet's folder (default: the system's or NLTK's)")
 
 
+def add_encoder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder", metavar="MODEL", help="a sense encoder's folder or Hub id (default: the bundled one)"
+    )
+
+
+def add_dictionary(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--dictionary", metavar="wordnet|FILE", help=purpose)
+    add_wordnet(parser)
+    add_encoder(parser)
+
+
 def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
     group = parser.add_argument_group("columns with other names than the usual")
     for field in ("word", "context", "span", *fields):
@@ -58,6 +75,19 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--unconstrained", action="store_true", help="no rule on the headword or on repeats, as in the paper"
     )
+
+
+def encoder_from(args: argparse.Namespace) -> "SenseEncoder":
+    from semgen_hf.inference.sense_encoder import SenseEncoder
+
+    return SenseEncoder.load(args.encoder or "senses")
+
+
+def finder_from(args: argparse.Namespace) -> "SenseFinder":
+    from semgen_hf.lookup.dictionary import read_dictionary
+    from semgen_hf.lookup.sense_finder import SenseFinder
+
+    return SenseFinder(read_dictionary(args.dictionary, args.wordnet), encoder_from(args))
 
 
 def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:

@@ -1,50 +1,120 @@
-"""`semgen senses`."""
+"""`semgen senses` and `semgen change`."""
 
 import argparse
 import json
 import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from .options import SOME_ROWS_FAILED, Commands, add_columns, add_html, add_json, add_writer
+from .options import (
+    SOME_ROWS_FAILED,
+    Commands,
+    add_columns,
+    add_dictionary,
+    add_encoder,
+    add_html,
+    add_json,
+    add_writer,
+    encoder_from,
+    finder_from,
+)
+
+if TYPE_CHECKING:
+    from semgen_hf.senses.concordance import Concordance
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add_parser(
+    senses = commands.add_parser(
         "senses",
-        help="group a concordance into senses",
+        help="group a word's uses into senses",
         description="Group each word's lines into senses, and label each with a definition and an example.",
     )
-    parser.add_argument("file", metavar="FILE", help="a table of words and contexts, a Hub data set, or -")
-    parser.add_argument("--clusters", metavar="FILE", help="a table of identifier and cluster, as DWUG has")
-    parser.add_argument("--output", metavar="FILE", help="also write the lines, each with its sense, such as out.xlsx")
-    add_json(parser)
-    add_html(parser)
-    add_writer(parser)
-    add_columns(parser, "period", "cluster")
-    parser.set_defaults(run=run)
+    change = commands.add_parser(
+        "change",
+        help="rank words by how far their use moved",
+        description="Rank words by how far their use moved between periods, with the senses gained and lost.",
+    )
+    for parser in (senses, change):
+        sources = "a table of words and contexts, DWUG's folder, a Hub data set, or -; with --word, texts or folders"
+        parser.add_argument("file", nargs="+", metavar="FILE", help=sources)
+        parser.add_argument("--clusters", metavar="FILE", help="a table of identifier and cluster, as DWUG has")
+        add_json(parser)
+        add_html(parser)
+        add_writer(parser)
+        text = parser.add_argument_group("running text")
+        text.add_argument("--word", action="append", help="find every form of this word; repeat it for more words")
+        text.add_argument("--period-pattern", metavar="REGEX", help="the period in a file's name (default: a year)")
+        add_columns(parser, "period", "cluster")
+
+    senses.add_argument("--output", metavar="FILE", help="also write the lines, each with its sense, such as out.xlsx")
+    add_dictionary(senses, "name each group's known sense, or mark it as new")
+    senses.set_defaults(run=run_senses)
+
+    change.add_argument("--periods", nargs=2, metavar=("EARLIER", "LATER"), help="default: the first and the last")
+    add_encoder(change)
+    change.set_defaults(run=run_change, output=None, dictionary=None)
 
 
-def run(args: argparse.Namespace) -> int:
-    from semgen_hf.data.files import check_outputs
-    from semgen_hf.data.tables.row import chosen_columns
-    from semgen_hf.data.tables.writing import check_output, write_table
-    from semgen_hf.hub.bundled import bundled_inflections
+def run_senses(args: argparse.Namespace) -> int:
+    from semgen_hf.data.tables.writing import write_table
     from semgen_hf.inference.writer import Writer
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
-    from semgen_hf.senses.concordance import read_concordance
     from semgen_hf.senses.grouping import find_senses, labelled_rows
 
-    check_outputs([args.html, args.output], inputs=[args.file, args.clusters, args.model])
-    if args.output:
-        check_output(args.output)
-    columns = chosen_columns(args) | {"period": args.period_column, "cluster": args.cluster_column}
-    concordance = read_concordance(args.file, bundled_inflections(), columns, args.clusters)
-    for failure in concordance.failures:
-        print(f"semgen: {failure}", file=sys.stderr)
-    senses = find_senses(concordance.lines, Writer(args.model, device=args.device))
+    concordance = _concordance(args)
+    finder = finder_from(args) if args.dictionary else None
+    encoder = finder.encoder if finder else encoder_from(args)
+    senses = find_senses(concordance.lines, Writer(args.model, device=args.device), encoder, finder)
     if args.html:
         save_page("Senses", senses_html(senses, concordance.failures), args.html)
     if args.output:
         write_table(labelled_rows(concordance, senses), args.output)
-    print(json.dumps(senses) if args.json else senses_report(senses))
+    print(json.dumps(senses, default=str) if args.json else senses_report(senses))
     return SOME_ROWS_FAILED if concordance.failures else 0
+
+
+def run_change(args: argparse.Namespace) -> int:
+    from semgen_hf.inference.writer import Writer
+    from semgen_hf.reports.pages import change_html, save_page
+    from semgen_hf.reports.terminal import change_report
+    from semgen_hf.senses.change import find_changes
+
+    concordance = _concordance(args)
+    changes, left_out = find_changes(
+        concordance.lines, args.periods, encoder_from(args), Writer(args.model, args.device)
+    )
+    _show(left_out)
+    failures = concordance.failures + left_out
+    if args.html:
+        save_page("Change in use", change_html(changes, failures), args.html)
+    print(json.dumps(changes) if args.json else change_report(changes))
+    return SOME_ROWS_FAILED if failures else 0
+
+
+def _concordance(args: argparse.Namespace) -> "Concordance":
+    from semgen_hf.data.files import check_outputs
+    from semgen_hf.data.tables.row import chosen_columns
+    from semgen_hf.data.tables.writing import check_output
+    from semgen_hf.hub.bundled import bundled_inflections
+    from semgen_hf.senses.concordance import read_concordance
+    from semgen_hf.senses.running_text import find_uses
+
+    check_outputs([args.html, args.output], [*args.file, args.clusters, args.model, args.dictionary, args.encoder])
+    if args.output:
+        check_output(args.output)
+    columns = chosen_columns(args) | {"period": args.period_column, "cluster": args.cluster_column}
+    if args.word and any(columns.values()):
+        raise ValueError("--word reads running text, which has no columns. For a table, leave it out.")
+    if not args.word and (args.period_pattern or args.file[1:]):
+        raise ValueError("Several files and --period-pattern are for running text. Add --word, or give one table.")
+    inflections = bundled_inflections()
+    source = find_uses(args.file, args.word, inflections, args.period_pattern) if args.word else args.file[0]
+    concordance = read_concordance(source, inflections, columns, args.clusters)
+    _show(concordance.failures)
+    return concordance
+
+
+def _show(failures: Sequence[str]) -> None:
+    for failure in failures:
+        print(f"semgen: {failure}", file=sys.stderr)

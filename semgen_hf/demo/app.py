@@ -14,6 +14,7 @@ from torch.types import Device
 from semgen_hf.data.vectors.one_vector import query_from
 from semgen_hf.explaining.explainer import Explainer
 from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports.pages import explanation_html, senses_html, style
 from semgen_hf.senses.concordance import read_concordance
@@ -106,7 +107,7 @@ def _senses_tab(explainer: Explainer) -> None:
             concordance = read_concordance(Path(path), bundled_inflections(), {})
         except ValueError as error:
             raise ValueError(str(error).replace(folder, "")) from None
-        if len(concordance.lines) > MAX_LINES or len({line.query.word for line in concordance.lines}) > MAX_WORDS:
+        if len(concordance.lines) > MAX_LINES or len({line.word for line in concordance.lines}) > MAX_WORDS:
             raise ValueError(f"The demo takes up to {MAX_LINES} lines of {MAX_WORDS} words. Use `semgen senses`.")
         failures = [failure.replace(folder, "") for failure in concordance.failures]
-        return str(senses_html(find_senses(concordance.lines, explainer.writer), failures))
+        return str(senses_html(find_senses(concordance.lines, explainer.writer, SenseEncoder.load()), failures))

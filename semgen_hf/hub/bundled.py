@@ -18,15 +18,21 @@ from semgen_hf.modeling.portable import PortableConfig, check_files
 from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
+from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
+
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
 SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
-SENSE_MATCHER = BUNDLE / "sense_matcher.safetensors"
-SENSE_SPACE = BUNDLE / "sense_space.safetensors"
 
 
 def folder_of(package: str) -> Path:
     """Where `modeling`, `recipes` or `model_cards` is. In an editable install, they are outside the package."""
     return Path(str(resources.files(f"semgen_hf.{package}")))
+
+
+def cache_folder() -> Path:
+    folder = Path(constants.HF_ASSETS_CACHE) / "semgen-hf"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def bundled_names() -> list[str]:
@@ -41,7 +47,7 @@ def checkpoint(name: str) -> str:
     """Assemble a bundled model, with its word table and its code, in the user's cache.
 
     Args:
-        name: "small", "base" or "dwe".
+        name: "small", "base", "senses" or "dwe".
 
     Returns:
         Its folder, for `from_pretrained` and `pipeline`.
@@ -53,17 +59,20 @@ def checkpoint(name: str) -> str:
     if name not in bundled_names():
         raise ValueError(f"There is no bundled model {name!r}. Choose from {', '.join(bundled_names())}.")
     code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
-    files = sorted([*(BUNDLE / name).iterdir(), *(BUNDLE / shared for shared in SHARED_FILES), *code])
-    contents, digest = {file: file.read_bytes() for file in files}, hashlib.sha256()
+    shared = [INFLECTIONS_NAME] if name == "senses" else SHARED_FILES
+    files = sorted([*(BUNDLE / name).iterdir(), *(BUNDLE / own for own in shared), *code])
+    contents, digest = {file.name: file.read_bytes() for file in files}, hashlib.sha256()
     for content in contents.values():
         digest.update(content)
-    folder = Path(constants.HF_ASSETS_CACHE) / "semgen-hf" / f"{name}-{digest.hexdigest()[:12]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in files:
-        if not ((copy := folder / file.name).is_file() and copy.read_bytes() == contents[file]):
+    if INT8_NAME in contents:
+        contents[WEIGHTS_NAME] = from_int8(contents.pop(INT8_NAME))
+    folder = cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
+    folder.mkdir(exist_ok=True)
+    for file_name, content in contents.items():
+        if not ((copy := folder / file_name).is_file() and copy.read_bytes() == content):
             # It appears whole, so that processes that start together do not trip over each other.
             with write_whole(copy, "wb") as stream:
-                stream.write(contents[file])
+                stream.write(content)
     return str(folder)
 
 

@@ -15,14 +15,16 @@ from semgen_hf.data.vectors.reading import stream_vectors
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .bundled import BUNDLE, SHARED_FILES
+from .int8 import INT8_NAME, WEIGHTS_NAME, to_int8
 from .provenance import Provenance
 
-WEIGHTS_NAME = "model.safetensors"
 # Code is added when the checkpoint is assembled, and the rest describes the run, not the model.
-LEFT_OUT = ("*.py", "*.bin", "*_results.json", "trainer_state.json", "README.md", ".*")
+LEFT_OUT = ("*.py", "*.bin", "*.pt", "*.pth", "*_results.json", "trainer_state.json", "README.md", ".*")
 
 
-def bundle(run: Path, name: str, half: bool, results: Sequence[Path] = (), destination: Path = BUNDLE) -> None:
+def bundle(
+    run: Path, name: str, half: bool, results: Sequence[Path] = (), destination: Path = BUNDLE, int8: bool = False
+) -> None:
     for file in filter(lambda name: (run / name).exists(), SHARED_FILES):
         if not (destination / file).exists():
             shutil.copyfile(run / file, destination / file)
@@ -39,7 +41,10 @@ def bundle(run: Path, name: str, half: bool, results: Sequence[Path] = (), desti
     if (tokenizer := folder / "tokenizer.json").exists():  # Its indentation is a third of its size.
         compact = json.dumps(json.loads(tokenizer.read_bytes()), ensure_ascii=False, separators=(",", ":"))
         tokenizer.write_text(compact, encoding="utf-8")
-    if half:  # The config still says float32, so that is how they load. A rotation must stay orthogonal.
+    if int8:
+        (folder / INT8_NAME).write_bytes(to_int8((run / WEIGHTS_NAME).read_bytes()))
+        (folder / WEIGHTS_NAME).unlink()
+    elif half:  # The config still says float32, so that is how they load. A rotation must stay orthogonal.
         weights = load_file(run / WEIGHTS_NAME)
         weights |= {key: value.half() for key, value in weights.items() if not key.endswith("dwe.rotation")}
         save_file(weights, folder / WEIGHTS_NAME, metadata={"format": "pt"})

@@ -1,7 +1,7 @@
 """A generator run over the rows of a file, where a bad row fails alone."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from semgen_hf.data.tables.row import Cells, Row
@@ -12,8 +12,8 @@ from semgen_hf.modeling.search import Candidate, by_score, distinct
 BATCH_SECONDS = 12  # So that progress is saved within 30, also when the next rows are slower
 FIRST_ROWS, SAMPLED_ROWS = 4, 16
 
-# The known sense of each query, if it has one.
-LookUp = Callable[[list[Query]], Sequence[Mapping[str, object] | None]]
+# The cells of each query's known sense, given its row's part of speech.
+LookUp = Callable[[Sequence[Query], Sequence[object]], list[Cells]]
 
 
 def gloss_rows(
@@ -34,9 +34,9 @@ def gloss_rows(
     for batch in batches:
         checked = [_query(generator, row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
-        results = zip(_generate(generator, queries), lookup(queries) if lookup else [None] * len(queries), strict=True)
-        for row, query in zip(batch, checked, strict=True):
-            found, sense = next(results) if isinstance(query, Query) else (query, None)
+        results, senses = iter(_generate(generator, queries)), _look_up(lookup, batch, checked)
+        for row, query, sense in zip(batch, checked, senses, strict=True):
+            found = next(results) if isinstance(query, Query) else query
             # Sampling gives its texts in no order, and may repeat them.
             given = [] if isinstance(found, str) else [Candidate(c["generated_text"], c["score"]) for c in found]
             texts = distinct(by_score(given))
@@ -44,9 +44,15 @@ def gloss_rows(
             cells: Cells = {f"generated_{generator.generation_task}": text, "score": score}
             if wants_several:
                 cells["candidates"] = [candidate.as_result() for candidate in texts]
-            if lookup:
-                cells |= {f"looked_up_{name}": sense and sense[name] for name in ("definition", "source")}
-            yield row, cells | {"error": found} if isinstance(found, str) else cells
+            yield row, cells | sense | ({"error": found} if isinstance(found, str) else {})
+
+
+def _look_up(lookup: LookUp | None, rows: list[Row], checked: list[Query | str]) -> list[Cells]:
+    """A row that failed asks for no word."""
+    if lookup is None:
+        return [{}] * len(rows)
+    queries = [query if isinstance(query, Query) else Query() for query in checked]
+    return lookup(queries, [None if row.error else row.fields()["pos"] for row in rows])
 
 
 def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:

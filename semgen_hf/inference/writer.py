@@ -11,7 +11,7 @@ from torch.types import Device
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.inflections import tokens_of
-from semgen_hf.modeling.pipelines import UsageGenerationPipeline
+from semgen_hf.modeling.pipelines import Candidates, UsageGenerationPipeline
 from semgen_hf.modeling.queries import Input
 from semgen_hf.modeling.search import GeneratedText
 
@@ -38,10 +38,13 @@ class Writer:
     def definitions(self, inputs: Sequence[Input]) -> list[str]:
         return [best["generated_text"] for best, *_ in self.definer(list(inputs))]
 
+    def candidates(self, inputs: Sequence[Input]) -> list[Candidates]:
+        settings = self.definer.search_defaults | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
+        return self.definer(list(inputs), **settings)
+
     def closest_definition(self, vector: Tensor) -> str:
         """Of all candidates, one whose words lie near `vector`. For a word of many senses, the likeliest is vague."""
-        settings = self.definer.search_defaults | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
-        table, candidates = self.processor.word_table, self.definer({"vector": vector}, **settings)
+        table, [candidates] = self.processor.word_table, self.candidates([{"vector": vector}])
         centre = table.rows(range(min(FREQUENT_WORDS, len(table.words)))).mean(0)
 
         def rank(candidate: GeneratedText) -> float:

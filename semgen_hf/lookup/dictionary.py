@@ -2,39 +2,47 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from semgen_hf.data.corpora.sense_uses import gloss_of
-from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.data.tables.reading import read_entries
+from semgen_hf.data.corpora.wordnet import WordNet, lemma_of_key
+from semgen_hf.data.tables.reading import entry_of, read_table
+from semgen_hf.data.tables.row import USUAL_COLUMNS, Row, column_key
 from semgen_hf.modeling.inflections import Inflections, fold, loosened
 from semgen_hf.modeling.markup import word_within
 from semgen_hf.modeling.queries import Query
 
 from .lemmas import guessed_lemmas, listed_lemmas
+from .parts_of_speech import universal_tag
+
+ID_COLUMNS = ("id", "sense id", "sense_id")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sense:
     word: str
     definition: str
     source: str
+    pos: str | None = None  # As the dictionary writes it
+    id: str = ""
     synonyms: tuple[str, ...] = ()
     lexicographer_file: str | None = None
-    benchmark_definition: str | None = None  # By which training holds a sense of WordNet out, and counts it
+    count: int = 0  # In SemCor
+    rank: int = 1  # Among WordNet's senses of the word in one part of speech
+    columns: Mapping[str, object] | None = field(default=None, compare=False)
 
     @property
     def gloss(self) -> str:
         """What a context is matched with. It never has the sense's examples."""
-        return gloss_of(self.synonyms or [self.word], self.definition)
+        return gloss_of(self.synonyms or [self.word], self.definition, self.lexicographer_file)
 
-    @property
-    def pos(self) -> str | None:
-        return self.lexicographer_file and self.lexicographer_file.partition(".")[0]
+    def may_be(self, *parts: str | None) -> bool:
+        """Whether it can have one of these Universal tags. It can where either side does not say."""
+        return not any(parts) or universal_tag(self.pos) in (None, *parts)
 
     def is_spelled(self, word: str) -> bool:
         return word in (self.synonyms or [self.word])
@@ -44,19 +52,23 @@ class Dictionary:
     def __init__(self, senses: Iterable[Sense], inflections: Inflections | None = None) -> None:
         self._inflections = inflections or Inflections()
         self._senses: dict[str, list[Sense]] = defaultdict(list)
-        for sense in dict.fromkeys(senses):
+        for sense in senses:
             self._senses[_key(sense.word)].append(sense)
-
-    def own_senses(self, lemma: str) -> list[Sense]:
-        return self._senses.get(_key(lemma), [])
 
     def senses(self, word: str) -> list[Sense]:
         """The word's own senses, and those of the words that it is a form of: "saw" may be a tool, or "see"."""
         return self._of_form(_key(word)) or self._of_guesses(_key(word))
 
-    def senses_for(self, query: Query) -> list[Sense]:
-        """The same, of which those in the target's case win, where its case says anything: US, Polish, may."""
-        senses, target = self.senses(query.word), query.context[slice(*query.span)]
+    def senses_for(self, query: Query, pos: str | None = None) -> list[Sense]:
+        """Those that the part of speech and the target's form and case allow. A test that none passes is dropped."""
+        senses = self.senses(query.word)
+        senses = [sense for sense in senses if sense.may_be(pos)] or senses
+        of_target = set(self._of_form(_key(query.context[slice(*query.span)])))
+        return self._in_case([sense for sense in senses if sense in of_target] or senses, query)
+
+    def _in_case(self, senses: list[Sense], query: Query) -> list[Sense]:
+        """Senses in the target's case win, where its case says anything: US, Polish, may."""
+        target = query.context[slice(*query.span)]
         opens_sentence = query.has_context and re.search(r"(^|[.!?:])\W*$", query.context[: query.span[0]][-20:])
         is_uniform = query.has_context and (query.context.islower() or query.context.isupper())
         if is_uniform or (opens_sentence and target.istitle()) or not any(s.is_spelled(target) for s in senses):
@@ -65,12 +77,7 @@ class Dictionary:
 
     def _of_form(self, key: str) -> list[Sense]:
         lemmas: dict[str, set[str]] = {key: set()} | listed_lemmas(key, self._inflections)
-        return [
-            sense
-            for lemma, parts in lemmas.items()
-            for sense in self._senses.get(lemma, [])
-            if not (parts and sense.pos) or sense.pos in parts
-        ]
+        return [s for lemma, parts in lemmas.items() for s in self._senses.get(lemma, []) if s.may_be(*parts)]
 
     def _of_guesses(self, key: str) -> list[Sense]:
         """Under another spelling or, failing that, as a regular form of a word that no table lists."""
@@ -91,22 +98,50 @@ class Dictionary:
         return keys
 
 
+def read_dictionary(name: str | os.PathLike, wordnet: str | os.PathLike | None = None) -> list[Sense]:
+    return wordnet_senses(WordNet(wordnet)) if name == "wordnet" else read_senses(name)
+
+
 def wordnet_senses(wordnet: WordNet) -> list[Sense]:
-    """In the order of the data files. WordNet's own order tells of all SemCor, held-out documents included."""
+    counts, ranks = wordnet.tag_counts(), wordnet.sense_ranks()
     return [
-        Sense(word, own.whole_definition, "WordNet 3.0", own.lemmas, own.lexicographer_file, own.definition)
-        for own in wordnet.synsets
-        for word in dict.fromkeys(map(str.lower, own.lemmas))
-        if own.definition
+        Sense(
+            word=word,
+            definition=own.whole_definition,
+            source="WordNet 3.0",
+            pos=own.pos.upper(),
+            id=key,
+            synonyms=own.lemmas,
+            lexicographer_file=own.lexicographer_file,
+            count=counts.get(key, 0),
+            rank=ranks.get((word.lower(), own.pos, own.offset), 1),
+        )
+        for key, own in wordnet.sense_keys().items()
+        if own.definition and (word := next(word for word in own.lemmas if word.lower() == lemma_of_key(key)))
     ]
 
 
 def read_senses(path: str | os.PathLike) -> list[Sense]:
-    """A table with a row for each sense, in columns named word and definition."""
-    entries = [entry for entry in read_entries(path) if entry.definition]
-    if not entries:
+    """A table with a row for each sense, in columns named word and definition. A repeated sense counts once."""
+    found = dict.fromkeys(_sense(row, Path(path).name) for row in read_table(path))
+    senses, numbers = [], Counter[str]()
+    for sense in (sense for sense in found if sense.definition):
+        numbers[sense.word] += 1
+        senses.append(replace(sense, id=sense.id or f"{sense.word}.{numbers[sense.word]}"))
+    if not senses:
         raise ValueError(f"{path} has no definitions. Add a column named definition.")
-    return [Sense(entry.word, entry.definition or "", Path(path).name) for entry in entries]
+    return senses
+
+
+def _sense(row: Row, source: str) -> Sense:
+    entry, cells, names = entry_of(row), dict(row.cells), {column_key(name): name for name in row.cells}
+
+    def take(columns: Iterable[str]) -> str:
+        value = next((cells.pop(names[column]) for column in columns if column in names), None)
+        return "" if value is None else str(value).strip()
+
+    _, _, pos, own_id = map(take, (*(USUAL_COLUMNS[name] for name in ("word", "definition", "pos")), ID_COLUMNS))
+    return Sense(entry.word, entry.definition or "", source, pos or None, own_id, columns=cells)
 
 
 def _key(word: str) -> str:

@@ -2,7 +2,7 @@
 
 from semgen_hf.modeling.inflections import Inflections
 
-_PARTS_OF_SPEECH = {"NOUN": "noun", "VERB": "verb", "AUX": "verb", "ADJ": "adj", "ADV": "adv"}
+from .parts_of_speech import universal_tag
 
 
 def listed_lemmas(form: str, inflections: Inflections) -> dict[str, set[str]]:
@@ -12,7 +12,7 @@ def listed_lemmas(form: str, inflections: Inflections) -> dict[str, set[str]]:
     lemmas: dict[str, set[str]] = {lemma: set() for lemma in inflections.lemmas(form)}
     for tag, own in lemminflect.getAllLemmas(form).items():
         for lemma in own:
-            lemmas.setdefault(lemma, set()).add(_PARTS_OF_SPEECH.get(tag, tag))
+            lemmas.setdefault(lemma, set()).add(universal_tag(tag) or tag)
     first, *rest = form.split() or [""]
     if rest:  # "gave up", "field mice"
         lemmas |= {" ".join([lemma, *rest]): set() for lemma in listed_lemmas(first, inflections)}

@@ -1,4 +1,4 @@
-"""Explanations and senses as HTML, with no script and nothing to fetch."""
+"""Explanations, senses and change as HTML, with no script and nothing to fetch."""
 
 import os
 from collections.abc import Sequence
@@ -10,9 +10,19 @@ from markupsafe import Markup
 
 from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explainer import Explanation
+from semgen_hf.senses.change import WordChange
 from semgen_hf.senses.grouping import WordSense
 
-from .terminal import alignment_text, by_strength, count_text, edits_text, size_text
+from .terminal import (
+    alignment_text,
+    by_strength,
+    change_text,
+    count_text,
+    edits_text,
+    known_text,
+    periods_text,
+    size_text,
+)
 
 
 def explanation_html(result: Explanation) -> Markup:
@@ -22,6 +32,10 @@ def explanation_html(result: Explanation) -> Markup:
 def senses_html(senses: Sequence[WordSense], failures: Sequence[str] = ()) -> Markup:
     words = {word: list(own) for word, own in groupby(senses, lambda sense: sense["word"])}
     return _render("senses", words=words, failures=failures)
+
+
+def change_html(changes: Sequence[WordChange], failures: Sequence[str] = ()) -> Markup:
+    return _render("change", changes=changes, failures=failures)
 
 
 def style() -> Markup:
@@ -41,6 +55,8 @@ def _render(name: str, **values: object) -> Markup:
 def _templates() -> Environment:
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters |= {f.__name__: f for f in (alignment_text, by_strength, count_text, edits_text, size_text)}
+    texts = (alignment_text, change_text, count_text, edits_text, known_text, periods_text, size_text)
+    templates.filters |= {function.__name__: function for function in (*texts, by_strength)}
+    templates.filters["shares"] = lambda values, whole: [f"{value / whole:.2%}" for value in values]
     templates.filters["period_total"] = lambda senses, period: sum(sense["periods"][period] for sense in senses)
     return templates

@@ -1,4 +1,4 @@
-"""Glosses, explanations and senses, for reading in a terminal."""
+"""Glosses, explanations, senses and change, for reading in a terminal."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from itertools import groupby
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
 from semgen_hf.explaining.explainer import Area, Explanation
+from semgen_hf.senses.change import WordChange
 from semgen_hf.senses.grouping import TypicalLine, WordSense
 
 BAR_WIDTH = 10
@@ -20,6 +21,8 @@ def gloss_report(cells: Cells, task: str) -> str:
     if "looked_up_source" in cells:
         source, definition = cells["looked_up_source"], cells["looked_up_definition"]
         lines.append(f"Looked up in {source}: {definition}" if source else "Looked up: not in the dictionary")
+        if cells["looked_up_fits"] is False:
+            lines.append("That is the nearest listed sense, but it may not fit.")
     return "\n".join(lines)
 
 
@@ -53,12 +56,37 @@ def senses_report(senses: Sequence[WordSense]) -> str:
         for number, sense in enumerate(own, 1):
             name = number if sense["cluster"] is None else f"cluster {sense['cluster']}"
             lines += ["", f"{word} {name}: {sense['definition']}", f"  lines:      {size_text(sense)}"]
-            if sense["periods"]:
-                counts = (f"{period}: {count_text(sense, period)}" for period in sense["periods"])
-                lines.append(f"  by period:  {'; '.join(counts)}")
+            lines += [f"  by period:  {periods_text(sense)}"] * bool(sense["periods"])
+            lines += [f"  known:      {known_text(sense)}"] if "is_new" in sense else []
             lines += [f"  example:    {sense['usage']}"] * bool(sense["usage"])
             lines += [f"  {'row {row}:'.format(**line):11} {_around(line)}" for line in sense["typical"]]
     return _printable(lines[1:])
+
+
+def change_report(changes: Sequence[WordChange]) -> str:
+    lines, width = [], max(len(found["word"]) for found in changes)
+    for found in changes:
+        lines.append(f"{found['word']:{width}}  {change_text(found)}")
+        for kind, senses in (("gained:", found["gained"]), ("lost:", found["lost"])):
+            for sense in senses:
+                lines.append(f"  {kind:7} {sense['definition']} ({periods_text(sense)})")
+                lines.append(f"          {_around(sense['typical'][0])}")
+    return _printable(lines)
+
+
+def change_text(found: WordChange) -> str:
+    earlier, later = found["periods"]
+    figures = "{change:.3f} ({low:.3f} to {high:.3f})".format(**found)
+    return f"{figures} from period {earlier} to {later}, {found['spread']:.3f} within them"
+
+
+def known_text(sense: WordSense) -> str:
+    known = sense.get("known")
+    return f"{known['definition']} ({known['source']}, {known['id']})" if known else "New: no listed sense fits"
+
+
+def periods_text(sense: WordSense) -> str:
+    return "; ".join(f"{period}: {count_text(sense, period)}" for period in sense["periods"])
 
 
 def size_text(sense: WordSense) -> str:

@@ -3,13 +3,16 @@
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import MISSING, Row, column_key, columns_with
-from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.lookup.lemmas import listed_lemmas
+from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate, within_window
 
@@ -21,7 +24,7 @@ NO_CLUSTER = "-1"
 WINDOW = 150
 MAX_QUOTED_MATCHES = 20  # Each costs a pass over the cell.
 
-Source = str | os.PathLike | Iterable[Mapping[str, object]]  # Or a DataFrame
+Source = str | os.PathLike | Iterable[Mapping[str, object]] | list[Row]  # Or a DataFrame
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Line:
     period: str | None
     cluster: str | None
     cell: str
+    word: str = ""  # The same for all forms and spellings of one lemma
 
     def quoted(self) -> Query:
         """For people: with the markup that the model does not get."""
@@ -59,7 +63,7 @@ def read_concordance(
     columns: Mapping[str, str | None],
     clusters: str | os.PathLike | None = None,
 ) -> Concordance:
-    """`source` is a table's path, a DataFrame or dicts. `clusters` is a file that gives each identifier's cluster."""
+    """`source` is a table's path, DWUG's folder, a DataFrame or dicts. `clusters` gives each identifier's cluster."""
     chosen = dict(columns)
     period_column, cluster_column = chosen.pop("period", None), chosen.pop("cluster", None)
     rows = _rows(source, chosen)
@@ -78,16 +82,40 @@ def read_concordance(
     if not found.lines:
         remedy = "Give rows with a word and a context, and a cluster other than -1 if any."
         raise ValueError(f"No line can be used. {next(iter(found.failures), remedy)}")
-    return found
+    words = _words(found.lines, inflections)
+    return replace(found, lines=[replace(line, word=words[fold(line.query.word)]) for line in found.lines])
+
+
+def dwug_tables(folder: str | os.PathLike) -> list[Path]:
+    return sorted(Path(folder).rglob("uses.csv")) if Path(folder).is_dir() else []
+
+
+def _words(lines: Sequence[Line], inflections: Inflections) -> dict[str, str]:
+    """A form joins its lemma where that, or another of its forms, is among the words.
+
+    "ground" stays apart from "grind" if any of its lines shows it inflected itself, as "grounds".
+    """
+    spellings = {fold(line.query.word): line.query.word for line in lines[::-1]}
+    targets = {(fold(line.query.word), fold(line.query.context[slice(*line.query.span)])) for line in lines}
+    inflected = {word for word, target in targets if target in inflections.forms(word)[1:]}
+    lemmas = {word: [] if word in inflected else list(listed_lemmas(word, inflections)) for word in spellings}
+    shared = Counter([*spellings, *(lemma for own in lemmas.values() for lemma in own)])
+    chosen = {word: next((lemma for lemma in own if shared[lemma] > 1), word) for word, own in lemmas.items()}
+    return {word: spellings.get(lemma, lemma) for word, lemma in chosen.items()}
 
 
 def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:
     if isinstance(source, str | os.PathLike):
-        return list(read_table(source, columns, used=()))
-    records = source.to_dict("records") if hasattr(source, "to_dict") else list(source)
-    if not all(isinstance(record, Mapping) for record in records):
+        return [
+            row
+            for table in [*map(str, dwug_tables(source))] or [str(source)]
+            for row in read_table(table, columns, used=())
+        ]
+    records: list[Mapping | Row] = source.to_dict("records") if hasattr(source, "to_dict") else list(source)
+    if not all(isinstance(record, Mapping | Row) for record in records):
         raise ValueError('A line is no dict. Give each as {"word": ..., "context": ...}.')
-    return [Row(f"Row {number}", dict(cells), columns=columns_with(columns)) for number, cells in enumerate(records)]
+    names = columns_with(columns)
+    return [own if isinstance(own, Row) else Row(f"Row {i}", dict(own), columns=names) for i, own in enumerate(records)]
 
 
 def _query(row: Row, inflections: Inflections) -> Query:

@@ -3,9 +3,9 @@
 import os
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NotRequired, TypedDict
 
 import torch
 from torch import Tensor
@@ -14,15 +14,15 @@ from tqdm.auto import tqdm
 
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.data.tables.writing import extend_row
-from semgen_hf.hub.bundled import SENSE_SPACE, bundled_inflections
+from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.inference.writer import Writer
-from semgen_hf.modeling.inflections import fold
-from semgen_hf.modeling.queries import Query, Request
+from semgen_hf.lookup.dictionary import read_dictionary
+from semgen_hf.lookup.sense_finder import KnownSense, SenseFinder
 
 from .clustering import cluster_uses, is_doubtful
 from .concordance import Concordance, Line, Source, read_concordance
+from .labels import label_groups, request_for
 from .periods import in_order
-from .space import SenseSpace
 
 TYPICAL_LINES = 3
 
@@ -45,6 +45,8 @@ class WordSense(TypedDict):
     periods: dict[str, int]
     doubtful_periods: dict[str, int]
     typical: list[TypicalLine]
+    known: NotRequired[KnownSense | None]
+    is_new: NotRequired[bool]
 
 
 def group_senses(
@@ -54,15 +56,19 @@ def group_senses(
     columns: Mapping[str, str] | None = None,
     clusters: str | os.PathLike | None = None,
     device: Device = None,
+    dictionary: str | os.PathLike | None = None,
+    encoder: str | os.PathLike = "senses",
 ) -> list[WordSense]:
     """Group a concordance into senses, and label each. A line that cannot be used is left out, with a warning.
 
     Args:
-        lines: A table's path, a DataFrame, or dicts of word and context.
+        lines: A table's path, a folder of DWUG, a DataFrame, or dicts of word and context.
         model: The generator that writes the labels.
         columns: The columns that have other names than the usual, such as {"period": "decade"}.
         clusters: A table of identifier and cluster, whose groups are labelled as they stand.
         device: Where the generator runs.
+        dictionary: "wordnet" or a table, in which each group's known sense is looked up.
+        encoder: The sense encoder: the bundled one, a folder or a Hub id.
 
     Returns:
         Each word's senses, the largest first.
@@ -72,16 +78,19 @@ def group_senses(
         >>> [(sense["rows"], sense["periods"]) for sense in group_senses(lines, "small")]
         [([0, 1], {'1900': 2})]
     """
-    concordance = read_concordance(lines, bundled_inflections(), columns or {}, clusters)
+    sense_encoder = SenseEncoder.load(encoder)
+    concordance = read_concordance(lines, sense_encoder.processor.inflections, columns or {}, clusters)
     for failure in concordance.failures:
         warnings.warn(failure, stacklevel=2)
-    return find_senses(concordance.lines, Writer.of(model, device=device))
+    finder = SenseFinder(read_dictionary(dictionary), sense_encoder) if dictionary else None
+    return find_senses(concordance.lines, Writer.of(model, device=device), sense_encoder, finder)
 
 
-@dataclass
-class _Group:
+@dataclass(eq=False)
+class Group:
     lines: list[Line]  # The most typical first
-    doubtful: list[Line]
+    doubtful_rows: set[int]
+    embeds: Tensor
 
     @property
     def typical(self) -> list[Line]:
@@ -89,81 +98,93 @@ class _Group:
         return [by_text[text] for text in dict.fromkeys(line.query.context for line in self.lines)][:TYPICAL_LINES]
 
 
-def find_senses(lines: Sequence[Line], writer: Writer) -> list[WordSense]:
+def find_senses(
+    lines: Sequence[Line], writer: Writer, encoder: SenseEncoder, finder: SenseFinder | None = None
+) -> list[WordSense]:
+    senses, periods = [], in_order(line.period for line in lines)
+    for own in each_word(lines):
+        groups = groups_of(own, encoder.uses([line.query for line in own]))
+        for group, sense in zip(groups, describe(groups, groups, periods, writer, encoder), strict=True):
+            if finder:
+                found = finder.look_up_group(replace(group.lines[0].query, word=sense["word"]), group.embeds)
+                sense["known"] = found if found and found["fits"] else None
+                sense["is_new"] = sense["known"] is None
+            senses.append(sense)
+    return senses
+
+
+def each_word(lines: Sequence[Line]) -> Iterable[list[Line]]:
     by_word = defaultdict(list)
     for line in lines:
-        by_word[fold(line.query.word)].append(line)
-    space, periods = SenseSpace.load(SENSE_SPACE), in_order(line.period for line in lines)
-    senses = []
-    for own in tqdm(by_word.values(), unit="word", disable=None, leave=False, delay=10):
-        groups = sorted(_groups(own, space([line.query for line in own])), key=lambda group: -len(group.lines))
-        for group, (definition, usage) in zip(groups, _labels(groups, writer, space), strict=True):
-            senses.append(_sense(own[0].query.word, definition, usage, group, periods))
-    return senses
+        by_word[line.word].append(line)
+    return tqdm(by_word.values(), unit="word", disable=None, leave=False, delay=10)
+
+
+def groups_of(lines: Sequence[Line], embeds: Tensor) -> list[Group]:
+    """One word's groups, the largest first."""
+    if lines[0].cluster is None:
+        numbers = cluster_uses(embeds)
+        doubtful = is_doubtful(embeds, numbers)
+    else:
+        number_of = {cluster: i for i, cluster in enumerate(dict.fromkeys(line.cluster for line in lines))}
+        numbers, doubtful = torch.tensor([number_of[line.cluster] for line in lines]), torch.zeros(len(lines)).bool()
+    groups = []
+    for number in dict.fromkeys(numbers.tolist()):
+        rows = numbers.eq(number).nonzero()[:, 0]
+        typicality = embeds[rows] @ embeds[rows].mean(0) - doubtful[rows].float()
+        order = rows[typicality.argsort(descending=True, stable=True)].tolist()
+        groups.append(Group([lines[i] for i in order], {lines[i].row for i in order if doubtful[i]}, embeds[rows]))
+    return sorted(groups, key=lambda group: -len(group.lines))
+
+
+def describe(
+    groups: Sequence[Group],
+    all_groups: Sequence[Group],
+    periods: Sequence[str],
+    writer: Writer,
+    encoder: SenseEncoder,
+    with_usages: bool = True,
+) -> list[WordSense]:
+    """Some of a word's groups, with labels that tell them from all the others."""
+    typical = [[replace(line.query, word=line.word) for line in group.typical] for group in groups]
+    centres = torch.stack([group.embeds.mean(0) for group in dict.fromkeys([*groups, *all_groups])])
+    definitions = label_groups(typical, centres, writer, encoder)
+    usages = writer.usages([request_for(own[0]) for own in typical]) if with_usages else [None] * len(groups)
+    return [_sense(*own, periods) for own in zip(groups, definitions, usages, strict=True)]
 
 
 def labelled_rows(concordance: Concordance, senses: Sequence[WordSense]) -> Iterator[Cells]:
     """Every row of the input, with its sense's number within its word and that sense's definition."""
     numbers: Counter[str] = Counter()
     added: dict[int, Cells] = {row: {"error": error} for row, error in concordance.errors.items()}
+    blank = dict.fromkeys(["sense", "sense_definition", "doubtful"])
     for sense in senses:
         numbers[sense["word"]] += 1
-        label, doubtful = (
-            {"sense": numbers[sense["word"]], "sense_definition": sense["definition"]},
-            set(sense["doubtful_rows"]),
-        )
+        label: Cells = {"sense": numbers[sense["word"]], "sense_definition": sense["definition"]}
+        if "is_new" in sense:
+            known = sense["known"]
+            label |= {"known_definition": known and known["definition"], "known_id": known and known["id"]}
+            label["is_new"] = sense["is_new"]
+        doubtful, blank = set(sense["doubtful_rows"]), blank | dict.fromkeys(label)
         added |= {row: label | {"doubtful": row in doubtful} for row in sense["rows"]}
-    blank = dict.fromkeys(["sense", "sense_definition", "doubtful"])
     for number, row in enumerate(concordance.rows):
         yield extend_row(row.cells, blank | added.get(number, {}), reserved=[*blank, "error"])
 
 
-def _groups(lines: Sequence[Line], embeds: Tensor) -> Iterator[_Group]:
-    if lines[0].cluster is None:
-        groups = cluster_uses(embeds)
-        doubtful = is_doubtful(embeds, groups)
-    else:
-        number_of = {cluster: i for i, cluster in enumerate(dict.fromkeys(line.cluster for line in lines))}
-        groups, doubtful = torch.tensor([number_of[line.cluster] for line in lines]), torch.zeros(len(lines)).bool()
-    for group in dict.fromkeys(groups.tolist()):
-        rows = groups.eq(group).nonzero()[:, 0]
-        typicality = embeds[rows] @ embeds[rows].mean(0) - doubtful[rows].float()
-        order = rows[typicality.argsort(descending=True, stable=True)].tolist()
-        yield _Group([lines[row] for row in order], [lines[row] for row in order if doubtful[row]])
-
-
-def _labels(groups: Sequence[_Group], writer: Writer, space: SenseSpace) -> list[tuple[str, str | None]]:
-    """Of its typical lines' definitions, each sense takes the one most like those lines and the other definitions."""
-    inputs = [[line.query for line in group.typical] for group in groups]
-    written = iter(writer.definitions([_request(query) for own in inputs for query in own]))
-    chosen: list[tuple[str, Request]] = []
-    for own in inputs:
-        texts = [next(written) for _ in own]
-        embeds, contexts = space.encoder.sentences(texts), space.encoder.sentences([query.context for query in own])
-        is_taken = torch.tensor([any(text == other for other, _ in chosen) for text in texts])
-        best = int((embeds @ (embeds.mean(0) + contexts.mean(0)) - 4 * is_taken).argmax())
-        chosen.append((texts[best], _request(own[best])))
-    return list(zip((text for text, _ in chosen), writer.usages([item for _, item in chosen]), strict=True))
-
-
-def _request(query: Query) -> Request:
-    return {"word": query.word, "context": query.context, "span": query.span}
-
-
-def _sense(word: str, definition: str, usage: str | None, group: _Group, periods: Sequence[str]) -> WordSense:
-    def by_period(lines: Sequence[Line]) -> dict[str, int]:
+def _sense(group: Group, definition: str, usage: str | None, periods: Sequence[str]) -> WordSense:
+    def by_period(lines: Iterable[Line]) -> dict[str, int]:
         counts = Counter(line.period for line in lines)
         return {period: counts[period] for period in periods}
 
     return {
-        "word": word,
+        "word": group.lines[0].word,
         "definition": definition,
         "usage": usage,
         "cluster": group.lines[0].cluster,
         "rows": sorted(line.row for line in group.lines),
-        "doubtful_rows": sorted(line.row for line in group.doubtful),
+        "doubtful_rows": sorted(group.doubtful_rows),
         "periods": by_period(group.lines),
-        "doubtful_periods": by_period(group.doubtful),
+        "doubtful_periods": by_period(line for line in group.lines if line.row in group.doubtful_rows),
         "typical": [
             {"row": line.row, "context": (quote := line.quoted()).context, "span": list(quote.span)}
             for line in group.typical

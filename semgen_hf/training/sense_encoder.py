@@ -1,32 +1,41 @@
 """Training the sense encoder with Trainer."""
 
+import copy
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 from transformers import AutoTokenizer, BatchFeature, Trainer, TrainingArguments, set_seed
 
 from semgen_hf.data.corpora.open_data import OpenData
-from semgen_hf.data.corpora.sense_uses import SenseUses, UseGroup
+from semgen_hf.data.corpora.sense_uses import SenseUses, TaggedUse, UseGroup, by_word
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.hub.provenance import Provenance
-from semgen_hf.modeling.modeling_senses import SenseEncoderModel
+from semgen_hf.modeling.modeling_senses import SenseEncoderModel, Side
+from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
 
 from .resuming import last_checkpoint
 
+OTHER_WORDS_LOGIT = -3.0  # Other words' glosses set the scale of the cosines, but some are near synonyms.
+
 
 @dataclass
 class SenseArguments:
-    """What to train on, and what to start from."""
+    """What to train on, and what to start from. `stages` has each one's epochs: of uses, glosses, uses and so on."""
 
     encoder_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     wordnet: str | None = None
     semcor: str | None = None
     wiktionary: str | None = None
-    max_uses_per_sense: int = 24
+    semcor_repeats: int = 2
+    stages: list[float] = field(default_factory=lambda: [0.6, 1.0, 0.22])
 
 
 def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> dict[str, float]:
@@ -35,32 +44,103 @@ def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> di
     model = SenseEncoderModel.from_encoder(args.encoder_model)
     processor = SenseEncoderProcessor(AutoTokenizer.from_pretrained(args.encoder_model), bundled_inflections())
     uses = SenseUses(OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary))
-    groups, validation = uses.training(args.max_uses_per_sense), uses.validation()
-    training.remove_unused_columns = False
-    training.prediction_loss_only = True  # The logits are as wide as each batch has glosses.
-    trainer = Trainer(model, training, partial(collate, processor), groups, validation, processing_class=processor)
-    trainer.train(resume_from_checkpoint=training.resume_from_checkpoint or last_checkpoint(training.output_dir))
+    groups, validation = uses.training(args.semcor_repeats), uses.validation()
+    for number, epochs in enumerate(args.stages):
+        own = copy.copy(training)
+        own.output_dir, own.num_train_epochs = str(Path(training.output_dir, f"stage-{number + 1}")), epochs
+        own.seed += number  # For another order of the data
+        side: Side = "gloss" if number % 2 else "use"
+        trainer = SenseTrainer(model, own, side, by_word(groups) if side == "gloss" else groups, validation, processor)
+        trainer.train(resume_from_checkpoint=last_checkpoint(own.output_dir))
+    trainer.args.output_dir = training.output_dir
     if training.should_save:
         sources = [name for name in ("semcor", "wiktionary") if getattr(args, name)]
         Provenance().trained_on("wordnet", *sources).save(training.output_dir)
     trainer.save_model()
-    metrics = trainer.evaluate() | {"eval_accuracy": accuracy(model, processor, validation)} if validation else {}
+    metrics = trainer.evaluate() if validation else {}
     trainer.save_metrics("eval", metrics, combined=False)
     return metrics
 
 
-def collate(processor: SenseEncoderProcessor, groups: Sequence[UseGroup]) -> BatchFeature:
-    """A use must tell its gloss from its word's others, and from those of the batch's other words."""
-    glosses = list(dict.fromkeys(gloss for group in groups for gloss in group.glosses))  # Synonyms share theirs.
-    uses = [use for group in groups for use in group.uses]
-    batch = processor(context=[use.context for use in uses], span=[use.span for use in uses], gloss=glosses)
-    batch["labels"] = torch.tensor([glosses.index(use.gloss) for use in uses])
-    return batch
+def collate(groups: Sequence[UseGroup]) -> Settings:
+    """The log counts are added to the logits, so that the encoder learns what frequency does not tell."""
+    uses = [use for group in groups for use in group]
+    columns = {gloss: place for place, gloss in enumerate(dict.fromkeys(g for use in uses for g in use.choices))}
+    priors = torch.full((len(uses), len(columns)), OTHER_WORDS_LOGIT)
+    for row, use in zip(priors, uses, strict=True):
+        row[[columns[gloss] for gloss in use.choices]] = torch.tensor([*use.choices.values()]).log1p()
+    labels = torch.tensor([columns[use.gloss] for use in uses])
+    return {"use": uses, "gloss": list(columns), "priors": priors, "labels": labels}
 
 
-@torch.no_grad()
-def accuracy(model: SenseEncoderModel, processor: SenseEncoderProcessor, groups: Sequence[UseGroup]) -> float:
-    """The percentage of uses whose own gloss is the nearest of their word's, of any part of speech."""
-    batches = (collate(processor, [group]).to(model.device) for group in groups)
-    hits = [model.eval()(**batch).logits.argmax(1) == batch["labels"] for batch in batches]
-    return 100 * torch.cat(hits).float().mean().item()
+class SenseTrainer(Trainer):
+    """Trains the heads and one side's adapter. The other side stands still, so each of its texts is encoded once.
+
+    With both sides moving, a batch of sentences would need twenty times its own text in glosses.
+    """
+
+    def __init__(
+        self,
+        model: SenseEncoderModel,
+        args: TrainingArguments,
+        side: Side,
+        train_dataset: list[UseGroup],
+        eval_dataset: list[UseGroup],
+        processor: SenseEncoderProcessor,
+    ) -> None:
+        for name, weight in model.encoder.named_parameters():
+            weight.requires_grad_(f".{side}." in name)
+        args.remove_unused_columns = False
+        super().__init__(
+            model,
+            args,
+            collate,
+            train_dataset,
+            eval_dataset,
+            processing_class=processor,
+            compute_metrics=lambda results: {"accuracy": 100 * results.predictions.mean().item()},
+        )
+        self.sense_encoder, self.processor, self.side = model, processor, side
+        self.still: Side = "use" if side == "gloss" else "gloss"
+        self._kept: dict[TaggedUse | str, Tensor] = {}
+        self._neighbours: dict[object, Sequence] = {use: own for own in _by_context(train_dataset) for use in own}
+
+    def compute_loss(self, model: nn.Module, inputs: Settings, *_: Any, **__: Any) -> Tensor:
+        # DataParallel would split the uses from their sentences and glosses.
+        logits = self._logits(self.sense_encoder if isinstance(model, nn.DataParallel) else model, inputs)
+        return F.cross_entropy(logits, inputs["labels"])
+
+    @torch.no_grad()
+    def prediction_step(self, model: nn.Module, inputs: Settings, *_: Any, **__: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """The predictions say whether each use's best choice is right."""
+        inputs = self._prepare_inputs(inputs)
+        logits, labels = self._logits(self.sense_encoder, inputs), inputs["labels"]
+        best = logits.masked_fill(inputs["priors"] < 0, -torch.inf).argmax(1)
+        return F.cross_entropy(logits, labels), (best == labels).float(), labels
+
+    def _logits(self, model: nn.Module, inputs: Settings) -> Tensor:
+        states = {f"{self.still}_states": self._still_states(inputs[self.still])}
+        return model(**self._tokens(self.side, inputs[self.side]), **states).logits + inputs["priors"]
+
+    @torch.no_grad()
+    def _still_states(self, items: list[TaggedUse | str]) -> Tensor:
+        missing = [item for item in items if item not in self._kept]
+        if missing := list(dict.fromkeys(own for item in missing for own in self._neighbours.get(item, [item]))):
+            with self.accelerator.autocast():
+                states = self.sense_encoder.encode(self.still, *self._tokens(self.still, missing).values())
+            self._kept |= dict(zip(missing, states.float(), strict=True))
+        return torch.stack([self._kept[item] for item in items])
+
+    def _tokens(self, side: Side, items: list[Any]) -> BatchFeature:
+        if side == "gloss":
+            return self.processor(gloss=items).to(self.args.device)
+        contexts, spans = [use.context for use in items], [use.span for use in items]
+        return self.processor(context=contexts, span=spans).to(self.args.device)
+
+
+def _by_context(groups: list[UseGroup]) -> list[UseGroup]:
+    """One pass over a sentence gives all its uses."""
+    contexts = defaultdict(list)
+    for use in dict.fromkeys(use for group in groups for use in group):
+        contexts[use.context].append(use)
+    return list(contexts.values())

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from conftest import nearest_senses
+from safetensors.torch import load_file
 from transformers import AutoModel, pipeline
 
 import semgen_hf
@@ -57,10 +58,10 @@ def test_dwe_is_orthogonal_and_tells_senses_apart():
     assert "hungary" in dict(index.neighbors("turkey", "location"))
 
 
-def test_each_model_has_a_card_and_together_they_stay_under_60_mb():
+def test_each_model_has_a_card_and_together_they_stay_within_87_mb():
     cards = {card.stem for card in (Path(__file__).parents[2] / "model_cards").glob("*.md")}
     assert set(bundled_names()) <= cards
-    assert sum(file.stat().st_size for file in BUNDLE.rglob("*")) < 60e6
+    assert sum(file.stat().st_size for file in BUNDLE.rglob("*")) < 87e6  # 95, less 8 for another adapter
 
 
 def test_a_damaged_cache_folder_is_assembled_again(tmp_path, monkeypatch):
@@ -80,3 +81,18 @@ def test_bundling_halves_the_weights_and_refuses_another_word_table(trained, tmp
     torch.testing.assert_close(bundled.state_dict(), original.half().float().state_dict())
     with pytest.raises(ValueError, match="differs from the bundled"):
         bundle(Path(semgen_hf.checkpoint("dwe")), "dwe", half=False, destination=tmp_path)
+
+
+def test_int8_weights_load_nearly_as_they_were(encoder, tmp_path, monkeypatch):
+    original = semgen_hf.SenseEncoderModel.from_encoder(encoder)
+    original.save_pretrained(tmp_path / "run")
+    bundle(tmp_path / "run", "senses", half=False, destination=tmp_path, int8=True)
+    stored = load_file(tmp_path / "senses/model.int8.safetensors")
+    assert {stored[name].dtype for name, weight in original.named_parameters() if weight.ndim == 2} == {torch.int8}
+
+    (tmp_path / "inflections.json").write_text("{}")
+    monkeypatch.setattr("semgen_hf.hub.bundled.BUNDLE", tmp_path)
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    loaded = AutoModel.from_pretrained(semgen_hf.checkpoint("senses")).state_dict()
+    for name, weight in original.state_dict().items():
+        torch.testing.assert_close(loaded[name], weight, rtol=0, atol=float(weight.abs().max()) / 200)

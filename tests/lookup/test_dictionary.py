@@ -1,5 +1,6 @@
-"""Looking up known senses. The bundled matcher's encoder is downloaded on first use."""
+"""Looking up known senses, with the bundled sense encoder."""
 
+import csv
 import json
 import shutil
 
@@ -8,18 +9,28 @@ import torch
 from conftest import write_jsonl
 
 from semgen_hf import SenseLookup
-from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.lookup.dictionary import Dictionary, Sense, wordnet_senses
-from semgen_hf.lookup.matcher import SenseMatcher, sense_id
-from semgen_hf.lookup.matcher_training import Targets, fit
-from semgen_hf.modeling.contextual_encoder import ContextualEncoder
-from semgen_hf.modeling.queries import Query, locate
+from semgen_hf.lookup.parts_of_speech import universal_tag
+from semgen_hf.lookup.ranking import probabilities
+from semgen_hf.modeling.queries import locate
 
 RIVER, MONEY = "the side of a river", "a firm that keeps money"
-QUERIES = [Query("bank", "we fished from the bank", (19, 23)), Query("bank", "the bank lent money", (4, 8))]
-SENSES = [Sense("bank", RIVER, "test"), Sense("bank", MONEY, "test")]
+SAWS = """Sense ID,Word,Part of speech,Definition,Level,source
+s-1,saw,n.,a tool with a toothed blade for cutting wood,B1,page 9
+s-2,saw,v.,to cut with a toothed blade,B2,page 9
+s-3,see,v.,to notice with the eyes,A1,page 10
+s-3,see,v.,to notice with the eyes,A1,page 11
+"""
+
+
+@pytest.fixture(scope="module")
+def saws(tmp_path_factory):
+    path = tmp_path_factory.mktemp("dictionary") / "saws.csv"
+    path.write_text(SAWS)
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +57,7 @@ def test_forms_and_spellings_find_their_word_and_others_find_nothing(table_of_se
 
 def test_glosses_have_no_examples(wordnet_folder):
     glosses = [sense.gloss for sense in Dictionary(wordnet_senses(WordNet(wordnet_folder))).senses("bank")]
-    assert glosses == [f"bank: {RIVER}", f"bank, depository: {MONEY}"]
+    assert glosses == [f"bank (noun object): {RIVER}", f"bank, depository (noun group): {MONEY}"]
 
 
 def test_the_command_marks_what_was_looked_up(semgen, trained, table_of_senses, tmp_path):
@@ -71,30 +82,104 @@ def test_a_table_without_definitions_is_refused(semgen, trained, tmp_path):
     assert status == 2 and "has no definitions" in error
 
 
-@pytest.mark.parametrize("common", [0, 1])
-def test_frequency_counts(encoder, common):
-    matcher = SenseMatcher(ContextualEncoder(encoder), 12, {sense_id(SENSES[common]): 30_000}).eval()
-    assert matcher(matcher.choices(QUERIES, [SENSES] * 2)).argmax(1).tolist() == [common] * 2
+def test_a_result_has_the_dictionarys_own_columns_and_ranked_alternatives(saws):
+    found = SenseLookup(saws)({"word": "saw", "context": "I saw her at the window."})
+    others, probability = found.pop("alternatives"), found.pop("probability")
+    assert found == {
+        "definition": "to notice with the eyes",
+        "source": "saws.csv",
+        "lemma": "see",
+        "pos": "v.",
+        "id": "s-3",
+        "Level": "A1",
+        "dictionary_source": "page 10",
+        "fits": True,
+    }
+    chances = [probability, *(other["probability"] for other in others)]
+    assert sorted(other["id"] for other in others) == ["s-1", "s-2"]
+    assert chances == sorted(chances, reverse=True) and sum(chances) == pytest.approx(1)
 
 
-def test_a_fitted_matcher_learns_and_survives_saving(encoder, tmp_path):
-    torch.manual_seed(0)
-    matcher = SenseMatcher(ContextualEncoder(encoder), 12, {sense_id(SENSES[0]): 1})
-    choices = matcher.choices(QUERIES, [SENSES] * 2)
-    before = matcher.eval()(choices).log_softmax(1).diagonal().sum()
-    fit(matcher, choices[torch.tensor([0, 1] * 2000)], torch.tensor([0, 1] * 2000))
-    assert matcher(choices).log_softmax(1).diagonal().sum() > before
-    matcher.save(tmp_path / "matcher.safetensors")
-    loaded = SenseMatcher.load(tmp_path / "matcher.safetensors")
-    torch.testing.assert_close(loaded(loaded.choices(QUERIES, [SENSES] * 2)), matcher(choices), atol=0.02, rtol=0)
+def test_senses_without_ids_are_numbered_and_wordnets_have_their_keys(table_of_senses, wordnet_folder):
+    request = {"word": "banks", "context": "Both banks refused her a loan."}
+    own, wordnet = SenseLookup(table_of_senses)(request), SenseLookup("wordnet", wordnet_folder)(request)
+    assert (own["id"], own["lemma"], own["pos"]) == ("bank.2", "bank", None)
+    assert (wordnet["id"], wordnet["lemma"], wordnet["pos"]) == ("bank%1:14:00::", "bank", "NOUN")
 
 
-def test_frequencies_leave_out_held_out_documents_and_senses(wordnet_folder, tmp_path):
-    names = {split_of(f"br-{number}"): f"br-{number}" for number in range(200)}
-    words = '<wf lemma="bank" lexsn="1:17:00::">bank</wf><wf lemma="check" lexsn="1:21:00::">check</wf>'
-    for split, name in names.items():
-        (tmp_path / f"{name}.xml").write_text(f"<doc><s><wf>{split}</wf>{words}</s></doc>")
-    assert Targets(WordNet(wordnet_folder), str(tmp_path)).counts == {sense_id(SENSES[0]): 1}
+def test_a_given_part_of_speech_overrules_the_context(saws):
+    lookup, request = SenseLookup(saws), {"word": "saw", "context": "I saw her at the window."}
+    assert [found["id"] for found in lookup([request | {"pos": tag} for tag in ("NOUN", "n", None, "NA")])] == [
+        *["s-1"] * 2,
+        *["s-3"] * 2,
+    ]
+    assert lookup(request | {"pos": "ADV"})["fits"] is False
+    with pytest.warns(UserWarning, match="'17' is not known, so it is inferred"):
+        assert lookup(request | {"pos": 17})["id"] == "s-3"
+
+
+@pytest.mark.parametrize(
+    ("tags", "universal"),
+    [
+        ("NOUN,PROPN,n,n.,Noun,NNS,NNP,nn1", "NOUN"),
+        ("VERB,AUX,v,VBD,vvg,transitive verb", "VERB"),
+        ("ADJ,a,s,adj.,JJR", "ADJ"),
+        ("ADV,r,adverb,RB", "ADV"),
+        ("ADP,prep.", "ADP"),
+        ("banana,12,", None),
+    ],
+)
+def test_tags_become_universal(tags, universal):
+    assert set(map(universal_tag, tags.split(","))) == {universal}
+
+
+def test_where_no_sense_fits_the_best_is_still_given(table_of_senses):
+    contexts = ["A mouse ate the cheese in the barn.", "Plug the wireless mouse into the USB port and double-click."]
+    found = SenseLookup(table_of_senses)([{"word": "mouse", "context": context} for context in contexts])
+    assert [(sense["definition"], sense["fits"]) for sense in found] == [
+        ("a small rodent", True),
+        ("a small rodent", False),
+    ]
+
+
+def test_a_file_gives_the_part_of_speech_and_gets_the_columns(semgen, trained, saws, tmp_path):
+    (tmp_path / "in.csv").write_text("word,POS\nowl,\nsaw,NOUN\nseen,\n")
+    options = ["--model", trained, "--dictionary", saws]
+    assert semgen("define", "--input", tmp_path / "in.csv", "--output", tmp_path / "out.csv", *options)[0] == 0
+    rows = csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
+    found = [(row["looked_up_id"], row["looked_up_lemma"], row["looked_up_Level"]) for row in rows]
+    assert found == [("", "", ""), ("s-1", "saw", "B1"), ("s-3", "see", "A1")]
+    assert "may not fit" in semgen("define", "saw", "--pos", "ADV", *options)[1]
+    assert semgen("define", "saw", "--pos", "banana", *options)[0] == 2
+
+
+def test_a_gloss_is_encoded_once_for_each_encoder(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+    encoder, encoded = SenseEncoder.load(), []
+    first = encoder.cached_glosses([RIVER, MONEY, RIVER])
+    torch.testing.assert_close(first, encoder.glosses([RIVER, MONEY, RIVER]), atol=1e-3, rtol=0)
+
+    monkeypatch.setattr(SenseEncoder, "glosses", lambda self, texts: encoded.extend(texts) or first[: len(texts)])
+    assert torch.equal(SenseEncoder.load().cached_glosses([MONEY, "new"])[0], first[1]) and encoded == ["new"]
+    with torch.no_grad():
+        encoder.model.gloss_head.up.bias += 1
+    SenseEncoder(encoder.model, encoder.processor).cached_glosses([MONEY])
+    assert encoded == ["new", MONEY]
+
+
+def test_a_damaged_cache_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+    encoder = SenseEncoder.load()
+    encoder.cached_glosses([RIVER])
+    next(tmp_path.rglob("*.sqlite")).write_text("oops" * 100)
+    with pytest.raises(OSError, match="safe to delete"):
+        encoder.cached_glosses([RIVER])
+
+
+@pytest.mark.parametrize("lead", [{"count": 30}, {"rank": 1}], ids=str)
+def test_of_senses_that_are_equally_near_the_commoner_wins(lead):
+    senses = [Sense("bank", RIVER, "test", rank=2), Sense("bank", MONEY, "test", **{"rank": 2} | lead)]
+    assert probabilities(torch.tensor([0.5, 0.5]), senses)[1] > 0.55
 
 
 GLOSSARY = "see saw woman person people die abrogate cafe email look_up Dr. blorp postman US us Polish polish"
@@ -130,8 +215,9 @@ def test_a_word_is_looked_up_under_every_lemma_and_spelling(word, context, lemma
 
 
 def test_a_form_takes_only_the_senses_of_its_own_part_of_speech():
-    senses = [Sense("see", file, "test", lexicographer_file=file) for file in ("noun.location", "verb.perception")]
+    senses = [Sense("see", pos, "test", pos) for pos in ("NOUN", "VERB")]
     assert Dictionary(senses).senses("saw") == senses[1:]
+    assert Dictionary(senses).senses_for(locate("see", "I saw it.", None, bundled_inflections(), 150)) == senses[1:]
 
 
 @pytest.mark.parametrize(

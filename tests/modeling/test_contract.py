@@ -7,12 +7,20 @@ import pytest
 import torch
 from conftest import ENTRIES, SIZE, TINY, column
 from torch.testing import assert_close
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoModel, AutoProcessor, AutoTokenizer
 
-from semgen_hf import BaselineConfig, BaselineModel, BaselineProcessor, DWEConfig, DWEModel
+from semgen_hf import (
+    BaselineConfig,
+    BaselineModel,
+    BaselineProcessor,
+    DWEConfig,
+    DWEModel,
+    SenseEncoderModel,
+    SenseEncoderProcessor,
+)
 
 GENERATORS = ["semgen", "tied", "baseline", "semgen_lm"]
-every_model = pytest.mark.parametrize("case", [*GENERATORS, "dwe"], indirect=True)
+every_model = pytest.mark.parametrize("case", [*GENERATORS, "dwe", "senses"], indirect=True)
 every_generator = pytest.mark.parametrize("case", GENERATORS, indirect=True)
 SHORT = {"max_new_tokens": 5, "min_new_tokens": 5, "constrain": False}
 
@@ -33,6 +41,12 @@ class Case:
         return dict(self.processor(**{name: column(name)[rows] for name in fields}))
 
 
+class SenseCase(Case):
+    def batch(self, rows=slice(None)):
+        inputs = self.inputs(rows) | dict(self.processor(gloss=column("definition")))
+        return inputs | {"labels": torch.arange(6)[rows]}
+
+
 @pytest.fixture
 def case(request, make_model, processor, table):
     torch.manual_seed(0)
@@ -43,6 +57,10 @@ def case(request, make_model, processor, table):
         sizes = {name: value for name, value in TINY.items() if hasattr(BaselineConfig, name)}
         config = BaselineConfig(baseline="s_g_ch", vocab_size=len(processor.tokenizer), embedding_size=SIZE, **sizes)
         return Case(BaselineModel(config), BaselineProcessor(processor.tokenizer, table))
+    if request.param == "senses":
+        encoder = request.getfixturevalue("encoder")
+        processor = SenseEncoderProcessor(AutoTokenizer.from_pretrained(encoder), processor.inflections)
+        return SenseCase(SenseEncoderModel.from_encoder(encoder), processor)
     if request.param == "dwe":
         case = Case(DWEModel(DWEConfig(attributes=["a"], hidden_size=SIZE)), None)
         case.model.prepare(*case.batch().values()).classifier_weight.data.normal_()
@@ -84,7 +102,7 @@ def test_a_truncated_file_is_named(case, tmp_path, name):
 @every_model
 def test_a_row_gives_the_same_alone_and_in_a_batch(case):
     alone, together = (case.model(**case.batch(rows)).logits for rows in (slice(2, 3), slice(None)))
-    assert_close(alone[0], together[2, : alone.shape[1]], atol=1e-4, rtol=1e-4)
+    assert_close(alone[0], together[2][: alone.shape[1]], atol=1e-4, rtol=1e-4)
 
 
 @every_model
@@ -159,7 +177,8 @@ def test_hidden_states_come_when_asked_for(case):
     plain, output = (case.model(**case.batch(), output_hidden_states=wanted) for wanted in (False, True))
     states = output.get("decoder_hidden_states") or output.hidden_states
     assert len(states) == getattr(case.model.config, "num_hidden_layers", 2 if case.processor else 1) + 1
-    assert all(layer.shape[:-1] == output.logits.shape[:-1] for layer in states)
+    positions = case.batch()["input_ids"].shape if isinstance(case, SenseCase) else output.logits.shape[:-1]
+    assert all(layer.shape[:-1] == positions for layer in states)
     assert_close(output.logits, plain.logits)
     assert not [name for name in plain if "hidden_states" in name]
 

@@ -10,13 +10,14 @@ from sklearn.metrics import adjusted_rand_score
 from torch.nn import functional as F
 
 import semgen_hf
+from semgen_hf.data.entry import text_key
+from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.writer import Writer
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.senses import clustering
 from semgen_hf.senses.clustering import cluster_uses, is_doubtful
 from semgen_hf.senses.concordance import read_concordance
 from semgen_hf.senses.periods import in_order, periods_of
-from semgen_hf.senses.space_training import Use, compare, fit
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def blobs(*sizes):
     """Uses that share their word's direction, and a sense's."""
     senses = torch.repeat_interleave(torch.tensor(sizes))
     noise = torch.randn(len(senses), 64, generator=torch.Generator().manual_seed(0))
-    return F.normalize(1 + 6 * torch.eye(64)[senses] + 0.4 * noise), senses
+    return F.normalize(0.5 + 6 * torch.eye(64)[senses] + 0.4 * noise), senses
 
 
 @pytest.mark.parametrize("sizes", [(1,), (2,), (30,), (3, 3), (40, 4), (10, 12, 9, 15)], ids=str)
@@ -41,6 +42,18 @@ def test_lines_beyond_the_sample_join_their_sense(monkeypatch):
     monkeypatch.setattr(clustering, "MAX_LINKED", 20)
     embeds, senses = blobs(60, 40)
     assert adjusted_rand_score(senses, cluster_uses(embeds)) == 1
+
+
+@pytest.mark.parametrize(("sizes", "groups"), [((100, 1), 1), ((10, 1), 2), ((600, 5), 2)], ids=str)
+def test_stray_lines_make_no_sense_of_their_own(sizes, groups):
+    assert len(cluster_uses(blobs(*sizes)[0]).unique()) == groups
+
+
+def test_tight_senses_are_told_apart_though_they_are_near():
+    embeds, senses = blobs(5, 5)
+    near = F.normalize(embeds + 0.08)
+    assert 1 - near[:5].mean(0) @ near[5:].mean(0) < clustering.CUT
+    assert adjusted_rand_score(senses, cluster_uses(near)) == 1
 
 
 def test_a_line_between_two_senses_is_doubtful():
@@ -109,6 +122,7 @@ def test_a_bad_row_fails_alone_and_every_row_is_written(semgen, tmp_path):
         ("word\ncrane\n", [], "no context"),
         ("word,context,cluster\ncrane,A crane.,-1\n", [], "other than -1"),
         ("word,context\ncrane,A crane.\n", ["--period-column", "era"], "no column named era"),
+        ("word,context\ncrane,A crane.\n", ["in.csv"], "Add --word"),
         ("word,context\ncrane,A crane.\n", ["--html", "in.csv"], "already an input"),
     ],
 )
@@ -119,16 +133,29 @@ def test_unusable_input_names_its_cause(semgen, tmp_path, monkeypatch, content, 
     assert status == 2 and cause in errors
 
 
-def test_the_fitted_space_ignores_what_says_nothing_of_a_sense():
-    random, senses = torch.Generator().manual_seed(0), torch.arange(20) % 2
-    features = []
-    for _ in range(300):  # The first half of the features tells the sense, and the louder half is noise.
-        signal = torch.randn(2, 8, generator=random)[senses]
-        features.append(torch.cat([signal, 3 * torch.randn(20, 8, generator=random)], 1))
-    words = [[Use(None, str(sense), "") for sense in senses.tolist()] for _ in features]
-    scores = compare(features[:10], words[:10], fit(features[10:], words[10:]))
-    ours, one_cluster = (scores[name]["ARI, all (10 words)"]["value"] for name in ("`semgen senses`", "One cluster"))
-    assert ours > 0.8 and one_cluster == 0
+def test_forms_of_one_lemma_are_one_word():
+    shown = {"mice": "mice", "Mouse": "mouse", "ran": "ran", "runs": "runs", "ground": "grounds", "grind": "grinds"}
+    rows = [{"word": word, "context": f"The {form} again."} for word, form in (shown | {"geese": "geese"}).items()]
+    words = [line.word for line in read_concordance(rows, bundled_inflections(), {}).lines]
+    assert words == ["Mouse", "Mouse", "run", "run", "ground", "grind", "geese"]
+
+
+@pytest.mark.parametrize("texts", [["a bird"], ["a bird", "A bird.", "a machine"]], ids=len)
+def test_two_senses_never_get_the_same_label(writer, monkeypatch, texts):
+    candidates = [{"generated_text": text, "score": -place} for place, text in enumerate(texts)]
+    monkeypatch.setattr(writer, "candidates", lambda inputs: [candidates] * len(inputs))
+    senses = semgen_hf.group_senses([line | {"cluster": row // 2} for row, line in enumerate(CRANES)], writer)
+    assert len({text_key(sense["definition"]) for sense in senses}) == 3
+    assert senses[2]["definition"].startswith(texts[-1])
+
+
+def test_a_dictionary_names_each_group_or_marks_it_as_new(semgen, tmp_path):
+    (tmp_path / "birds.csv").write_text("id,word,definition\n7,crane,a tall wading bird with long legs\n")
+    options = ["--model", "small", "--dictionary", tmp_path / "birds.csv", "--output", tmp_path / "out.jsonl"]
+    status, output, _ = semgen("senses", write_jsonl(tmp_path / "in.jsonl", CRANES), *options)
+    assert status == 0 and "long legs (birds.csv, 7)" in output and "New: no listed sense fits" in output
+    rows = map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())
+    assert [(row["known_id"], row["is_new"]) for row in rows] == [("7", False)] * 3 + [(None, True)] * 3
 
 
 def test_a_line_is_quoted_with_its_markup_and_read_without():

@@ -3,7 +3,7 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from xml.etree import ElementTree
@@ -46,16 +46,25 @@ def _documents(path: Path) -> dict[str, bytes]:
 
 
 def _read_sentence(document: str, sentence: ElementTree.Element) -> TaggedSentence:
-    text, previous, senses = "", "(", []
-    for element in sentence:
-        token = (element.text or "").replace("_", " ")
+    text, spans = joined([element.text or "" for element in sentence])
+    senses = [
+        (f"{element.get('lemma')}%{element.get('lexsn')}", span)
+        for element, span in zip(sentence, spans, strict=True)
+        # A name is tagged with its class ("group", "person"), not with a sense of its own words.
+        if element.get("lexsn") and not element.get("pn")
+    ]
+    return TaggedSentence(document, text, senses)
+
+
+def joined(tokens: Iterable[str]) -> tuple[str, list[Span]]:
+    """A treebank's tokens as people write them, and where each stands."""
+    text, previous, spans = "", "(", []
+    for token in tokens:
         if token in ("``", "''"):  # Most open or close in another sentence.
+            spans.append((len(text), len(text)))
             continue
         if not (_JOINS_LEFT.fullmatch(token) or previous in _JOINS_RIGHT):
             text += " "
-        start, previous = len(text), token
-        text += token
-        # A name is tagged with its class ("group", "person"), not with a sense of its own words.
-        if element.get("lexsn") and not element.get("pn"):
-            senses.append((f"{element.get('lemma')}%{element.get('lexsn')}", (start, len(text))))
-    return TaggedSentence(document, text, senses)
+        spans.append((len(text), len(text) + len(token)))
+        text, previous = text + token.replace("_", " "), token
+    return text, spans

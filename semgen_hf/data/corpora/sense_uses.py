@@ -1,7 +1,7 @@
 """Uses of words with their senses, from open dictionaries and SemCor, to train the sense encoder."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,86 +11,120 @@ from semgen_hf.modeling.targets import find_target
 from .open_data import OpenData, split_of
 from .semcor import read_semcor
 from .wiktionary import read_wiktionary
-from .wordnet import Synset
+from .wordnet import Synset, lemma_of_key
 
-MAX_USES_IN_GROUP = 24
+MAX_EXAMPLES_IN_GROUP = 12
+MAX_USES_IN_GROUP, MAX_USES_OF_WORD = 64, 192
+_ADJECTIVES_AND_ADVERBS = {"adj": "adjective", "adv": "adverb"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TaggedUse:
+    word: str
     context: str
     span: Span
     gloss: str
+    choices: dict[str, int]  # The word's glosses, each with how often it is right in the other running text
 
 
-@dataclass(frozen=True)
-class UseGroup:
-    """Some uses of a word, and all its glosses in one dictionary. Together, they cost one pass over the glosses."""
-
-    word: str
-    uses: list[TaggedUse]
-    glosses: list[str]
+# Uses that are cheap to encode together: those in one sentence, or those of one word.
+UseGroup = list[TaggedUse]
 
 
-def gloss_of(words: Sequence[str], definition: str) -> str:
-    return f"{', '.join(words)}: {definition}"
+def gloss_of(words: Sequence[str], definition: str, kind: str | None = None) -> str:
+    """`kind` is WordNet's lexicographer file, such as noun.animal."""
+    label = kind and _ADJECTIVES_AND_ADVERBS.get(kind[:3], kind.replace(".", " "))
+    return f"{', '.join(words)}{f' ({label})' if label else ''}: {definition}"
+
+
+def by_word(groups: list[UseGroup]) -> list[UseGroup]:
+    """The same uses in groups that share their glosses. A frequent word gives a sample."""
+    words = defaultdict(list)
+    for use in dict.fromkeys(use for group in groups for use in group):
+        words[use.word].append(use)
+    samples = (random.Random(0).sample(own, min(len(own), MAX_USES_OF_WORD)) for own in words.values())
+    return [own[at : at + MAX_USES_IN_GROUP] for own in samples for at in range(0, len(own), MAX_USES_IN_GROUP)]
 
 
 class SenseUses:
-    """Training never meets a held-out definition, even as a wrong answer, nor a held-out sentence."""
+    """Uses of words with several senses. Training meets no held-out sentence or definition, even as a wrong answer."""
 
     def __init__(self, data: OpenData) -> None:
         self.data = data
         self.sentences = list(read_semcor(data.semcor)) if data.semcor else []
         self.held_out = data.held_out(self.sentences)
 
-    def training(self, max_uses_per_sense: int) -> list[UseGroup]:
+    def training(self, semcor_repeats: int) -> list[UseGroup]:
         synsets = [own for own in self.data.wordnet.synsets if not self.held_out.has_definition(own.definition)]
-        dictionaries = [([*self._examples(synsets), *self._running_text("train")], _glosses_by_word(synsets))]
-        if self.data.wiktionary:
-            dictionaries.append(self._wiktionary())
-        groups: list[UseGroup] = []
-        for uses, glosses in dictionaries:
-            kept = [(word, use) for word, use in uses if not self.held_out.is_in(use.context)]
-            groups += _groups(kept, glosses, max_uses_per_sense)
-        return groups
+        running_text = self._clear(self._running_text("train", synsets))
+        return running_text * semcor_repeats + self._clear([*self._examples(synsets, synsets), *self._wiktionary()])
 
     def validation(self) -> list[UseGroup]:
-        """The words with several senses in SemCor's validation documents, or else in WordNet's validation examples."""
+        """SemCor's validation documents, or else WordNet's validation examples."""
         synsets = self.data.wordnet.synsets
         held = [own for own in synsets if split_of(own.definition) == "validation"]
-        uses = list(self._running_text("validation")) or list(self._examples(held))
-        return [group for group in _groups(uses, _glosses_by_word(synsets), len(uses)) if len(group.glosses) > 1]
+        return self._running_text("validation", synsets) or list(self._examples(held, synsets))
 
-    def _examples(self, synsets: list[Synset]) -> Iterator[tuple[str, TaggedUse]]:
-        for synset in synsets:
-            for word in dict.fromkeys(map(str.lower, synset.lemmas)):
-                yield from self._found(word, synset.examples, _gloss(synset))
+    def _clear(self, groups: list[UseGroup]) -> list[UseGroup]:
+        held = set(filter(self.held_out.is_in, {use.context for group in groups for use in group}))
+        return [kept for group in groups if (kept := [use for use in group if use.context not in held])]
 
-    def _running_text(self, split: str) -> Iterator[tuple[str, TaggedUse]]:
-        synsets = self.data.wordnet.sense_keys() if self.sentences else {}
-        for sentence in self.sentences:
-            for key, span in sentence.senses if split_of(sentence.document) == split else ():
-                if key in synsets:
-                    yield key.partition("%")[0].replace("_", " "), TaggedUse(sentence.text, span, _gloss(synsets[key]))
+    def _running_text(self, split: str, synsets: list[Synset]) -> list[UseGroup]:
+        """A form's choices are those of every lemma that it is seen with, as "saw" has those of "see"."""
+        keys, glosses = self.data.wordnet.sense_keys() if self.sentences else {}, _glosses_by_word(synsets)
+        tags = [
+            (sentence, span, sentence.text[slice(*span)].lower(), lemma_of_key(key), _gloss(keys[key]))
+            for sentence in self.sentences
+            for key, span in sentence.senses
+            if key in keys
+        ]
+        seen = [tag[2:] for tag in tags if split_of(tag[0].document) == "train"]
+        counts, lemmas = Counter((lemma, gloss) for _, lemma, gloss in seen), defaultdict(set)
+        for form, lemma, _ in seen:
+            lemmas[form].add(lemma)
 
-    def _wiktionary(self) -> tuple[list[tuple[str, TaggedUse]], dict[str, list[str]]]:
-        uses: list[tuple[str, TaggedUse]] = []
-        glosses = defaultdict(list)
-        for word, definition, examples in read_wiktionary(self.data.wiktionary or ""):
-            if not self.held_out.has_definition(definition):
-                glosses[word].append(gloss := gloss_of([word], definition))
-                uses += self._found(word, examples, gloss)
-        return uses, glosses
+        groups = defaultdict(list)
+        for sentence, span, form, lemma, gloss in tags:
+            if split_of(sentence.document) == split:
+                others = sorted(lemmas[form] | {form})
+                choices = {own: counts[word, own] for word in [*others, lemma] for own in glosses.get(word, ())}
+                if gloss in choices and len(choices) > 1:
+                    choices[gloss] -= split == "train"
+                    groups[sentence.text].append(TaggedUse(lemma, sentence.text, span, gloss, choices))
+        return list(groups.values())
 
-    def _found(self, word: str, sentences: Sequence[str], gloss: str) -> Iterator[tuple[str, TaggedUse]]:
-        for sentence in sentences:
-            if span := find_target(word, sentence, self.data.inflections):
-                yield word, TaggedUse(sentence, span, gloss)
+    def _examples(self, shown: list[Synset], synsets: list[Synset]) -> Iterator[UseGroup]:
+        examples: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
+        for synset in shown:
+            for word in synset.lemmas if synset.examples else ():
+                examples[word.lower()][_gloss(synset)] = synset.examples
+        glosses = _glosses_by_word(synsets)
+        for word, own in examples.items():
+            yield from self._groups(word, own, glosses[word])
+
+    def _wiktionary(self) -> Iterator[UseGroup]:
+        """Only senses with examples are choices: the others would take most of the time."""
+        examples: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
+        for word, definition, sentences in read_wiktionary(self.data.wiktionary) if self.data.wiktionary else ():
+            if sentences and not self.held_out.has_definition(definition):
+                examples[word][gloss_of([word], definition)] = sentences
+        for word, own in examples.items():
+            yield from self._groups(word, own, list(own))
+
+    def _groups(self, word: str, examples: dict[str, Sequence[str]], glosses: list[str]) -> Iterator[UseGroup]:
+        choices = dict.fromkeys(glosses, 0)
+        uses = [
+            TaggedUse(word, sentence, span, gloss, choices)
+            for gloss, sentences in examples.items()
+            for sentence in sentences
+            if len(choices) > 1 and (span := find_target(word, sentence, self.data.inflections))
+        ]
+        for start in range(0, len(uses), MAX_EXAMPLES_IN_GROUP):
+            yield uses[start : start + MAX_EXAMPLES_IN_GROUP]
 
 
 def _gloss(synset: Synset) -> str:
-    return gloss_of(synset.lemmas, synset.whole_definition)
+    return gloss_of(synset.lemmas, synset.whole_definition, synset.lexicographer_file)
 
 
 def _glosses_by_word(synsets: list[Synset]) -> dict[str, list[str]]:
@@ -99,16 +133,3 @@ def _glosses_by_word(synsets: list[Synset]) -> dict[str, list[str]]:
         for word in dict.fromkeys(map(str.lower, synset.lemmas)):
             glosses[word].append(_gloss(synset))
     return glosses
-
-
-def _groups(uses: list[tuple[str, TaggedUse]], glosses: dict[str, list[str]], limit: int) -> Iterator[UseGroup]:
-    """At most `limit` random uses of each word's sense, so that "be" and "say" do not take the time."""
-    kept: dict[str, list[TaggedUse]] = defaultdict(list)
-    counts: dict[tuple[str, str], int] = defaultdict(int)
-    for word, use in random.Random(0).sample(uses, len(uses)):
-        if use.gloss in glosses.get(word, ()) and counts[word, use.gloss] < limit:
-            counts[word, use.gloss] += 1
-            kept[word].append(use)
-    for word, own in kept.items():
-        for start in range(0, len(own), MAX_USES_IN_GROUP):
-            yield UseGroup(word, own[start : start + MAX_USES_IN_GROUP], glosses[word])

@@ -3,8 +3,10 @@
 NLTK's reader takes ten times as long, and does not give the raw gloss from which the benchmark's definitions are cut.
 """
 
+import io
 import os
 import re
+import sys
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,8 +21,12 @@ from .morphology import SUFFIXES_OF, build_inflections
 Folder = Path | zipfile.Path
 
 SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/share/wordnet-3.0", "/usr/local/WordNet-3.0")
-_KEY_POS = {"1": "noun", "2": "verb", "3": "adj", "4": "adv", "5": "adj"}
+_KEY_TYPES = {"n": 1, "v": 2, "a": 3, "r": 4, "s": 5}
+_MARKER = re.compile(r"\(\w+\)")  # Where an adjective may stand
 _LEADS_TO_QUOTE = re.compile(r"(\b(as in|phrase|expression|e\.g\.,?)|^\([^()]*\)) $")
+_REMEDY = (
+    "Get it with `apt install wordnet-base` or `python -m nltk.downloader wordnet`, or give its folder with --wordnet."
+)
 _NOUNS = """Tops act animal artifact attribute body cognition communication event feeling food group location
 motive object person phenomenon plant possession process quantity relation shape state substance time"""
 _VERBS = """body change cognition communication competition consumption contact creation emotion motion
@@ -43,20 +49,19 @@ class Synset:
     examples: tuple[str, ...]
     is_instance: bool
     whole_definition: str  # `definition` ends at the first quote, as the benchmark has it, even within a sentence.
+    keys: tuple[str, ...]  # Each lemma's sense key, short of a satellite's head
+    head: str | None  # The offset of the adjective whose satellite it is
 
 
 class WordNet:
-    """`path` is a folder of database files or NLTK's wordnet.zip. Without it, the usual places are tried."""
+    """`path` is a folder of database files or NLTK's wordnet.zip. By default it is searched for, or downloaded."""
 
     def __init__(self, path: str | os.PathLike | None = None) -> None:
-        places = [Path(path).expanduser()] if path else _usual_places()
-        folder = next((found for place in places if (found := _database_in(place))), None)
+        folder = _first_database([Path(path).expanduser()] if path else _usual_places())
+        if folder is None and not path:
+            folder = _first_database(_download())
         if folder is None:
-            raise FileNotFoundError(
-                f"WordNet 3.0 was not found{f' in {path}' if path else ''}. Get it with `apt install "
-                "wordnet-base wordnet-sense-index` or `python -m nltk.downloader wordnet`, or give its "
-                "folder with --wordnet."
-            )
+            raise FileNotFoundError(f"WordNet 3.0 was not found{f' in {path}' if path else ''}. {_REMEDY}")
         self.folder: Folder = folder
 
     @cached_property
@@ -64,17 +69,23 @@ class WordNet:
         return [synset for pos in SUFFIXES_OF for synset in self._read_synsets(pos)]
 
     def sense_keys(self) -> dict[str, Synset]:
-        synsets = {(synset.pos, synset.offset): synset for synset in self.synsets}
-        rows = map(str.split, self._lines("index.sense"))
-        return {key: synsets[_KEY_POS[key.partition("%")[2][0]], offset] for key, offset, *_ in rows}
+        """They are made from the data files, since Debian's index of them is a package of its own."""
+        adjectives = {own.offset: own.keys[0] for own in self.synsets if own.pos == "adj"}
+        heads = {offset: f"{key.partition('%')[0]}:{key[-2:]}" for offset, key in adjectives.items()}
+        return {f"{key}:{heads.get(own.head or '', ':')}": own for own in self.synsets for key in own.keys}
 
-    def sense_ranks(self) -> dict[tuple[str, str], int]:
-        """Each (word, definition)'s place in WordNet's listing: nouns, verbs, adjectives, adverbs, by frequency."""
-        synsets, order = self.sense_keys(), list(dict.fromkeys(_KEY_POS.values()))
+    def tag_counts(self) -> dict[str, int]:
+        """How often SemCor has each sense key."""
+        rows = map(str.split, self._lines("cntlist.rev", is_needed=False))
+        return {_MARKER.sub("", key): int(count) for key, _, count in rows}
+
+    def sense_ranks(self) -> dict[tuple[str, str, str], int]:
+        """Each (word, part of speech, offset)'s place in WordNet's listing, from 1."""
         return {
-            (key.partition("%")[0].replace("_", " "), synsets[key].definition): 1000 * order.index(synsets[key].pos)
-            + int(number)
-            for key, _, number, *_ in map(str.split, self._lines("index.sense"))
+            (word.replace("_", " "), pos, offset): rank
+            for pos in SUFFIXES_OF
+            for word, _, count, *fields in map(str.split, self._lines(f"index.{pos}", is_needed=False))
+            for rank, offset in enumerate(fields[-int(count) :], 1)
         }
 
     def inflections(self, vocabulary: Iterable[str] = ()) -> Inflections:
@@ -98,32 +109,40 @@ class WordNet:
         for line in self._lines(f"data.{pos}"):
             head, _, gloss = line.partition(" | ")
             try:
-                offset, file_number, _, count, *fields = head.split()
-                lexicographer_file, words = (
-                    LEXICOGRAPHER_FILES[int(file_number)],
-                    fields[: 2 * int(count, 16) : 2],
-                )
-            except (ValueError, IndexError):
+                offset, file_number, kind, count, *fields = head.split()
+                lexicographer_file, end = LEXICOGRAPHER_FILES[int(file_number)], 2 * int(count, 16)
+                words = [_MARKER.sub("", word) for word in fields[:end:2]]
+                keys: dict[str, str] = {}  # "Earth" and "earth" share the first one's.
+                for word, number in zip(map(str.lower, words), fields[1:end:2], strict=True):
+                    keys.setdefault(word, f"{word}%{_KEY_TYPES[kind]}:{file_number}:{int(number, 16):02}")
+                similar = fields[fields.index("&") + 1] if kind == "s" and "&" in fields else None
+            except (ValueError, LookupError):
                 raise ValueError(f"{self.folder / f'data.{pos}'} has a broken line: {line[:40]!r}.") from None
             yield Synset(
                 pos,
                 offset,
                 lexicographer_file,
-                lemmas=tuple(re.sub(r"\(\w+\)$", "", word).replace("_", " ") for word in words),
+                lemmas=tuple(word.replace("_", " ") for word in words),
                 definition=gloss.partition('"')[0].rstrip(" ;:"),
                 examples=tuple(example.strip() for example in re.findall(r'"([^"]+)"', gloss)),
                 is_instance="@i" in fields,
                 whole_definition=_before_examples(gloss),
+                keys=tuple(keys.values()),
+                head=similar,
             )
 
-    def _lines(self, name: str) -> list[str]:
+    def _lines(self, name: str, is_needed: bool = True) -> list[str]:
         file = self.folder / name
         if not file.exists():
-            raise FileNotFoundError(
-                f"{file} is missing. Install all of WordNet (on Debian, wordnet-base and wordnet-sense-index)."
-            )
+            if is_needed:
+                raise FileNotFoundError(f"{file} is missing. Install all of WordNet. {_REMEDY}")
+            return []
         # The licence at the top of each file is indented.
         return [line for line in file.read_text(encoding="utf-8-sig").splitlines() if line[:1].strip()]
+
+
+def lemma_of_key(sense_key: str) -> str:
+    return sense_key.partition("%")[0].replace("_", " ")
 
 
 def _before_examples(gloss: str) -> str:
@@ -143,7 +162,19 @@ def _usual_places() -> Iterator[Path]:
     yield from (Path(root, "corpora", name) for root in nltk.data.path for name in ("wordnet", "wordnet.zip"))
 
 
-def _database_in(place: Path) -> Folder | None:
-    root: Folder = zipfile.Path(place) if zipfile.is_zipfile(place) else place
-    folders = (root, root / "dict", root / "wordnet")
+def _download() -> Iterator[Path]:
+    from nltk.downloader import Downloader
+
+    downloader = Downloader()
+    print(f"Downloading WordNet (11 MB) to {downloader.download_dir}", file=sys.stderr)
+    try:
+        downloader.download("wordnet", quiet=True, raise_on_error=True, print_error_to=io.StringIO())
+    except (ValueError, OSError) as error:
+        raise FileNotFoundError(f"WordNet 3.0 was not found, and its download failed ({error}). {_REMEDY}") from None
+    yield Path(downloader.download_dir, "corpora", "wordnet.zip")
+
+
+def _first_database(places: Iterable[Path]) -> Folder | None:
+    roots: Iterator[Folder] = (zipfile.Path(place) if zipfile.is_zipfile(place) else place for place in places)
+    folders = (folder for root in roots for folder in (root, root / "dict", root / "wordnet"))
     return next((folder for folder in folders if (folder / "data.noun").exists()), None)

@@ -97,7 +97,7 @@ def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | No
 def entry_of(row: Row) -> Entry:
     row.checked()
     fields = row.fields()
-    del fields["vector"]
+    del fields["vector"], fields["pos"]
     span = fields.pop("span")
     if wrong := [name for name, value in fields.items() if not isinstance(value, str | None)]:
         raise ValueError(f"{row.place}: the {wrong[0]} is not text. Put it in quotes.")

@@ -21,6 +21,7 @@ USUAL_COLUMNS: Columns = {
     "usage": ("usage",),
     "span": ("span", "indexes_target_token", "indices_target_token"),
     "vector": ("vector",),
+    "pos": ("pos", "upos", "part of speech", "part_of_speech", "part-of-speech"),
 }
 # A concordancer's line: the hit, and what stands on either side of it.
 KWIC_COLUMNS = (

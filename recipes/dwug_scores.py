@@ -1,0 +1,25 @@
+"""Score grouping and change on DWUG: `python -m semgen_hf.recipes.dwug_scores FOLDER --graded FILE`."""
+
+import argparse
+from collections.abc import Sequence
+
+from semgen_hf.evaluation.grouping import change_correlation, dwug_uses, grouping_scores
+from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.reports.tables import score_table
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="with data/WORD/uses.csv and clusters/WORD.csv")
+    parser.add_argument("--graded", metavar="FILE", help="a table of lemma and change_graded")
+    parser.add_argument("--encoder", default="senses")
+    args = parser.parse_args(argv)
+    words = dwug_uses(args.folder, SenseEncoder.load(args.encoder).uses)
+    print(score_table("Grouping", grouping_scores(words)))
+    if args.graded:
+        correlation = change_correlation(words, args.graded)
+        print("\nSpearman with graded change: {value:.3f} ({low:.3f} to {high:.3f})".format(**correlation))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""The single files of the recipes sense_matcher and sense_space: a sense encoder, or a linear head from format 1."""
+
+import json
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn import functional as F
+from transformers import AutoTokenizer
+
+from semgen_hf.data.corpora.wordnet import LEXICOGRAPHER_FILES
+from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.lookup.dictionary import Sense
+from semgen_hf.lookup.ranking import probabilities
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
+from semgen_hf.modeling.modeling_senses import SenseEncoderModel
+from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
+from semgen_hf.modeling.queries import Query
+
+from .grouping import Embed
+
+ONCE_BUNDLED = ("checkpoints/sense_matcher.safetensors", "checkpoints/sense_space.safetensors")
+
+# A score for each of each query's senses.
+Match = Callable[[Sequence[Query], Sequence[Sequence[Sense]]], list[Tensor]]
+
+
+def save_encoder_file(run: str, file: str) -> None:
+    model = SenseEncoderModel.from_pretrained(run)
+    save_file(model.state_dict(), file, {"sense_encoder": model.config.encoder_model or ""})
+
+
+def load_space(file: str) -> Embed:
+    if encoder := _sense_encoder(file):
+        return encoder.uses
+    frozen, projection = ContextualEncoder(*json.loads(_metadata(file)["encoder"])), load_file(file)["projection"]
+    return lambda queries: F.normalize(_features(frozen, queries, [2, 4, 6]) @ projection.float())
+
+
+def load_matcher(file: str) -> Match:
+    def match(queries: Sequence[Query], listed: Sequence[Sequence[Sense]]) -> list[Tensor]:
+        if encoder is None:
+            return _match_by_head(file, queries, listed)
+        glosses = encoder.cached_glosses([sense.gloss for senses in listed for sense in senses])
+        cosines = map(torch.mv, glosses.split([*map(len, listed)]), encoder.uses(queries))
+        return list(map(probabilities, cosines, listed))
+
+    encoder = _sense_encoder(file)
+    return match
+
+
+def _sense_encoder(file: str) -> SenseEncoder | None:
+    """`file` may also be a model's name or folder."""
+    if not Path(file).is_file():
+        return SenseEncoder.load("senses" if any(map(Path(file).match, ONCE_BUNDLED)) else file)
+    if not (start := _metadata(file).get("sense_encoder")):
+        return None
+    model = SenseEncoderModel.from_encoder(start)
+    model.load_state_dict(load_file(file))
+    return SenseEncoder(model, SenseEncoderProcessor(AutoTokenizer.from_pretrained(start), bundled_inflections()))
+
+
+def _metadata(file: str) -> dict[str, str]:
+    try:
+        with safe_open(file, "pt") as opened:
+            return opened.metadata()
+    except SafetensorError as error:
+        raise ValueError(f"{file} is damaged or cut short ({error}). Train it again.") from None
+
+
+def _features(frozen: ContextualEncoder, queries: Sequence[Query], layers: list[int]) -> Tensor:
+    targets, sentences = frozen.embed([query.context for query in queries], [query.span for query in queries])
+    chosen = targets[:, [max(layer, -targets.shape[1]) for layer in layers]]
+    return torch.cat([F.normalize(chosen, dim=2).flatten(1), sentences], 1)
+
+
+def _match_by_head(file: str, queries: Sequence[Query], listed: Sequence[Sequence[Sense]]) -> list[Tensor]:
+    """The head gives the gloss to look for, the lexicographer file to expect, and how far to trust frequency."""
+    (name, revision, size), saved = json.loads(_metadata(file)["encoder"]), load_file(file)
+    frozen = ContextualEncoder(name, revision)
+    count_of = dict(zip(saved["sense_ids"].tolist(), saved["sense_counts"].tolist(), strict=True))
+    features = _features(frozen, queries, [-5, -3, -1])
+    head = F.linear(features, saved["head.weight"].float(), saved["head.bias"].float())
+    shifts, files, trusts = head.split([size, len(LEXICOGRAPHER_FILES), 1], 1)
+    wanted, texts = (
+        shifts + features[:, -2 * size : -size],
+        list({sense.gloss for senses in listed for sense in senses}),
+    )
+    glosses, scores = dict(zip(texts, frozen.sentences(texts), strict=True)), []
+    for row, senses in enumerate(listed):
+        names = [f"{sense.word.lower()}\t" + sense.definition.partition('"')[0].rstrip(" ;:") for sense in senses]
+        counts = torch.tensor([count_of.get(zlib.crc32(name.encode()), 0) for name in names]).log1p()
+        nearness = torch.stack([glosses[sense.gloss] for sense in senses]) @ wanted[row]
+        expected = files[row, [LEXICOGRAPHER_FILES.index(sense.lexicographer_file) for sense in senses]]
+        scores.append(12 * (nearness + expected + trusts[row] * counts) + counts)
+    return scores

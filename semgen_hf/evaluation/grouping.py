@@ -1,0 +1,132 @@
+"""How well uses are grouped into senses, and words ranked by change, against SemCor's tags and DWUG's clusters."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from scipy.stats import bootstrap, spearmanr
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from torch import Tensor
+
+from semgen_hf.data.corpora.open_data import split_of
+from semgen_hf.data.corpora.semcor import read_semcor
+from semgen_hf.data.corpora.wordnet import lemma_of_key
+from semgen_hf.data.tables.reading import read_table
+from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.queries import Query, locate
+from semgen_hf.senses.change import mean_distance
+from semgen_hf.senses.clustering import cluster_uses
+from semgen_hf.senses.concordance import WINDOW, dwug_tables, read_concordance
+from semgen_hf.senses.periods import in_order
+
+from .bootstrap import RESAMPLES, Score, Scores, mean_with_interval
+
+MIN_USES, MAX_USES = 8, 100
+CUTS = [step / 40 for step in range(12, 33)]
+OURS = "`semgen senses`"
+
+Embed = Callable[[Sequence[Query]], Tensor]
+
+
+@dataclass(frozen=True)
+class Uses:
+    """One word's. A use that people could not place has no sense: it is grouped, but not scored."""
+
+    name: str
+    embeds: Tensor
+    senses: list[str | None]
+    periods: list[str | None]
+
+    def agreement(self, groups: Tensor | np.ndarray) -> float:
+        rows = [row for row, sense in enumerate(self.senses) if sense]
+        return adjusted_rand_score([self.senses[row] for row in rows], groups[rows])
+
+
+def semcor_uses(semcor: str | os.PathLike, split: str, embed: Embed) -> list[Uses]:
+    """The frequent words of the held-out documents, each within one part of speech."""
+    words: dict[str, list[tuple[Query, str]]] = defaultdict(list)
+    for sentence in read_semcor(semcor):
+        for key, span in sentence.senses if split_of(sentence.document) == split else ():
+            if ";" not in key:  # It joins two senses.
+                query = locate(lemma_of_key(key), sentence.text, span, Inflections(), WINDOW)
+                words[key.partition(":")[0].replace("%5", "%3")].append((query, key))  # Satellites are adjectives.
+    frequent = {name: own[:MAX_USES] for name, own in words.items() if len(own) >= MIN_USES}
+    if not frequent:
+        raise ValueError(f"No word has {MIN_USES} uses in the {split} documents of {semcor}. Give all of SemCor.")
+    return [
+        Uses(name, embed([query for query, _ in own]), [key for _, key in own], [None] * len(own))
+        for name, own in frequent.items()
+    ]
+
+
+def dwug_uses(folder: str | os.PathLike, embed: Embed) -> list[Uses]:
+    words = []
+    for table in dwug_tables(folder):
+        name, lines = table.parent.name, read_concordance(table, Inflections(), {}).lines
+        clusters = next(Path(folder).glob(f"clusters/**/{name}.csv"), Path(folder, "clusters", f"{name}.csv"))
+        senses = {line.row: line.cluster for line in read_concordance(table, Inflections(), {}, clusters).lines}
+        embeds = embed([line.query for line in lines])
+        words.append(Uses(name, embeds, [senses.get(line.row) for line in lines], [line.period for line in lines]))
+    if not words:
+        raise FileNotFoundError(f"{folder} holds no uses.csv. Give the folder with DWUG's data and clusters.")
+    return words
+
+
+def grouping_scores(words: Sequence[Uses]) -> dict[str, Scores]:
+    """The adjusted Rand index of each grouping, our lead over it, and its number of groups. Words are resampled."""
+    scores, sizes, counts = defaultdict(list), defaultdict(list), [len({*word.senses} - {None}) for word in words]
+    for word, count in zip(words, counts, strict=True):
+        for name, groups in _groupings(word.embeds, count).items():
+            scores[name].append(word.agreement(groups))
+            sizes[name].append(len(set(groups)))
+    names, groups_title = [word.name for word in words], f"Groups (true: {fmean(counts):.1f})"
+    return {
+        name: {
+            f"ARI ({len(words)} words)": mean_with_interval(own, names),
+            "Our lead": mean_with_interval(np.subtract(scores[OURS], own).tolist(), names),
+            groups_title: Score(value=fmean(sizes[name])),
+        }
+        for name, own in scores.items()
+    }
+
+
+def best_cut(words: Sequence[Uses]) -> float:
+    return max(CUTS, key=lambda cut: fmean(word.agreement(cluster_uses(word.embeds, cut)) for word in words))
+
+
+def change_correlation(words: Sequence[Uses], graded: str | os.PathLike) -> Score:
+    """Spearman's, with the column change_graded of a table. Words are resampled."""
+    gold = {row.checked()["lemma"]: float(row.cells["change_graded"]) for row in read_table(graded)}
+    changes, truth = [_change(word) for word in words], [gold[word.name] for word in words]
+
+    def correlation(*columns: Sequence[float]) -> float:
+        return spearmanr(*columns).statistic
+
+    options = {"paired": True, "n_resamples": RESAMPLES, "method": "percentile", "rng": 0}
+    with warnings.catch_warnings(action="ignore"):  # With very few words, the interval is NaN.
+        low, high = bootstrap((changes, truth), correlation, **options).confidence_interval
+    return {"value": correlation(changes, truth), "low": low, "high": high}
+
+
+def _change(word: Uses) -> float:
+    first, *_, last = in_order(word.periods)
+    return mean_distance(*(word.embeds[[own == period for own in word.periods]] for period in (first, last)))
+
+
+def _groupings(embeds: Tensor, senses: int) -> dict[str, np.ndarray]:
+    """Ours and the controls', on the same vectors."""
+    with warnings.catch_warnings(action="ignore"):  # Of repeated lines
+        by_k = {k: KMeans(k, n_init=3, random_state=0).fit_predict(embeds) for k in {*range(1, 7), senses}}
+    best_k = max(range(2, 7), key=lambda k: silhouette_score(embeds, by_k[k]))
+    return {
+        OURS: cluster_uses(embeds).numpy(),
+        "One cluster": by_k[1],
+        "k-means, k from 2 to 6 by silhouette": by_k[best_k],
+        "k-means, told the true k": by_k[senses],
+    }

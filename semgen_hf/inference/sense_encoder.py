@@ -1,0 +1,79 @@
+"""Vectors of uses and glosses, from a sense encoder. A gloss is encoded once, and kept in the user's cache."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from semgen_hf.hub.bundled import cache_folder, resolve_model
+from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
+from semgen_hf.modeling.modeling_senses import SenseEncoderModel
+from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
+from semgen_hf.modeling.queries import Query
+
+TEXTS_AT_ONCE = 512
+
+
+class SenseEncoder:
+    """All vectors have length 1."""
+
+    def __init__(self, model: SenseEncoderModel, processor: SenseEncoderProcessor) -> None:
+        self.model, self.processor = model.eval(), processor
+
+    @classmethod
+    def load(cls, name: str | os.PathLike = "senses") -> "SenseEncoder":
+        source = resolve_model(name, SenseEncoderConfig)
+        return cls(SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source))
+
+    @torch.no_grad()
+    def uses(self, queries: Sequence[Query]) -> Tensor:
+        return torch.cat(
+            [self.model(**self.processor.of_queries(queries[part])).use_embeds for part in _parts(queries)]
+        )
+
+    @torch.no_grad()
+    def glosses(self, texts: Sequence[str]) -> Tensor:
+        return torch.cat([self.model(**self.processor(gloss=texts[part])).gloss_embeds for part in _parts(texts)])
+
+    def cached_glosses(self, texts: Sequence[str]) -> Tensor:
+        """The same in half precision, for a dictionary's glosses. The cache holds their hashes, not their text."""
+        keys = {text: hashlib.sha256(text.encode()).digest()[:16] for text in texts}
+        with self._cache() as cache:
+            rows = {text: cache.execute("SELECT * FROM vectors WHERE key = ?", [key]) for text, key in keys.items()}
+            found = {text: vector for text, own in rows.items() for _, vector in own}
+            if missing := [text for text in keys if text not in found]:
+                new = dict(zip(missing, (row.tobytes() for row in self.glosses(missing).half().numpy()), strict=True))
+                cache.executemany("REPLACE INTO vectors VALUES (?, ?)", [(keys[text], new[text]) for text in new])
+                found |= new
+        values = torch.frombuffer(bytearray().join(found[text] for text in texts), dtype=torch.half)
+        return values.view(len(texts), -1).float()
+
+    @contextmanager
+    def _cache(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._cache_file, timeout=60)) as cache, cache:
+                cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+                yield cache
+        except sqlite3.Error as error:
+            raise OSError(f"Cannot use the cache {self._cache_file} ({error}). It is safe to delete.") from None
+
+    @cached_property
+    def _cache_file(self) -> Path:
+        digest = hashlib.sha256()
+        for weight in self.model.gloss_head.parameters():  # Any training changes these.
+            digest.update(weight.detach().float().numpy())
+        for weight in self.model.encoder.parameters():
+            digest.update(weight.detach().flatten()[-256:].float().numpy())
+        return cache_folder() / f"glosses-{digest.hexdigest()[:12]}.sqlite"
+
+
+def _parts(items: Sequence[object]) -> Iterator[slice]:
+    for start in tqdm(range(0, len(items), TEXTS_AT_ONCE), unit="batch", disable=None, leave=False, delay=10):
+        yield slice(start, start + TEXTS_AT_ONCE)

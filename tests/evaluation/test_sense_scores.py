@@ -1,0 +1,133 @@
+"""Scoring look-up, grouping and change, and the recipes that print those scores."""
+
+import json
+import math
+
+import pytest
+import torch
+from conftest import CRANES, write_semcor
+from safetensors.torch import save_file
+from torch.nn import functional as F
+
+from semgen_hf.data.corpora.tagged_words import TaggedWord, read_all_words
+from semgen_hf.evaluation.disambiguation import Choice, fit_ranking, fits_scores, lookup_scores, without_counts_of
+from semgen_hf.evaluation.encoder_files import load_space
+from semgen_hf.evaluation.grouping import OURS, Uses, grouping_scores
+from semgen_hf.lookup.dictionary import Sense
+from semgen_hf.lookup.ranking import WEIGHTS
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
+from semgen_hf.modeling.queries import Query
+from semgen_hf.recipes import dwug_scores, sense_matcher, sense_space
+from semgen_hf.recipes import lookup_scores as lookup_recipe
+
+RIVER, FIRM = "bank%1:17:00::", "bank%1:14:00::"
+SENSES = [Sense("bank", key, "test", id=key, lexicographer_file=key) for key in (RIVER, FIRM)]
+ALL_WORDS = """<corpus><text id="{name}.d0"><sentence>
+<wf>{before}</wf><instance id="{name}.t0">banks</instance><wf>.</wf></sentence></text></corpus>"""
+SENTENCES = [f"{number} boats on the muddy river {RIVER}" for number in range(4)]
+SENTENCES += [f"{number} loans and mortgages from the {FIRM}" for number in range(5)]
+
+
+def choice(key, *cosines):
+    return Choice(TaggedWord("", "a bank", (2, 6), (key,)), SENSES[: len(cosines)], torch.tensor(cosines))
+
+
+@pytest.fixture
+def semcor(tmp_path):
+    return str(write_semcor(tmp_path, {"train": SENTENCES[3:5], "validation": SENTENCES}))
+
+
+@pytest.fixture
+def all_words(tmp_path):
+    (tmp_path / "a.data.xml").write_text(ALL_WORDS.format(name="a", before="Loans_from"))
+    (tmp_path / "a.gold.key.txt").write_text(f"a.t0 {FIRM} other%1:14:00::\n\n")
+    return tmp_path / "a.data.xml"
+
+
+def test_the_all_words_test_is_read_as_text(all_words):
+    assert read_all_words(all_words) == [TaggedWord("a.d0", "Loans from banks.", (11, 16), (FIRM, "other%1:14:00::"))]
+    all_words.write_text(ALL_WORDS.format(name="b", before="The"))
+    with pytest.raises(ValueError, match="does not match"):
+        read_all_words(all_words)
+
+
+def test_the_scores_of_known_choices():
+    three_to_one = math.log(3) / WEIGHTS[0]
+    choices = [choice(RIVER, 1.0), choice(RIVER, 0.9, 0.9 - three_to_one), choice(FIRM, 0.9 - 2 * three_to_one, 0.9)]
+    choices += [choice(FIRM, 0.9, 0.9 - three_to_one), choice(FIRM)]
+    scores = {name: score["value"] for name, score in lookup_scores(choices).items()}
+    expected = {"F1": 60, "First sense": 40, "Encoder alone": 60, "Calibration error": (0.1 + 0.5) / 5 * 100}
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=0.01)
+    assert lookup_scores([*choices[:1], *choices[2:]])["Surest half"]["value"] == 100
+
+
+def test_fits_is_scored_with_the_right_sense_and_without():
+    scores = fits_scores([choice(RIVER, 0.9, 0.0), choice(RIVER, 0.9, 0.8)])
+    assert [score["value"] for score in scores.values()] == [0, 50]
+
+
+def test_the_fitted_weight_is_the_one_behind_the_answers():
+    weights = fit_ranking([choice(RIVER, 0.6, 0.5)] * 3 + [choice(FIRM, 0.6, 0.5)])["WEIGHTS"]
+    assert weights[0] == pytest.approx(math.log(3) / 0.1, abs=0.05)
+
+
+def test_held_out_documents_leave_wordnets_counts():
+    senses = [Sense("bank", "", "", id=key, count=3) for key in (RIVER, FIRM)]
+    assert [sense.count for sense in without_counts_of([choice(FIRM).word] * 2, senses)] == [3, 1]
+
+
+def test_a_use_without_a_sense_is_grouped_but_not_scored():
+    noise = 0.05 * torch.randn(12, 8, generator=torch.Generator().manual_seed(0))
+    embeds = F.normalize(torch.eye(8)[torch.arange(12) % 2] + noise)
+    scores = grouping_scores([Uses("word", embeds, [*"ababababab", None, None], [])])
+    assert [scores[name]["ARI (1 words)"]["value"] for name in (OURS, "One cluster")] == [1, 0]
+
+
+def test_the_lookup_recipe_scores_and_fits(all_words, semcor, wordnet_folder, capsys):
+    lookup_recipe.main([str(all_words), "--wordnet", str(wordnet_folder), "--fit", semcor])
+    fitted, _, _, first, *_ = capsys.readouterr().out.splitlines()
+    assert json.loads(fitted)["WEIGHTS"][0] > 0 and "(10 words)" in first and "100.0" in first.split("|")[2]
+
+
+def test_the_dwug_recipe_scores_groups_and_change(tmp_path, capsys):
+    periods = {"moved_nn": "111222", "leaning_nn": "112122", "mixed_nn": "121212"}
+    (tmp_path / "clusters/opt").mkdir(parents=True)
+    for name, own in periods.items():
+        (tmp_path / "data" / name).mkdir(parents=True)
+        rows = [f"crane\t{i}\t{own[i % 6]}\t{line['context']} {i}" for i, line in enumerate(CRANES * 2)]
+        (tmp_path / "data" / name / "uses.csv").write_text("\n".join(["lemma\tidentifier\tgrouping\tcontext", *rows]))
+        clusters = [f"{i}\t{i % 6 // 3 if i else -1}" for i in range(12)]
+        (tmp_path / f"clusters/opt/{name}.csv").write_text("\n".join(["identifier\tcluster", *clusters]))
+    (tmp_path / "gold.tsv").write_text("lemma\tchange_graded\nmoved_nn\t0.9\nleaning_nn\t0.1\nmixed_nn\t0.1")
+    dwug_scores.main([str(tmp_path), "--graded", str(tmp_path / "gold.tsv")])
+    output = capsys.readouterr().out
+    assert "1.000 ±0.000" in output.splitlines()[2] and "Spearman with graded change: 0.866" in output
+
+
+def test_the_single_file_recipes_train_and_score(semcor, encoder, wordnet_folder, tmp_path, capsys):
+    file, options = str(tmp_path / "space.safetensors"), ["--encoder", str(encoder), "--wordnet", str(wordnet_folder)]
+    sense_space.main([semcor, file, *options])
+    assert load_space(file)([Query("bank", "a bank", (2, 6))]).norm() == pytest.approx(1)
+    assert not list(tmp_path.glob("*run"))
+    capsys.readouterr()
+    for name in (file, "semgen_hf/checkpoints/sense_matcher.safetensors"):
+        sense_matcher.main([semcor, name, "--score", "validation", *options])
+        scores = json.loads(capsys.readouterr().out)["semcor"]
+        assert (scores["rows"], scores["chance"]) == (9, 50)
+    assert scores["matcher"] == 100
+    sense_space.main([semcor, "semgen_hf/checkpoints/sense_space.safetensors", "--score", "validation"])
+    assert "1.000" in capsys.readouterr().out.splitlines()[2]
+
+
+def test_linear_heads_of_format_1_are_still_scored(semcor, wordnet_folder, tmp_path, capsys):
+    name, file = "sentence-transformers/all-MiniLM-L6-v2", str(tmp_path / "head.safetensors")
+    bias = F.one_hot(torch.tensor(384 + 14), 384 + 46)  # It always expects noun.group.
+    head = {"head.weight": torch.zeros(384 + 46, 1536).half(), "head.bias": bias.half()}
+    counts = {"sense_ids": torch.zeros(1, dtype=torch.uint32), "sense_counts": torch.ones(1).short()}
+    save_file(head | counts, file, {"encoder": json.dumps([name, None, 384])})
+    sense_matcher.main([semcor, file, "--score", "validation", "--wordnet", str(wordnet_folder)])
+    assert json.loads(capsys.readouterr().out)["semcor"]["matcher"] == 55.6
+
+    save_file({"projection": torch.eye(1536)[:, -384:].half()}, file, {"encoder": json.dumps([name, None])})
+    query = Query("bank", "a muddy bank", (8, 12))
+    torch.testing.assert_close(load_space(file)([query]), ContextualEncoder(name).sentences([query.context]))

@@ -1,0 +1,92 @@
+"""Ranking words by change, with the bundled sense encoder and `small`."""
+
+import json
+
+import pytest
+import torch
+from conftest import CRANES, write_jsonl
+from torch.nn import functional as F
+
+import semgen_hf
+from semgen_hf.inference.writer import Writer
+from semgen_hf.senses.change import mean_distance
+
+BREADS = ["She baked bread for supper.", "He ate bread and butter.", "They cut a loaf of bread."]
+LINES = [
+    *({"word": "bread", "context": context, "year": year} for context in BREADS for year in (1850, 1990)),
+    *(line | {"year": 1850 if row < 3 else 1990} for row, line in enumerate(CRANES)),
+]
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return Writer("small")
+
+
+def test_the_change_is_the_mean_distance_over_pairs():
+    earlier, later = F.normalize(torch.randn(12, 5, generator=torch.Generator().manual_seed(0))).split([5, 7])
+    assert mean_distance(earlier, later) == pytest.approx(float((1 - earlier @ later.T).mean()))
+
+
+def test_a_changed_word_leads_with_its_senses_gained_and_lost(writer):
+    crane, bread = semgen_hf.rank_change(LINES, writer)
+    assert (crane["word"], bread["word"], crane["periods"]) == ("crane", "bread", {"1850": 3, "1990": 3})
+    assert bread["high"] < crane["low"] < crane["change"] < crane["high"] and crane["spread"] < crane["low"]
+    assert [sense["rows"] for sense in crane["lost"] + crane["gained"]] == [[6, 7, 8], [9, 10, 11]]
+    assert crane["lost"][0]["definition"] != crane["gained"][0]["definition"]
+    assert bread["gained"] == bread["lost"] == []
+
+
+@pytest.mark.parametrize(("early", "gained"), [(2, 1), (4, 0)])
+def test_a_large_new_sense_may_have_a_few_early_lines(writer, early, gained):
+    bird, machine = CRANES[0] | {"cluster": 0}, CRANES[3] | {"cluster": 1}
+    lines = [bird] * (30 - early) + [machine | {"year": 1850}] * early + [machine] * 28 + [bird | {"year": 1990}] * 2
+    assert len(semgen_hf.rank_change(lines, writer)[0]["gained"]) == gained
+
+
+def test_the_periods_may_be_chosen_and_reversed(writer):
+    lines = [*LINES, LINES[0] | {"year": 2020}]
+    assert [list(found["periods"]) for found in semgen_hf.rank_change(lines, writer)][1] == ["1850", "2020"]
+    crane, bread = semgen_hf.rank_change(lines, writer, periods=(1990, 1850))
+    assert crane["gained"][0]["rows"] == [6, 7, 8] and list(bread["periods"]) == ["1990", "1850"]
+
+
+def test_dwugs_folders_are_read_as_they_are(semgen, tmp_path):
+    for word in ("bread", "crane"):
+        rows = ["lemma\tpos\tdate\tgrouping\tcontext\tindexes_target_token"]
+        for line in (line for line in LINES if line["word"] == word):
+            start, period = line["context"].index(word), 1 + (line["year"] > 1900)
+            rows.append(f"{word}_nn\tnn1\t{line['year']}\t{period}\t{line['context']}\t{start}:{start + 5}")
+        (tmp_path / f"data/{word}_nn").mkdir(parents=True)
+        (tmp_path / f"data/{word}_nn/uses.csv").write_text("\n".join(rows))
+    status, output, _ = semgen("change", tmp_path, "--model", "small", "--json")
+    assert status == 0
+    assert [(own["word"], list(own["periods"])) for own in json.loads(output)] == [
+        ("crane", ["1", "2"]),
+        ("bread", ["1", "2"]),
+    ]
+
+
+def test_what_is_left_out_is_named_and_the_report_keeps_text_as_text(semgen, tmp_path):
+    lines = [line | {"context": line["context"] + " <x-tag>"} for line in LINES]
+    lines += [{"word": "owl", "context": "An owl.", "year": 1850}, {"word": "bread", "context": "Some bread."}]
+    file, page = write_jsonl(tmp_path / "in.jsonl", lines), tmp_path / "change.html"
+    status, output, errors = semgen("change", file, "--model", "small", "--html", page)
+    assert status == 1 and "'owl' is not ranked" in errors and "The first is row 13" in errors
+    assert output.startswith("crane") and "gained:" in output and "lost:" in output
+    html = page.read_text(encoding="utf-8")
+    assert "&lt;x-tag&gt;" in html and "<x-tag>" not in html and "is not ranked" in html
+
+
+@pytest.mark.parametrize(
+    ("lines", "periods", "cause"),
+    [
+        ([{"word": "owl", "context": "An owl."}], None, "no periods"),
+        (LINES[:1], None, "only the period 1850"),
+        (LINES, (1850, 2000), "two of the periods 1850, 1990"),
+        ([LINES[0], LINES[-1]], None, "No word can be ranked"),
+    ],
+)
+def test_unusable_periods_name_their_cause(writer, lines, periods, cause):
+    with pytest.raises(ValueError, match=cause):
+        semgen_hf.rank_change(lines, writer, periods=periods)
