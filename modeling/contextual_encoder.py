@@ -51,6 +51,8 @@ def hub_commit(name: str, revision: str | None = None) -> str | None:
 class ContextualEncoder:
     """Saved as a name and a revision, and loaded on first use."""
 
+    is_carried = False
+
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self.revision = name, revision
 
@@ -64,6 +66,13 @@ class ContextualEncoder:
         with torch.random.fork_rng(devices=[]):
             model, tokenizer = load_pretrained(self.name, revision=self.revision)
         return model.float().eval(), tokenizer
+
+    @property
+    def identity(self) -> str:
+        """Equal for encoders that give the same embeddings. A folder has no revision, and may be overwritten."""
+        folder = Path(self.name)
+        stamps = sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else None
+        return repr((self.name, self.revision, stamps))
 
     @property
     def shape(self) -> tuple[int, int]:

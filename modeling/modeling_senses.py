@@ -1,19 +1,24 @@
 """The sense encoder: one Transformer puts a word in its context, and a gloss, into one space."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Literal, Self, get_args
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoConfig, AutoModel
+from torch.types import Device
+from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_senses import SenseEncoderConfig
-from .contextual_encoder import explain_load_failure, masked_mean
-from .portable import PortableModel
+from .contextual_encoder import ContextualEncoder, Pretrained, explain_load_failure, masked_mean
+from .inflections import Span
+from .portable import PortableModel, Settings
 
 MAX_TOKENS_IN_PASS = 1536
 MAX_PADDING_IN_PASS = 64  # About what a pass costs in itself
@@ -168,6 +173,66 @@ class SenseEncoderModel(PortableModel):
             places.append(own)
             means.append(masked_mean(states.index_select(0, row), pooled[own, :width]))
         return torch.cat(means)[torch.cat(places).argsort()]
+
+    def _digest(self) -> str:
+        """Any training changes it."""
+        digest = hashlib.sha256()
+        for weight in self.gloss_head.parameters():
+            digest.update(weight.detach().float().cpu().numpy())
+        for weight in self.encoder.parameters():
+            digest.update(weight.detach().flatten()[-256:].float().cpu().numpy())
+        return digest.hexdigest()[:12]
+
+
+class CarriedEncoder(ContextualEncoder):
+    """A sense encoder as a generator's contextual encoder. It needs no Hub id, since it is saved with the processor.
+
+    A target's top layer is its vector as a use, and a sentence's embedding is its vector as a gloss.
+    """
+
+    is_carried = True
+
+    def __init__(self, name: str, hub: Settings | None = None) -> None:
+        super().__init__(name)
+        self._hub = hub or {}
+        self._parts  # noqa: B018  Now, since a Trainer deletes the checkpoint that it resumed from.
+
+    @cached_property
+    def _parts(self) -> tuple[SenseEncoderModel, PreTrainedTokenizerFast]:
+        with torch.random.fork_rng(devices=[]):
+            model = SenseEncoderModel.from_pretrained(self.name, dtype=torch.float32, **self._hub)
+        return model, PreTrainedTokenizerFast.from_pretrained(self.name, **self._hub)
+
+    @property
+    def _loaded(self) -> Pretrained:
+        return self._parts[0].encoder, self._parts[1]
+
+    @property
+    def identity(self) -> str:
+        return self._parts[0]._digest()
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
+        _SIDE.set("use")
+        head = self._parts[0].to(device).use_head
+        targets, sentences = super().embed(texts, spans, device)
+        targets[:, -1] = head(targets[:, -1].to(device)).cpu() * targets[:, -1].any(1, keepdim=True)
+        return targets, sentences
+
+    @torch.no_grad()
+    def sentences(self, texts: Sequence[str], device: Device = "cpu") -> Tensor:
+        model, tokenizer = self._parts
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        tokens = tokenizer(list(places), padding=True, truncation=True, return_tensors="pt").to(device)
+        output = model.to(device)(gloss_input_ids=tokens["input_ids"], gloss_attention_mask=tokens["attention_mask"])
+        return output.gloss_embeds.cpu()[[places[text] for text in texts]]
+
+    def save(self, folder: Path) -> None:
+        model, tokenizer = self._parts
+        # The bundled weights are in half precision, and need no more room than that.
+        weights = {name: w.half() if w.half().eq(w).all() else w for name, w in model.state_dict().items()}
+        model.save_pretrained(folder, state_dict=weights)
+        tokenizer.save_pretrained(folder)
 
 
 def _passes(lengths: list[int]) -> Iterator[list[int]]:

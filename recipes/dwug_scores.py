@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from semgen_hf.evaluation.grouping import change_correlation, dwug_uses, grouping_scores
+from semgen_hf.evaluation.grouping import change_scores, dwug_uses, grouping_scores
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.reports.tables import score_table
 
@@ -17,8 +17,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     words = dwug_uses(args.folder, SenseEncoder.load(args.encoder).uses)
     print(score_table("Grouping", grouping_scores(words)))
     if args.graded:
-        correlation = change_correlation(words, args.graded)
-        print("\nSpearman with graded change: {value:.3f} ({low:.3f} to {high:.3f})".format(**correlation))
+        print(f"\n{score_table('Share of the centres', change_scores(words, args.graded))}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ python -m semgen_hf.recipes.sense_space semcor.zip FILE [--score test]
 from collections.abc import Sequence
 
 from semgen_hf.evaluation.encoder_files import load_space
-from semgen_hf.evaluation.grouping import best_cut, grouping_scores, semcor_uses
+from semgen_hf.evaluation.grouping import agreement_by_same_sense, best_cut, grouping_scores, semcor_uses
 from semgen_hf.reports.tables import score_table
 
 from .sense_encoder import file_parser, train_to_file
@@ -19,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(score_table("Grouping", grouping_scores(words)))
         if args.score == "validation":
             print(f"\nThe best cut for these words: {best_cut(words)}")
+            print(f"ARI for each value of SAME_SENSE: {agreement_by_same_sense(words)}")
     else:
         train_to_file(args)
 

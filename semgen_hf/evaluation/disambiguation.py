@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from semgen_hf.data.bootstrap import Score, Scores, mean_with_interval
 from semgen_hf.data.corpora.tagged_words import TaggedWord, example_words, semcor_words
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.lookup.dictionary import Sense, wordnet_senses
@@ -20,7 +21,6 @@ from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import locate
 from semgen_hf.senses.concordance import WINDOW
 
-from .bootstrap import Score, Scores, mean_with_interval
 from .encoder_files import Match
 
 BINS = 10
@@ -31,8 +31,13 @@ GIVEN = ("Lemma and part of speech", "Lemma", "The word as it stands")
 @dataclass(frozen=True)
 class Choice:
     word: TaggedWord
+    asked: str  # Its lemma, or its form
     senses: list[Sense]
     cosines: Tensor
+
+    @property
+    def gloss_cosines(self) -> Tensor:
+        return self.cosines[:, 0]
 
     @property
     def is_right(self) -> Tensor:
@@ -42,7 +47,7 @@ class Choice:
     def unrelated(self) -> Tensor:
         """The cosines that would be left in a dictionary without any sense of the right one's lexicographer file."""
         files = {sense.lexicographer_file for sense in self.senses if sense.id in self.word.keys}
-        return self.cosines[[sense.lexicographer_file not in files for sense in self.senses]]
+        return self.gloss_cosines[[sense.lexicographer_file not in files for sense in self.senses]]
 
 
 def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = GIVEN[0]) -> list[Choice]:
@@ -51,7 +56,7 @@ def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = G
         for word in words
     ]
     found = finder.candidates(queries, [word.pos if given == GIVEN[0] else None for word in words])
-    return [Choice(word, *own) for word, own in zip(words, found, strict=True)]
+    return [Choice(word, query.word, *own) for word, query, own in zip(words, queries, found, strict=True)]
 
 
 def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> list[Sense]:
@@ -65,9 +70,9 @@ def lookup_scores(choices: Sequence[Choice]) -> Scores:
     rows = np.zeros((len(choices), 4))
     for row, choice in zip(rows, choices, strict=True):
         if choice.senses:
-            confidence, best = probabilities(choice.cosines, choice.senses).max(0)
+            confidence, best = probabilities(choice.asked, choice.senses, choice.cosines).max(0)
             first = choice.senses.index(_first(choice.senses))
-            row[:] = confidence, *choice.is_right[[int(best), first, int(choice.cosines.argmax())]]
+            row[:] = confidence, *choice.is_right[[int(best), first, int(choice.gloss_cosines.argmax())]]
     (confidences, hits, firsts, nearest), sentences = rows.T, [choice.word.context for choice in choices]
     bins = np.minimum(confidences * BINS, BINS - 1).astype(int)
     return {
@@ -81,7 +86,7 @@ def lookup_scores(choices: Sequence[Choice]) -> Scores:
 
 def fits_scores(choices: Sequence[Choice]) -> Scores:
     """How often `fits` is false with the whole dictionary, and with only unrelated senses left."""
-    listed = [choice.cosines for choice in choices if choice.senses]
+    listed = [choice.gloss_cosines for choice in choices if choice.senses]
     unlisted = [own for choice in choices if len(own := choice.unrelated)]
     return {
         name: _percent(np.array([own.max() < MIN_FITTING_COSINE for own in cosines]))
@@ -93,7 +98,7 @@ def fits_scores(choices: Sequence[Choice]) -> Scores:
 def fit_ranking(choices: Sequence[Choice]) -> dict[str, list[float] | float]:
     """The weights under which the right senses are likeliest, and the cosine below which few of them lie."""
     choices = [choice for choice in choices if choice.is_right.any()]
-    features = pad_sequence([evidence(own.cosines, own.senses) for own in choices], batch_first=True).double()
+    features = pad_sequence([evidence(own.asked, own.senses, own.cosines) for own in choices], True).double()
     is_right = pad_sequence([own.is_right for own in choices], batch_first=True)
     is_padding = torch.arange(features.shape[1]) >= torch.tensor([[len(own.senses)] for own in choices])
 
@@ -101,7 +106,7 @@ def fit_ranking(choices: Sequence[Choice]) -> dict[str, list[float] | float]:
         logs = (features @ torch.tensor(weights)).masked_fill(is_padding, -torch.inf).log_softmax(1)
         return -logs.masked_fill(~is_right, -torch.inf).logsumexp(1).mean().item()
 
-    best = torch.stack([choice.cosines.max() for choice in choices])
+    best = torch.stack([choice.gloss_cosines.max() for choice in choices])
     return {
         "WEIGHTS": minimize(loss, WEIGHTS).x.round(2).tolist(),
         "MIN_FITTING_COSINE": round(best.quantile(FALSE_ALARMS).item(), 3),

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,7 +17,7 @@ from semgen_hf.data.corpora.wordnet import LEXICOGRAPHER_FILES
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.lookup.dictionary import Sense
-from semgen_hf.lookup.ranking import probabilities
+from semgen_hf.lookup.ranking import cosines_of, probabilities
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.modeling_senses import SenseEncoderModel
 from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
@@ -46,9 +47,10 @@ def load_matcher(file: str) -> Match:
     def match(queries: Sequence[Query], listed: Sequence[Sequence[Sense]]) -> list[Tensor]:
         if encoder is None:
             return _match_by_head(file, queries, listed)
-        glosses = encoder.cached_glosses([sense.gloss for senses in listed for sense in senses])
-        cosines = map(torch.mv, glosses.split([*map(len, listed)]), encoder.uses(queries))
-        return list(map(probabilities, cosines, listed))
+        # The held-out rows are WordNet's examples.
+        listed = [[replace(sense, examples=()) for sense in senses] for senses in listed]
+        words = [query.word for query in queries]
+        return list(map(probabilities, words, listed, cosines_of(queries, listed, encoder)))
 
     encoder = _sense_encoder(file)
     return match

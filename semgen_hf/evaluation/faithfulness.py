@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from semgen_hf.data.attributes import area_of
+from semgen_hf.data.bootstrap import Scores, mean_with_interval
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.modeling.word_table import WordTable
 
-from .bootstrap import Scores, mean_with_interval
 from .model_metrics import Meaning
 
 

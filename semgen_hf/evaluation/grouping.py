@@ -9,26 +9,26 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from scipy.stats import bootstrap, spearmanr
+from scipy.stats import spearmanr
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from torch import Tensor
 
+from semgen_hf.data.bootstrap import RESAMPLES, Score, Scores, mean_with_interval
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.semcor import read_semcor
 from semgen_hf.data.corpora.wordnet import lemma_of_key
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import Query, locate
-from semgen_hf.senses.change import mean_distance
+from semgen_hf.senses.change import CENTRE_SHARE, change_between, first_and_last
 from semgen_hf.senses.clustering import cluster_uses
 from semgen_hf.senses.concordance import WINDOW, dwug_tables, read_concordance
 from semgen_hf.senses.periods import in_order
 
-from .bootstrap import RESAMPLES, Score, Scores, mean_with_interval
-
 MIN_USES, MAX_USES = 8, 100
 CUTS = [step / 40 for step in range(12, 33)]
+CENTRE_SHARES = (0, 0.25, 0.5, 0.75, 1)
 OURS = "`semgen senses`"
 
 Embed = Callable[[Sequence[Query]], Tensor]
@@ -68,9 +68,10 @@ def semcor_uses(semcor: str | os.PathLike, split: str, embed: Embed) -> list[Use
 def dwug_uses(folder: str | os.PathLike, embed: Embed) -> list[Uses]:
     words = []
     for table in dwug_tables(folder):
-        name, lines = table.parent.name, read_concordance(table, Inflections(), {}).lines
+        name, found = table.parent.name, read_concordance(table, Inflections(), {})
         clusters = next(Path(folder).glob(f"clusters/**/{name}.csv"), Path(folder, "clusters", f"{name}.csv"))
-        senses = {line.row: line.cluster for line in read_concordance(table, Inflections(), {}, clusters).lines}
+        senses = {line.row: line.cluster for line in read_concordance(found.rows, Inflections(), {}, clusters).lines}
+        lines = found.lines
         embeds = embed([line.query for line in lines])
         words.append(Uses(name, embeds, [senses.get(line.row) for line in lines], [line.period for line in lines]))
     if not words:
@@ -100,23 +101,45 @@ def best_cut(words: Sequence[Uses]) -> float:
     return max(CUTS, key=lambda cut: fmean(word.agreement(cluster_uses(word.embeds, cut)) for word in words))
 
 
-def change_correlation(words: Sequence[Uses], graded: str | os.PathLike) -> Score:
-    """Spearman's, with the column change_graded of a table. Words are resampled."""
+def agreement_by_same_sense(words: Sequence[Uses]) -> dict[float, float]:
+    return {
+        value: round(fmean(word.agreement(cluster_uses(word.embeds, same_sense=value)) for word in words), 3)
+        for value in (0, 0.7, 0.75, 0.8, 0.85)
+    }
+
+
+def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str, Scores]:
+    """Spearman's correlation with the column change_graded of a table, for each share of the centres' distance.
+
+    The last row chooses the share on a random half of the words and scores the others, many times over.
+    """
     gold = {row.checked()["lemma"]: float(row.cells["change_graded"]) for row in read_table(graded)}
-    changes, truth = [_change(word) for word in words], [gold[word.name] for word in words]
+    truth = np.array([gold[word.name] for word in words])
+    periods = [first_and_last(word.embeds, word.periods, in_order(word.periods)) for word in words]
+    changes = np.array([[change_between(*own, share) for own in periods] for share in CENTRE_SHARES])
 
-    def correlation(*columns: Sequence[float]) -> float:
-        return spearmanr(*columns).statistic
+    def correlations(rows: np.ndarray) -> np.ndarray:
+        return np.array([spearmanr(own[rows], truth[rows]).statistic for own in changes])
 
-    options = {"paired": True, "n_resamples": RESAMPLES, "method": "percentile", "rng": 0}
-    with warnings.catch_warnings(action="ignore"):  # With very few words, the interval is NaN.
-        low, high = bootstrap((changes, truth), correlation, **options).confidence_interval
-    return {"value": correlation(changes, truth), "low": low, "high": high}
-
-
-def _change(word: Uses) -> float:
-    first, *_, last = in_order(word.periods)
-    return mean_distance(*(word.embeds[[own == period for own in word.periods]] for period in (first, last)))
+    random, count = np.random.default_rng(0), len(words)
+    with warnings.catch_warnings(action="ignore"):  # With very few words, some are NaN.
+        halves = [np.array_split(random.permutation(count), 2) for _ in range(RESAMPLES)]
+        choices = [correlations(fitted).argmax() for fitted, _ in halves]
+        held_out = np.nanmean([correlations(rest)[choice] for choice, (_, rest) in zip(choices, halves, strict=True)])
+        draws = [correlations(random.integers(count, size=count)) for _ in range(RESAMPLES)]
+        lows, highs = np.nanpercentile(draws, [2.5, 97.5], axis=0)
+    scores = {
+        f"{share:g}{' (ours)' * (share == CENTRE_SHARE)}": {
+            "Spearman": Score(value=value),
+            "Low": Score(value=low),
+            "High": Score(value=high),
+            "Chosen": Score(value=choices.count(row) / RESAMPLES),
+        }
+        for row, (share, value, low, high) in enumerate(
+            zip(CENTRE_SHARES, correlations(np.arange(count)), lows, highs, strict=True)
+        )
+    }
+    return scores | {"Cross-validated": {"Spearman": Score(value=float(held_out))}}
 
 
 def _groupings(embeds: Tensor, senses: int) -> dict[str, np.ndarray]:

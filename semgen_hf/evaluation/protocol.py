@@ -11,6 +11,7 @@ import torch
 from tqdm.auto import tqdm
 from transformers import set_seed
 
+from semgen_hf.data.bootstrap import Scores
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry, queries_for, text_key
 from semgen_hf.hub.bundled import BUNDLE
@@ -21,7 +22,6 @@ from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import GeneratedText
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
-from .bootstrap import Scores
 from .controls import constant_answers, damaged_inputs, nearest_glosses
 from .model_metrics import FLUENCY_MODEL, MEANING_MODELS
 from .scoring import Scorer, halves_by_score, subsets_of

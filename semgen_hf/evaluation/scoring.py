@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from sacrebleu import BLEU
 
+from semgen_hf.data.bootstrap import Score, Scores, mean_with_interval
 from semgen_hf.data.entry import Entry
 from semgen_hf.hub.fingerprint import Fingerprint
 from semgen_hf.modeling.inflections import Inflections, tokens_of
 
-from .bootstrap import Score, Scores, mean_with_interval
 from .metrics import (
     ContainsHeadword,
     CopiesContext,

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -44,16 +44,25 @@ class SenseEncoder:
 
     def cached_glosses(self, texts: Sequence[str]) -> Tensor:
         """The same in half precision, for a dictionary's glosses. The cache holds their hashes, not their text."""
-        keys = {text: hashlib.sha256(text.encode()).digest()[:16] for text in texts}
+        return self._cached(texts, self.glosses)
+
+    def cached_uses(self, queries: Sequence[Query]) -> Tensor:
+        """For a dictionary's examples."""
+        names = [f"{query.span}\0{query.context}" for query in queries]
+        by_name = dict(zip(names, queries, strict=True))
+        return self._cached(names, lambda missing: self.uses([by_name[name] for name in missing]))
+
+    def _cached(self, names: Sequence[str], embed: Callable[[list[str]], Tensor]) -> Tensor:
+        keys = {name: hashlib.sha256(name.encode()).digest()[:16] for name in names}
         with self._cache() as cache:
-            rows = {text: cache.execute("SELECT * FROM vectors WHERE key = ?", [key]) for text, key in keys.items()}
-            found = {text: vector for text, own in rows.items() for _, vector in own}
-            if missing := [text for text in keys if text not in found]:
-                new = dict(zip(missing, (row.tobytes() for row in self.glosses(missing).half().numpy()), strict=True))
-                cache.executemany("REPLACE INTO vectors VALUES (?, ?)", [(keys[text], new[text]) for text in new])
+            rows = {name: cache.execute("SELECT * FROM vectors WHERE key = ?", [key]) for name, key in keys.items()}
+            found = {name: vector for name, own in rows.items() for _, vector in own}
+            if missing := [name for name in keys if name not in found]:
+                new = dict(zip(missing, (row.tobytes() for row in embed(missing).half().numpy()), strict=True))
+                cache.executemany("REPLACE INTO vectors VALUES (?, ?)", [(keys[name], new[name]) for name in new])
                 found |= new
-        values = torch.frombuffer(bytearray().join(found[text] for text in texts), dtype=torch.half)
-        return values.view(len(texts), -1).float()
+        values = torch.frombuffer(bytearray().join(found[name] for name in names), dtype=torch.half)
+        return values.view(len(names), -1).float()
 
     @contextmanager
     def _cache(self) -> Iterator[sqlite3.Connection]:
@@ -66,12 +75,7 @@ class SenseEncoder:
 
     @cached_property
     def _cache_file(self) -> Path:
-        digest = hashlib.sha256()
-        for weight in self.model.gloss_head.parameters():  # Any training changes these.
-            digest.update(weight.detach().float().numpy())
-        for weight in self.model.encoder.parameters():
-            digest.update(weight.detach().flatten()[-256:].float().numpy())
-        return cache_folder() / f"glosses-{digest.hexdigest()[:12]}.sqlite"
+        return cache_folder() / f"glosses-{self.model._digest()}.sqlite"
 
 
 def _parts(items: Sequence[object]) -> Iterator[slice]:

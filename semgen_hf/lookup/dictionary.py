@@ -30,6 +30,7 @@ class Sense:
     pos: str | None = None  # As the dictionary writes it
     id: str = ""
     synonyms: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
     lexicographer_file: str | None = None
     count: int = 0  # In SemCor
     rank: int = 1  # Among WordNet's senses of the word in one part of speech
@@ -37,12 +38,15 @@ class Sense:
 
     @property
     def gloss(self) -> str:
-        """What a context is matched with. It never has the sense's examples."""
+        """What a context is matched with."""
         return gloss_of(self.synonyms or [self.word], self.definition, self.lexicographer_file)
 
     def may_be(self, *parts: str | None) -> bool:
         """Whether it can have one of these Universal tags. It can where either side does not say."""
         return not any(parts) or universal_tag(self.pos) in (None, *parts)
+
+    def is_of(self, word: str) -> bool:
+        return _key(self.word) == _key(word)
 
     def is_spelled(self, word: str) -> bool:
         return word in (self.synonyms or [self.word])
@@ -63,8 +67,10 @@ class Dictionary:
         """Those that the part of speech and the target's form and case allow. A test that none passes is dropped."""
         senses = self.senses(query.word)
         senses = [sense for sense in senses if sense.may_be(pos)] or senses
-        of_target = set(self._of_form(_key(query.context[slice(*query.span)])))
-        return self._in_case([sense for sense in senses if sense in of_target] or senses, query)
+        if (target := _key(query.context[slice(*query.span)])) != _key(query.word):
+            of_target = set(self._of_form(target))
+            senses = [sense for sense in senses if sense in of_target] or senses
+        return self._in_case(senses, query)
 
     def _in_case(self, senses: list[Sense], query: Query) -> list[Sense]:
         """Senses in the target's case win, where its case says anything: US, Polish, may."""
@@ -112,6 +118,7 @@ def wordnet_senses(wordnet: WordNet) -> list[Sense]:
             pos=own.pos.upper(),
             id=key,
             synonyms=own.lemmas,
+            examples=own.examples,
             lexicographer_file=own.lexicographer_file,
             count=counts.get(key, 0),
             rank=ranks.get((word.lower(), own.pos, own.offset), 1),

@@ -8,13 +8,13 @@ from typing import TypedDict
 import torch
 from torch import Tensor
 
-from semgen_hf.data.tables.row import MISSING, Cells
+from semgen_hf.data.tables.row import Cells, label_of
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.modeling.queries import Input, Query, locate, request_of
 
 from .dictionary import Dictionary, Sense
 from .parts_of_speech import KNOWN_TAGS, universal_tag
-from .ranking import MIN_FITTING_COSINE, probabilities
+from .ranking import MIN_FITTING_COSINE, cosines_of, probabilities, sense_vectors
 
 QUERIES_AT_ONCE = 512
 ALTERNATIVES_IN_A_CELL = 3
@@ -52,7 +52,7 @@ class SenseFinder:
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[KnownSense | None]:
         parts = _parts_of_speech(tags)
         return [
-            self._result(senses, cosines, pos, query.has_context) if senses else None
+            self._result(query, senses, cosines, pos) if senses else None
             for query, pos, (senses, cosines) in zip(queries, parts, self.candidates(queries, parts), strict=True)
         ]
 
@@ -60,7 +60,8 @@ class SenseFinder:
         """For several uses of one sense, which together count for more against its rarity. `query` is one of them."""
         if not (senses := self.dictionary.senses_for(query)):
             return None
-        return self._result(senses, self._glosses(senses) @ embeds.mean(0), None, True, weight=len(embeds) ** 0.5)
+        cosines = sense_vectors(senses, self.encoder) @ embeds.mean(0)
+        return self._result(query, senses, cosines, None, weight=len(embeds) ** 0.5)
 
     def cells(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Cells]:
         """For a table, whose rows all have the same columns."""
@@ -76,20 +77,15 @@ class SenseFinder:
             listed = [self.dictionary.senses_for(query, pos) for query, pos in batch]
             cosines: Iterator[Tensor] = iter(())
             if known := [(query, senses) for (query, _), senses in zip(batch, listed, strict=True) if senses]:
-                uses = self.encoder.uses([query for query, _ in known])
-                glosses = self._glosses([sense for _, senses in known for sense in senses])
-                cosines = map(torch.mv, glosses.split([len(senses) for _, senses in known]), uses)
-            yield from ((senses, next(cosines) if senses else torch.zeros(0)) for senses in listed)
-
-    def _glosses(self, senses: Sequence[Sense]) -> Tensor:
-        return self.encoder.cached_glosses([sense.gloss for sense in senses])
+                cosines = iter(cosines_of([query for query, _ in known], [own for _, own in known], self.encoder))
+            yield from ((senses, next(cosines) if senses else torch.zeros(0, 2)) for senses in listed)
 
     def _result(
-        self, senses: list[Sense], cosines: Tensor, pos: str | None, has_context: bool, weight: float = 1
+        self, query: Query, senses: list[Sense], cosines: Tensor, pos: str | None, weight: float = 1
     ) -> KnownSense:
-        chances, order = probabilities(weight * cosines, senses).sort(descending=True, stable=True)
+        chances, order = probabilities(query.word, senses, weight * cosines).sort(descending=True, stable=True)
         best, *others = (self._listed(senses[i], p, pos) for i, p in zip(order.tolist(), chances.tolist(), strict=True))
-        fits = senses[0].may_be(pos) and (not has_context or bool(cosines.max() >= MIN_FITTING_COSINE))
+        fits = senses[0].may_be(pos) and (not query.has_context or bool(cosines[:, 0].max() >= MIN_FITTING_COSINE))
         return {**best, "fits": fits, "alternatives": others}
 
     def _listed(self, sense: Sense, probability: float, pos: str | None) -> ListedSense:
@@ -115,8 +111,8 @@ def _own_key(column: str) -> str:
 
 def _parts_of_speech(tags: Sequence[object]) -> list[str | None]:
     """A column named pos may hold anything, so an unknown tag is no error."""
-    texts = ["" if tag is None or tag != tag else str(tag).strip() for tag in tags]
-    parts = {text: universal_tag(text) for text in texts if text and text not in MISSING}
+    texts = list(map(label_of, tags))
+    parts = {text: universal_tag(text) for text in texts if text}
     if unknown := next((text for text, pos in parts.items() if pos is None), None):
         warnings.warn(f"The part of speech {unknown!r} is not known, so it is inferred. {KNOWN_TAGS}", stacklevel=2)
     return [parts.get(text) for text in texts]

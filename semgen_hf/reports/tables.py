@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tabulate import tabulate
 
-from semgen_hf.evaluation.bootstrap import Score, Scores
+from semgen_hf.data.bootstrap import Score, Scores
 from semgen_hf.evaluation.protocol import Evaluation
 from semgen_hf.training.dwe import Export, Fit
 
@@ -32,7 +32,7 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str | float]])
 def score_table(title: str, scores: Mapping[str, Scores]) -> str:
     """A row for each system. A column of cosines or indices gets three decimals, and any other one."""
     columns = dict.fromkeys(name for own in scores.values() for name in own)
-    digits = {c: 3 if all(abs(own[c]["value"]) <= 1 for own in scores.values() if c in own) else 1 for c in columns}
+    digits = {c: 1 if any(abs(own[c]["value"]) > 1 for own in scores.values() if c in own) else 3 for c in columns}
     rows = [[name, *(_number(own[c], digits[c]) if c in own else "" for c in columns)] for name, own in scores.items()]
     return markdown_table([title, *columns], rows)
 

@@ -9,14 +9,16 @@ import torch
 from torch import Tensor
 from torch.types import Device
 
+from semgen_hf.data.bootstrap import RESAMPLES
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.inference.writer import Writer
 
+from .clustering import tightness
 from .concordance import Line, Source, read_concordance
 from .grouping import Group, WordSense, describe, each_word, groups_of
 from .periods import in_order
 
-RESAMPLES = 1000
+CENTRE_SHARE = 0.5  # The recipe dwug_scores cross-validates it.
 # A sense is present with at least this share of a period's lines, and absent with at most that (SemEval-2020 task 1).
 PRESENT, ABSENT, MIN_LINES = 0.05, 0.02, 2
 STRAYS = 0.1  # Or with this part of its share in the other period, since a large group draws in stray lines.
@@ -85,7 +87,7 @@ def find_changes(
             left_out.append(f"{own[0].word!r} is not ranked: it needs lines from two of {', '.join(wanted)}.")
             continue
         embeds = encoder.uses([line.query for line in own])
-        earlier, later = (embeds[[line.period == period for line in own]] for period in (shown[0], shown[-1]))
+        earlier, later = first_and_last(embeds, [line.period for line in own], shown)
         sizes = {shown[0]: len(earlier), shown[-1]: len(later)}
         groups = groups_of(own, embeds)
         kinds = [_fate(group, sizes) for group in groups]
@@ -96,10 +98,10 @@ def find_changes(
         changes.append(
             WordChange(
                 word=own[0].word,
-                change=mean_distance(earlier, later),
+                change=change_between(earlier, later),
                 low=low,
                 high=high,
-                spread=(_spread(earlier) + _spread(later)) / 2,
+                spread=max(0.0, 1 - (tightness(earlier) + tightness(later)) / 2),
                 periods=sizes,
                 gained=[sense for kind, sense in fates if kind == "gained"],
                 lost=[sense for kind, sense in fates if kind == "lost"],
@@ -110,14 +112,17 @@ def find_changes(
     return sorted(changes, key=lambda own: -own["change"]), left_out
 
 
-def mean_distance(earlier: Tensor, later: Tensor) -> float:
-    """The mean cosine distance over all pairs of an earlier and a later use."""
-    return max(0.0, 1 - float(earlier.mean(0) @ later.mean(0)))
+def first_and_last(embeds: Tensor, periods: Sequence[str | None], order: Sequence[str]) -> list[Tensor]:
+    return [embeds[[own == period for own in periods]] for period in (order[0], order[-1])]
 
 
-def _spread(embeds: Tensor) -> float:
-    """The same between different uses of one period."""
-    return mean_distance(embeds, embeds) * len(embeds) / max(1, len(embeds) - 1)
+def change_between(earlier: Tensor, later: Tensor, centre_share: float = CENTRE_SHARE) -> float:
+    """A mix of two cosine distances: the mean over all pairs of an earlier and a later use, and that of the centres.
+
+    The first is high for any word of many senses, and the second for any word of few lines (Kutuzov et al. 2022).
+    """
+    a, b = earlier.mean(0), later.mean(0)
+    return max(0.0, 1 - float((a @ b).lerp(torch.cosine_similarity(a, b, 0), centre_share)))
 
 
 def _interval(earlier: Tensor, later: Tensor) -> list[float]:
@@ -128,7 +133,7 @@ def _interval(earlier: Tensor, later: Tensor) -> list[float]:
         draws = torch.randint(len(embeds), (len(embeds),), generator=random)
         return draws.bincount(minlength=len(embeds)).float()[None] @ embeds / len(embeds)
 
-    distances = torch.tensor([mean_distance(resampled(earlier), resampled(later)) for _ in range(RESAMPLES)])
+    distances = torch.tensor([change_between(resampled(earlier), resampled(later)) for _ in range(RESAMPLES)])
     return distances.quantile(torch.tensor([0.025, 0.975])).tolist()
 
 

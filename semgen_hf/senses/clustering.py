@@ -8,17 +8,18 @@ from torch import Tensor
 from torch.nn import functional as F
 
 MAX_LINKED = 2000  # Linkage takes memory by the square of the lines.
-CUT = 0.6  # The best on SemCor's validation documents, which the recipe sense_space prints
-SAME_SENSE = 0.75  # The highest that costs next to nothing there
+# The recipe sense_space prints what these do on SemCor's validation documents.
+CUT = 0.6  # The best there
+SAME_SENSE = 0.75  # The highest that costs next to nothing
 MIN_SHARE, ENOUGH_LINES = 0.02, 5  # A group with neither is taken for stray lines.
 
 
-def cluster_uses(embeds: Tensor, cut: float = CUT) -> Tensor:
+def cluster_uses(embeds: Tensor, cut: float = CUT, same_sense: float = SAME_SENSE) -> Tensor:
     """A group number for each row of unit vectors."""
     if len(embeds) < 2:
         return torch.zeros(len(embeds), dtype=torch.long)
     sample = torch.randperm(len(embeds), generator=torch.Generator().manual_seed(0))[:MAX_LINKED].sort().values
-    rows = list(_branches(embeds[sample], cut))
+    rows = list(_branches(embeds[sample], cut, same_sense))
     members = torch.stack([torch.zeros(len(sample)).index_fill(0, torch.tensor(own), 1) for own in rows])
     sizes = members.sum(1)
     members = members[sizes >= min(MIN_SHARE * len(sample), ENOUGH_LINES, int(sizes.max()))]
@@ -26,23 +27,26 @@ def cluster_uses(embeds: Tensor, cut: float = CUT) -> Tensor:
     return nearest.index_put((sample,), torch.where(members.any(0), members.argmax(0), nearest[sample]))
 
 
-def _branches(embeds: Tensor, cut: float) -> Iterator[list[int]]:
+def tightness(embeds: Tensor) -> float:
+    """The mean cosine between different rows of unit vectors, and 1 for one row."""
+    total, count = embeds.sum(0), len(embeds)
+    return float(total @ total / count - 1) / (count - 1) if count > 1 else 1.0
+
+
+def _branches(embeds: Tensor, cut: float, same_sense: float) -> Iterator[list[int]]:
     """The tree of average linkage splits where two branches are far apart, or far for how tight they are.
 
     The second rule is for senses that the encoder never met, which it puts closer together.
     """
 
-    def tightness(node: ClusterNode) -> float:
-        """The mean cosine between different rows, and 0 for one row."""
-        total = embeds[node.pre_order()].sum(0)
-        return max(0.0, float(total @ total / node.count - 1) / (node.count - 1)) if node.count > 1 else 0.0
+    def is_split(node: ClusterNode) -> bool:
+        within = [max(0.0, tightness(embeds[own.pre_order()])) * (own.count > 1) for own in (node.left, node.right)]
+        return node.dist > cut or 1 - node.dist < same_sense * (within[0] * within[1]) ** 0.5
 
     nodes = [to_tree(linkage(F.pdist(embeds.double()).square() / 2, "average"))]
     while nodes:
         node = nodes.pop()
-        if node.count > 1 and (
-            node.dist > cut or 1 - node.dist < SAME_SENSE * (tightness(node.left) * tightness(node.right)) ** 0.5
-        ):
+        if node.count > 1 and is_split(node):
             nodes += [node.left, node.right]
         else:
             yield node.pre_order()

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from semgen_hf.data.tables.reading import read_table
-from semgen_hf.data.tables.row import MISSING, Row, column_key, columns_with
+from semgen_hf.data.tables.row import Row, column_key, columns_with, label_of
 from semgen_hf.lookup.lemmas import listed_lemmas
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import plain_text
@@ -142,8 +142,8 @@ def _column(rows: Sequence[Row], named: str | None, usual: Sequence[str] = ()) -
 
 def _label(value: object) -> str | None:
     """The same for 1, 1.0 and "1", as programs save them."""
-    text = "" if value is None or value != value else str(value).strip().replace("\u2212", "-")
-    return re.sub(r"^'?(-?\d+)(?:[.,]0+)?$", r"\1", text) if text and text not in MISSING else None
+    text = label_of(value).replace("\u2212", "-")
+    return re.sub(r"^'?(-?\d+)(?:[.,]0+)?$", r"\1", text) or None
 
 
 def _join(rows: Sequence[Row], path: str | os.PathLike, column: str | None) -> list[str | None]:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 
 MAX_PERIODS = 12
 SPANS = (1, 5, 10, 25, 50, 100, 1000)
-_YEAR = re.compile(r"(?<!\d)\d{4}(?=(?:\d{4})?(?!\d))")
+YEAR = re.compile(r"(?<!\d)[12]\d{3}(?=(?:\d{4})?(?!\d))")  # Also that of 19010304
 
 
 def periods_of(labels: Sequence[str | None]) -> list[str | None]:
     """A few labels are periods as they stand. Many dates are gathered into years, decades or longer spans."""
     distinct = set(filter(None, labels))
-    years = {label: int(year[0]) for label in distinct if (year := _YEAR.search(label))}
+    years = {label: int(year[0]) for label in distinct if (year := YEAR.search(label))}
     if len(distinct) <= MAX_PERIODS:
         return list(labels)
     if 2 * len(years) < len(distinct):
@@ -29,6 +29,6 @@ def in_order(periods: Iterable[str | None]) -> list[str]:
     """By year where there is one, and 2 before 10."""
 
     def key(label: str) -> tuple[list[str], str]:
-        return _YEAR.findall(label)[:1], re.sub(r"\d+", lambda number: number[0].zfill(12), label)
+        return YEAR.findall(label)[:1], re.sub(r"\d+", lambda number: number[0].zfill(12), label)
 
     return sorted(set(filter(None, periods)), key=key)

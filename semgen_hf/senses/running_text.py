@@ -13,7 +13,8 @@ from semgen_hf.lookup.lemmas import listed_lemmas
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import without_markup
 
-YEAR = r"(?<!\d)[12]\d{3}(?!\d)"
+from .periods import YEAR
+
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".html", ".htm")
 MAX_PARAGRAPH = 20_000  # Characters. A corpus may have no blank line.
 MAX_AROUND = 500  # And no full stop

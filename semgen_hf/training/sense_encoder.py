@@ -40,6 +40,8 @@ class SenseArguments:
 
 def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> dict[str, float]:
     """Train or resume, leave the model in `output_dir`, and return its validation metrics."""
+    if training.resume_from_checkpoint:
+        raise ValueError("Each stage resumes from its own folder in --output_dir. Leave out --resume_from_checkpoint.")
     set_seed(training.seed)
     model = SenseEncoderModel.from_encoder(args.encoder_model)
     processor = SenseEncoderProcessor(AutoTokenizer.from_pretrained(args.encoder_model), bundled_inflections())

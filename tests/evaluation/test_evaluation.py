@@ -10,6 +10,7 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 import semgen_hf
 from semgen_hf.data import Entry
+from semgen_hf.data.bootstrap import mean_with_interval
 from semgen_hf.evaluation import (
     ContainsHeadword,
     CopiesContext,
@@ -20,7 +21,6 @@ from semgen_hf.evaluation import (
     RougeL,
     SentenceBleu,
 )
-from semgen_hf.evaluation.bootstrap import mean_with_interval
 from semgen_hf.evaluation.controls import damaged_inputs, nearest_glosses
 from semgen_hf.evaluation.metrics import words_of
 from semgen_hf.modeling.inflections import Inflections

@@ -29,7 +29,8 @@ SENTENCES += [f"{number} loans and mortgages from the {FIRM}" for number in rang
 
 
 def choice(key, *cosines):
-    return Choice(TaggedWord("", "a bank", (2, 6), (key,)), SENSES[: len(cosines)], torch.tensor(cosines))
+    columns = F.pad(torch.tensor(cosines)[:, None], (0, 1))
+    return Choice(TaggedWord("", "a bank", (2, 6), (key,)), "bank", SENSES[: len(cosines)], columns)
 
 
 @pytest.fixture
@@ -101,7 +102,8 @@ def test_the_dwug_recipe_scores_groups_and_change(tmp_path, capsys):
     (tmp_path / "gold.tsv").write_text("lemma\tchange_graded\nmoved_nn\t0.9\nleaning_nn\t0.1\nmixed_nn\t0.1")
     dwug_scores.main([str(tmp_path), "--graded", str(tmp_path / "gold.tsv")])
     output = capsys.readouterr().out
-    assert "1.000 ±0.000" in output.splitlines()[2] and "Spearman with graded change: 0.866" in output
+    assert "1.000 ±0.000" in output.splitlines()[2]
+    assert next(line for line in output.splitlines() if "(ours)" in line).split("|")[2].strip() == "0.866"
 
 
 def test_the_single_file_recipes_train_and_score(semcor, encoder, wordnet_folder, tmp_path, capsys):

@@ -15,6 +15,7 @@ from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.lookup.dictionary import Dictionary, Sense, wordnet_senses
 from semgen_hf.lookup.parts_of_speech import universal_tag
 from semgen_hf.lookup.ranking import probabilities
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.queries import locate
 
 RIVER, MONEY = "the side of a river", "a firm that keeps money"
@@ -179,7 +180,20 @@ def test_a_damaged_cache_is_named(tmp_path, monkeypatch):
 @pytest.mark.parametrize("lead", [{"count": 30}, {"rank": 1}], ids=str)
 def test_of_senses_that_are_equally_near_the_commoner_wins(lead):
     senses = [Sense("bank", RIVER, "test", rank=2), Sense("bank", MONEY, "test", **{"rank": 2} | lead)]
-    assert probabilities(torch.tensor([0.5, 0.5]), senses)[1] > 0.55
+    assert probabilities("bank", senses, torch.full((2, 2), 0.5))[1] > 0.55
+
+
+def test_so_does_the_words_own_over_its_lemmas():
+    senses = [Sense(word, "something", "test") for word in ("glass", "glasses")]
+    assert probabilities("Glasses", senses, torch.full((2, 2), 0.5))[1] > 0.55
+
+
+def test_examples_tell_apart_senses_whose_glosses_do_not():
+    examples = ["the bank lent us money", "reeds on the river bank"]
+    senses = [Sense("bank", "a thing", "test", id=text, synonyms=("bank",), examples=(text,)) for text in examples]
+    finder = SenseFinder(senses, SenseEncoder.load())
+    queries = [finder.query({"word": "bank", "context": c}) for c in ("A bank gave a loan.", "A muddy bank of a creek")]
+    assert [found["id"] for found in finder.look_up(queries, [None, None])] == examples
 
 
 GLOSSARY = "see saw woman person people die abrogate cafe email look_up Dr. blorp postman US us Polish polish"

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 import semgen_hf
 from semgen_hf.inference.writer import Writer
-from semgen_hf.senses.change import mean_distance
+from semgen_hf.senses.change import change_between
 
 BREADS = ["She baked bread for supper.", "He ate bread and butter.", "They cut a loaf of bread."]
 LINES = [
@@ -23,9 +23,10 @@ def writer():
     return Writer("small")
 
 
-def test_the_change_is_the_mean_distance_over_pairs():
+def test_the_change_is_half_the_mean_distance_over_pairs_and_half_that_of_the_centres():
     earlier, later = F.normalize(torch.randn(12, 5, generator=torch.Generator().manual_seed(0))).split([5, 7])
-    assert mean_distance(earlier, later) == pytest.approx(float((1 - earlier @ later.T).mean()))
+    pairs, centres = (1 - earlier @ later.T).mean(), 1 - torch.cosine_similarity(earlier.sum(0), later.sum(0), 0)
+    assert change_between(earlier, later) == pytest.approx(float(pairs + centres) / 2)
 
 
 def test_a_changed_word_leads_with_its_senses_gained_and_lost(writer):

@@ -32,6 +32,12 @@ KWIC_COLUMNS = (
 MISSING = ("NA", "<NA>", "#N/A")  # As R, pandas and Excel write it
 
 
+def label_of(cell: object) -> str:
+    """A cell of a column of categories, which is empty where it is missing."""
+    text = "" if cell is None or cell != cell else str(cell).strip()
+    return "" if text in MISSING else text
+
+
 @dataclass(frozen=True)
 class Row:
     """A row's cells as the file has them. A row that could not be parsed has an `error`."""

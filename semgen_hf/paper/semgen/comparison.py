@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from semgen_hf.data.bootstrap import Score, mean_with_interval
 from semgen_hf.data.entry import Entry, text_key
 from semgen_hf.data.files import write_whole
 from semgen_hf.data.tables.writing import write_table
-from semgen_hf.evaluation.bootstrap import Score, mean_with_interval
 from semgen_hf.evaluation.scoring import subsets_of
 from semgen_hf.hub.fingerprint import Fingerprint
 

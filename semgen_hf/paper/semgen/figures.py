@@ -7,7 +7,7 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from semgen_hf.evaluation.bootstrap import Score
+from semgen_hf.data.bootstrap import Score
 from semgen_hf.modeling.inflections import tokens_of
 from semgen_hf.reports.tables import metric_title
 

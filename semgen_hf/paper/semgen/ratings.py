@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import variance
 from typing import TypedDict
 
+from semgen_hf.data.bootstrap import Score, mean_with_interval
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import column_key
-from semgen_hf.evaluation.bootstrap import Score, mean_with_interval
 from semgen_hf.reports.tables import markdown_table, score_text
 
 from .rating_sheets import ASPECTS, KEY_FORMAT, Key, RatedText
