@@ -17,6 +17,8 @@ class SemGenLMConfig(GeneratorConfig):
         backbone_model, backbone_revision: Any causal language model with a fast tokenizer.
         backbone_settings: The backbone's own config, recorded when it is first loaded.
         num_prefix_tokens: The soft tokens for the word vector.
+        use_contextual, contextual_size: Add the top layer of the target's contextual embedding to those tokens. A
+            recipe takes the size from the encoder.
         num_added_tokens: Those after the headword marker, from `resize_token_embeddings`.
         lora_rank, lora_alpha, lora_dropout: The adapter.
         lora_modules: By default every linear layer but the output. Mamba needs a list, such as ["in_proj"].
@@ -37,6 +39,8 @@ class SemGenLMConfig(GeneratorConfig):
     backbone_settings: Settings | None = None
 
     num_prefix_tokens: int = 2
+    use_contextual: bool = False
+    contextual_size: int = 384
     num_added_tokens: int = 0
     lora_rank: int = 8
     lora_alpha: int = 16

@@ -17,6 +17,17 @@ _ARTICLE = re.compile(r"(?<![\w'-])(a|(?<![\w,] )A)n?$")  # Within a sentence, a
 _VOWEL_SOUND = re.compile(
     r"(?!eu|ew|onc?e\b|u[bcfkrstv][aeiou]|ukr|unan|uni(?![nm]|d[^i]))[aeiou]|heir|hon[eo][sru]|hour"
 )
+# What turns a word into another part of speech, and the words that say no more than such an ending does.
+_ENDINGS = re.compile(
+    r"(?:(?<=(\w))\1)?(?:[eiys]|ed|ing|[eo]r|ly|al|ic|is[hmt]|it|ty|ion|at|ment|ness|ou?s|iv|i[sz]|[ai]b(?:i?l)?"
+    r"|[ae]n[ct]?|ful|ar|ur|ag|ship|hood|ify|ific){0,5}"
+)
+_FRAMES = frozenset(
+    """a an the of or and to in by with for from as on at that which who is are be being been it its one ones s
+    something someone somebody thing person people act action process result instance state quality condition property
+    fact manner way fashion degree extent relating related pertaining characteristic characterized marked resembling
+    like having showing full make making made cause causing become becoming capable able can""".split()  # noqa: SIM905
+)
 
 
 def fold(text: str) -> str:
@@ -63,6 +74,24 @@ class Inflections:
     def lemmas(self, form: str) -> list[str]:
         """The words of which the table lists `form` as an inflection."""
         return self._lemmas.get(fold(form), [])
+
+    def headword(self, word: str) -> str:
+        """The word as a dictionary lists it: "give up" for "gave up". One that is a lemma itself stays."""
+        first, space, rest = word.partition(" ")
+        lemmas = [] if fold(word) in self.table or fold(first) in self.table else self.lemmas(first)
+        return lemmas[0] + space + rest if len(lemmas) == 1 and word.islower() else word
+
+    def restates(self, word: str, definition: str) -> bool:
+        """Whether a definition has the word or its lemma, or nothing but a derivation: "the act of disengaging"."""
+        if self.find(word, definition) or self.find(self.headword(word), definition):
+            return True
+        own = self._roots(*tokens_of(word))
+        telling = [token for token in tokens_of(definition) if token not in _FRAMES]
+        return bool(telling) and all(own & self._roots(token) for token in telling)
+
+    def _roots(self, *tokens: str) -> set[str]:
+        words = [word for token in tokens for word in (token, *self.lemmas(token))]
+        return {w[:end] for w in words for end in range(min(3, len(w)), len(w) + 1) if _ENDINGS.fullmatch(w, end)}
 
     def with_article_for(self, following: str, text: str) -> str:
         """`text`, with an "a" or "an" at its end made to suit the word that opens `following`."""

@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, Cache, PreTrainedMode
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .configuration_generator import LABEL_NAMES
+from .configuration_generator import LABEL_NAMES, misfit
 from .configuration_semgen_lm import HEADWORD, TARGET, SemGenLMConfig
 from .contextual_encoder import explain_load_failure
 from .modeling_dwe import DWELayer
@@ -109,6 +109,9 @@ class SemGenLMEncoder(nn.Module):
         # Which areas a vector fills is no linear function of it, so it is an input of its own.
         areas = len(self.dwe.areas) if self.dwe else 0
         self.from_areas = nn.Linear(areas, config.num_prefix_tokens * size, bias=False) if areas else None
+        self.from_contextual = (
+            nn.Linear(config.contextual_size, config.num_prefix_tokens * size, False) if config.use_contextual else None
+        )
         self.target_mark = nn.Embedding(1, size)
 
     def forward(
@@ -117,6 +120,7 @@ class SemGenLMEncoder(nn.Module):
         word_embeds: Tensor,
         attention_mask: Tensor,
         token_type_ids: Tensor,
+        contextual_embeds: Tensor | None = None,
         **kwargs: Any,
     ) -> SemGenLMEncoderOutput:
         config = self.config
@@ -128,6 +132,13 @@ class SemGenLMEncoder(nn.Module):
         # A context spells the word too, so it goes when the spelling does. Something must stay.
         mask = attention_mask.bool() & has_spelling & (has_context | token_type_ids.eq(HEADWORD))
         prefix = self.soft_tokens(word_embeds * (has_vector | ~mask.any(1, keepdim=True)))
+        if self.from_contextual is not None:
+            if contextual_embeds is None or not contextual_embeds.numel():
+                contextual_embeds = prefix.new_zeros(len(prefix), 1, config.contextual_size)
+            if contextual_embeds.shape[-1] != config.contextual_size:
+                raise misfit("contextual_size", config.contextual_size, contextual_embeds.shape[-1])
+            sense = F.normalize(contextual_embeds[:, -1].to(prefix.dtype), eps=1e-4) * (has_context & has_spelling)
+            prefix = prefix + self.from_contextual(sense).view(prefix.shape)
         marks = token_type_ids.eq(TARGET)[..., None] * self.target_mark.weight
         return SemGenLMEncoderOutput(prefix, input_ids, marks, mask, hidden_states=(prefix,), attentions=())
 
@@ -301,12 +312,13 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
         headword_ids: Tensor | None = None,
+        contextual_embeds: Tensor | None = None,
         **kwargs: Any,
     ) -> SemGenOutput:
         """Score labels, or continue a text.
 
         Args:
-            input_ids, attention_mask, word_embeds, token_type_ids: The processor's output.
+            input_ids, attention_mask, word_embeds, token_type_ids, contextual_embeds: The processor's output.
             decoder_input_ids: A text to continue, from the start token.
             encoder_outputs, cache, use_cache, skip_finished: What `generate()` passes from step to step.
             labels, usage_labels: The definition's tokens and the usage's. A row of -100 is left out of that task.
@@ -317,7 +329,8 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         Returns:
             The loss, the logits, and each row's negative log-likelihood for each task.
         """
-        encoded = encoder_outputs or self.encoder(input_ids, word_embeds, attention_mask, token_type_ids)
+        inputs = input_ids, word_embeds, attention_mask, token_type_ids, contextual_embeds
+        encoded = encoder_outputs or self.encoder(*inputs)
         targets = {"definition": labels, "usage": usage_labels}
         trace = self._trace(output_hidden_states, output_attentions)
         return self._decode(encoded, task, targets, decoder_input_ids, cache, use_cache, skip_finished, trace)

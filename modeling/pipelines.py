@@ -20,7 +20,7 @@ from .configuration_generator import IGNORED, GeneratorConfig
 from .generation import settings_in_effect
 from .inflections import Inflections
 from .portable import Settings
-from .queries import Input, Query, Vector, locate, request_of
+from .queries import Input, Query, Vector, locate, request_of, sense_context
 from .search import NUM_GUESSES, Candidate, GeneratedText, Search, best_distinct
 
 BATCHES_SORTED_TOGETHER = 8
@@ -229,6 +229,16 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
     generation_task = "usage"
     # Left alone, beam search answers with little more than the headword, or with the context.
     search_defaults = {"num_beams": 4, "length_penalty": 1.5, "min_new_tokens": 6, "encoder_no_repeat_ngram_size": 3}
+
+    def preprocess(self, item: Input) -> Query:
+        """Without a context, a `definition` gives the sense."""
+        query = super().preprocess(item)
+        definition = item.get("definition") if isinstance(item, Mapping) else None
+        if query.has_context or not (query.word and isinstance(definition, str) and definition.strip()):
+            return query
+        return self.processor.query(
+            query.word, sense_context(query.word, definition), (0, len(query.word)), query.vector
+        )
 
 
 def _flattened(arguments: Settings) -> Settings:

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils.versions import require_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILES = ("config.json", "generation_config.json", "model*.safetensors*")
 _HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 
@@ -65,7 +65,7 @@ class PortableConfig(PreTrainedConfig):
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
         saved = copy.deepcopy(self)
-        saved.auto_map = dict(self.auto_models)
+        saved.auto_map, saved.format_version = dict(self.auto_models), FORMAT_VERSION
         if self.pipelines:
             saved.custom_pipelines = {
                 task: {"impl": name, "pt": ["AutoModel"]} for task, name in self.pipelines.items()

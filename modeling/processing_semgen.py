@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Number
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +19,11 @@ from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 from transformers.utils import cached_file
 
 from .configuration_generator import IGNORED, LABEL_NAMES
+from .configuration_senses import SenseEncoderConfig
+from .contextual_encoder import ContextualEncoder
 from .elmo import contextual_encoder_for
 from .inflections import Inflections
+from .modeling_senses import CarriedEncoder
 from .portable import Settings, check_files, hub_arguments
 from .queries import Query, Vector, checked_vector, locate
 from .targets import find_target
@@ -28,6 +31,7 @@ from .word_table import WORD_TABLE_NAME, WordTable
 
 HEADWORD_TOKEN = "<headword>"
 INFLECTIONS_NAME = "inflections.json"
+CARRIED_ENCODER_NAME = "sense_encoder"
 PROCESSOR_FILES = ("processor_config.json", "tokenizer*.json", INFLECTIONS_NAME, "*_table.safetensors")
 
 Tokens = Sequence | np.ndarray | Tensor
@@ -41,7 +45,8 @@ class SemGenProcessor(ProcessorMixin):
         tokenizer: The tokenizer of contexts, definitions and usages.
         word_table: The word vectors.
         inflections: Each lemma's forms. By default only regular ones are found.
-        contextual_model, contextual_revision: The frozen encoder: a Hub id, a folder, or a folder with ELMo.
+        contextual_model, contextual_revision: The frozen encoder: a Hub id, a folder, or a folder with ELMo. A sense
+            encoder is saved with the processor, and any other by its name.
         context_window: The characters of context that are kept on either side of the target.
         headword_marker: As in the model's config.
 
@@ -52,13 +57,14 @@ class SemGenProcessor(ProcessorMixin):
     """
 
     model_input_names = ["input_ids", "attention_mask", "word_embeds", "char_ids", "contextual_embeds"]
+    _settings: tuple[str, ...] = ("context_window", "headword_marker")
 
     def __init__(
         self,
         tokenizer: PreTrainedTokenizerFast,
         word_table: WordTable,
         inflections: Inflections | None = None,
-        contextual_model: str | None = None,
+        contextual_model: str | ContextualEncoder | None = None,
         contextual_revision: str | None = None,
         context_window: int = 150,
         headword_marker: str = "before_word",
@@ -66,9 +72,9 @@ class SemGenProcessor(ProcessorMixin):
         super().__init__(tokenizer)
         self.word_table = word_table
         self.inflections = inflections or Inflections()
-        self.contextual_encoder = (
-            contextual_encoder_for(contextual_model, contextual_revision) if contextual_model else None
-        )
+        if isinstance(contextual_model, str):
+            contextual_model = load_encoder(contextual_model, contextual_revision) if contextual_model else None
+        self.contextual_encoder = contextual_model
         self.context_window, self.headword_marker = context_window, headword_marker
         self._warns_of_language = True  # Once
 
@@ -135,17 +141,20 @@ class SemGenProcessor(ProcessorMixin):
         self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
     ) -> dict[str, Tensor]:
         """The encoder's inputs for `queries`. `contextual_embeds` are computed on `device` unless they are given."""
-        contexts = [query.context for query in queries]
-        input_ids = pad(self.tokenize(contexts), IGNORED)
+        input_ids = pad(self.tokenize([query.context for query in queries]), IGNORED)
         inputs = {
             "input_ids": input_ids.masked_fill(input_ids == IGNORED, self.tokenizer.pad_token_id),
             "attention_mask": input_ids.ne(IGNORED).long(),
             "word_embeds": self.word_vectors(queries),
             "char_ids": pad([query.char_ids for query in queries], 0),
         }
-        if contextual_embeds is None and self.contextual_encoder and any(contexts):
-            contextual_embeds = self.contextual_encoder(contexts, [query.span for query in queries], device)
-        return inputs if contextual_embeds is None else inputs | {"contextual_embeds": contextual_embeds}
+        return inputs | self._contextual(queries, contextual_embeds, device)
+
+    def _contextual(self, queries: Sequence[Query], given: Tensor | None, device: Device) -> dict[str, Tensor]:
+        contexts = [query.context for query in queries]
+        if given is None and self.contextual_encoder and any(contexts):
+            given = self.contextual_encoder(contexts, [query.span for query in queries], device)
+        return {} if given is None else {"contextual_embeds": given}
 
     def word_vectors(self, queries: Sequence[Query]) -> Tensor:
         """The vector of each of `queries`: the given one, or its word's."""
@@ -215,19 +224,23 @@ class SemGenProcessor(ProcessorMixin):
     def to_dict(self) -> Settings:
         # The stock method would copy the whole word table and write it as JSON.
         encoder = self.contextual_encoder
+        if isinstance(encoder, CarriedEncoder):
+            source: Settings = {"contextual_folder": CARRIED_ENCODER_NAME}
+        else:
+            source = {"contextual_model": encoder and encoder.name, "contextual_revision": encoder and encoder.revision}
         return {
             "processor_class": type(self).__name__,
             "auto_map": {"AutoProcessor": f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"},
-            "contextual_model": encoder and encoder.name,
-            "contextual_revision": encoder and encoder.revision,
-            "context_window": self.context_window,
-            "headword_marker": self.headword_marker,
+            **source,
+            **{name: getattr(self, name) for name in self._settings},
         }
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> list[str]:
         folder = Path(save_directory)
         save_inflections(self.inflections, folder)
         self.word_table.save(folder / WORD_TABLE_NAME)
+        if isinstance(self.contextual_encoder, CarriedEncoder):
+            self.contextual_encoder.save(folder / CARRIED_ENCODER_NAME)
         return super().save_pretrained(str(folder), *args, **kwargs)
 
     @classmethod
@@ -239,7 +252,10 @@ class SemGenProcessor(ProcessorMixin):
         saved = read_json(source, "processor_config.json", hub)
         if "contextual_model" in kwargs:
             saved["contextual_revision"] = None
-        names = ("contextual_model", "contextual_revision", "context_window", "headword_marker")
+        elif "contextual_folder" in saved:
+            subfolder = PurePosixPath(hub.get("subfolder", ""), saved["contextual_folder"])
+            saved["contextual_model"] = CarriedEncoder(source, hub | {"subfolder": str(subfolder)})
+        names = ("contextual_model", "contextual_revision", *cls._settings)
         return cls(
             PreTrainedTokenizerFast.from_pretrained(source, **hub),
             WordTable.load(cached_file(source, WORD_TABLE_NAME, **hub)),
@@ -249,6 +265,13 @@ class SemGenProcessor(ProcessorMixin):
 
 
 SemGenProcessor.register_for_auto_class()
+
+
+def load_encoder(name: str, revision: str | None = None) -> ContextualEncoder:
+    config = Path(name, "config.json")
+    if config.is_file() and json.loads(config.read_bytes()).get("model_type") == SenseEncoderConfig.model_type:
+        return CarriedEncoder(name)
+    return contextual_encoder_for(name, revision)
 
 
 def read_json(source: str, name: str, hub: Settings) -> Settings:

@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor
 from torch.types import Device
+from transformers import PreTrainedTokenizerFast
 
 from .configuration_generator import IGNORED
 from .configuration_semgen_lm import CONTEXT, HEADWORD, TARGET
@@ -17,6 +18,9 @@ from .queries import Query
 class SemGenLMProcessor(SemGenProcessor):
     """`SemGenProcessor`, with its arguments, for a backbone. The prompt is the context, a new line and the headword.
 
+    Args:
+        use_contextual: As in the model's config.
+
     Example:
         >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("base"))
         >>> processor.batch_decode(processor(word="mouse", context="Two mice ate it.")["input_ids"])
@@ -24,6 +28,15 @@ class SemGenLMProcessor(SemGenProcessor):
     """
 
     model_input_names = ["input_ids", "attention_mask", "token_type_ids", "word_embeds"]
+    _settings = (*SemGenProcessor._settings, "use_contextual")
+
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerFast, *args: Any, use_contextual: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(tokenizer, *args, **kwargs)
+        self.use_contextual = use_contextual
+        if use_contextual:
+            self.model_input_names = [*self.model_input_names, "contextual_embeds"]
 
     def encode(
         self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
@@ -45,7 +58,7 @@ class SemGenLMProcessor(SemGenProcessor):
             "attention_mask": input_ids.ne(IGNORED).long(),
             "token_type_ids": pad(types, CONTEXT),
             "word_embeds": self.word_vectors(queries),
-        }
+        } | (self._contextual(queries, contextual_embeds, device) if self.use_contextual else {})
 
     def batch_decode(self, *args: Any, **kwargs: Any) -> list[str]:
         return [text.removeprefix(" ") for text in super().batch_decode(*args, **kwargs)]

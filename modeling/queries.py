@@ -170,3 +170,8 @@ def _checked_span(span: Sequence[int], context: str) -> Span:
     if end - start > MAX_WORD_LENGTH or not context[start:end].strip():
         raise ValueError(f"The span ({start}, {end}) is blank or too long. Point it at the word.")
     return start, end
+
+
+def sense_context(word: str, definition: str) -> str:
+    """What stands for the context of a word whose sense is given by a definition."""
+    return f"{word}: {definition}"

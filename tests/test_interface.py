@@ -32,7 +32,7 @@ SCRIPTS = {
 def test_every_released_name_keeps_its_arguments_their_order_and_their_defaults():
     now = interface.signatures() | interface.commands()
     for name, then in RELEASED.items():
-        named = [argument for argument in then if not argument.startswith("*")]
+        named = [argument for argument in then if not argument.startswith(("*", "format_version="))]
         if name.startswith("semgen ") or name.endswith("Config"):  # Flags and keywords have no order.
             assert set(named) <= set(now[name]), name
         else:

@@ -37,10 +37,12 @@ def add_commands(commands: Commands) -> None:
         if task == "definition":
             add_dictionary(parser, "also look up the known sense that fits the context")
             parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech for the look-up, such as NOUN")
+        else:
+            parser.add_argument("--definition", metavar="TEXT", help="the sense to show, in place of CONTEXT")
         add_json(parser)
         add_generator(parser)
         add_columns(parser, "vector", *["pos"] * (task == "definition"))
-        parser.set_defaults(run=run, task=task, dictionary=None, pos=None)
+        parser.set_defaults(run=run, task=task, dictionary=None, pos=None, definition=None)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("--resume continues a run from --input to --output. Give both.")
     if args.pos and not (args.word and args.dictionary):
         raise ValueError("--pos serves the look-up of a WORD. Add --dictionary, or give a file a column named pos.")
+    if args.definition is not None and not (args.word and args.definition.strip() and args.context is None):
+        raise ValueError("--definition gives the sense of one WORD. Give it some text, and leave out CONTEXT.")
 
     from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.writing import check_output
@@ -74,9 +78,8 @@ def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
     from semgen_hf.data.tables.writing import write_table
     from semgen_hf.reports.terminal import gloss_report
 
-    cells = {
-        name: getattr(args, name) for name in ("word", "context", "span", "pos") if getattr(args, name) is not None
-    }
+    names = ("word", "context", "span", "pos", "definition")
+    cells = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     [(_, added)] = gloss([Row("The command line", cells)])
     if "error" in added:
         raise ValueError(added["error"])

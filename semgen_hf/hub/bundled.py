@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from transformers.utils import cached_file
 
 from semgen_hf.data.files import checkpoint_file, write_whole
 from semgen_hf.modeling.configuration_dwe import DWEConfig
+from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
 from semgen_hf.modeling.portable import PortableConfig, check_files
@@ -21,6 +23,7 @@ from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
 
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
+SENSE_ENCODER = "senses"
 SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
 
 
@@ -58,22 +61,43 @@ def checkpoint(name: str) -> str:
     """
     if name not in bundled_names():
         raise ValueError(f"There is no bundled model {name!r}. Choose from {', '.join(bundled_names())}.")
-    code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
-    shared = [INFLECTIONS_NAME] if name == "senses" else SHARED_FILES
-    files = sorted([*(BUNDLE / name).iterdir(), *(BUNDLE / own for own in shared), *code])
-    contents, digest = {file.name: file.read_bytes() for file in files}, hashlib.sha256()
-    for content in contents.values():
-        digest.update(content)
-    if INT8_NAME in contents:
-        contents[WEIGHTS_NAME] = from_int8(contents.pop(INT8_NAME))
+    sources, digest = _sources(name), hashlib.sha256()
+    for file in sources.values():
+        digest.update(file.read_bytes())
     folder = cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
-    folder.mkdir(exist_ok=True)
-    for file_name, content in contents.items():
-        if not ((copy := folder / file_name).is_file() and copy.read_bytes() == content):
-            # It appears whole, so that processes that start together do not trip over each other.
-            with write_whole(copy, "wb") as stream:
-                stream.write(content)
+    record = folder / ".assembled"
+    if not (record.is_file() and record.read_bytes() == _stamps(folder, sources)):
+        for place, file in sources.items():
+            _update(folder / place, from_int8(file.read_bytes()) if file.name == INT8_NAME else file.read_bytes())
+        _update(record, _stamps(folder, sources))
     return str(folder)
+
+
+def _sources(name: str) -> dict[str, Path]:
+    """Each file of an assembled folder, and what it is made from."""
+    config, processor = (BUNDLE / name / file for file in ("config.json", "processor_config.json"))
+    has_table = json.loads(config.read_bytes())["model_type"] != SenseEncoderConfig.model_type
+    code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
+    shared = [BUNDLE / file for file in SHARED_FILES if has_table or file != WORD_TABLE_NAME]
+    files = sorted([*(BUNDLE / name).iterdir(), *shared, *code])
+    sources = {WEIGHTS_NAME if file.name == INT8_NAME else file.name: file for file in files}
+    if carried := processor.exists() and json.loads(processor.read_bytes()).get("contextual_folder"):
+        sources |= {f"{carried}/{place}": file for place, file in _sources(SENSE_ENCODER).items()}
+    return sources
+
+
+def _stamps(folder: Path, names: Iterable[str]) -> bytes:
+    """They change when a file is damaged or deleted."""
+    found = [file.stat() for name in names if (file := folder / name).is_file()]
+    return repr([(own.st_size, own.st_mtime_ns) for own in found]).encode()
+
+
+def _update(file: Path, content: bytes) -> None:
+    if not (file.is_file() and file.read_bytes() == content):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # It appears whole, so that processes that start together do not trip over each other.
+        with write_whole(file, "wb") as stream:
+            stream.write(content)
 
 
 def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = None) -> str:

@@ -12,9 +12,11 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from semgen_hf.data.vectors.reading import stream_vectors
+from semgen_hf.modeling.modeling_senses import CarriedEncoder
+from semgen_hf.modeling.processing_semgen import CARRIED_ENCODER_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
-from .bundled import BUNDLE, SHARED_FILES
+from .bundled import BUNDLE, SENSE_ENCODER, SHARED_FILES, checkpoint
 from .int8 import INT8_NAME, WEIGHTS_NAME, to_int8
 from .provenance import Provenance
 
@@ -30,6 +32,8 @@ def bundle(
             shutil.copyfile(run / file, destination / file)
         elif not filecmp.cmp(run / file, destination / file, shallow=False):
             raise ValueError(f"{run / file} differs from the bundled models'. Train with the same word vectors.")
+    if (carried := run / CARRIED_ENCODER_NAME).exists() and _differ(carried, checkpoint(SENSE_ENCODER)):
+        raise ValueError(f"{carried} differs from the bundled sense encoder. Train with --contextual_model senses.")
     folder = destination / name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -48,6 +52,10 @@ def bundle(
         weights = load_file(run / WEIGHTS_NAME)
         weights |= {key: value.half() for key, value in weights.items() if not key.endswith("dwe.rotation")}
         save_file(weights, folder / WEIGHTS_NAME, metadata={"format": "pt"})
+
+
+def _differ(*encoders: str | Path) -> bool:
+    return len({CarriedEncoder(str(folder)).identity for folder in encoders}) > 1
 
 
 def bundled_selection(vectors: str | os.PathLike) -> WordTable:

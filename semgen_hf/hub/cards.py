@@ -24,8 +24,9 @@ def model_card(
 ) -> ModelCard:
     name, backbone = repo_id.rpartition("/")[2], getattr(config, "backbone_model", None)
     if hasattr(config, "tasks"):  # A checkpoint's own code has classes of its own.
-        encoder = processor and processor.contextual_encoder and processor.contextual_encoder.name
-        facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant, "encoder": encoder}
+        encoder = processor and processor.contextual_encoder
+        facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant}
+        facts |= {"carries_encoder": True} if encoder and encoder.is_carried else {"encoder": encoder and encoder.name}
         facts["baseline"] = getattr(config, "baseline", None)
         own_tags = [f"{task}-generation" for task in config.tasks]
     elif hasattr(config, "encoder_model"):

@@ -77,7 +77,8 @@ def _save_knowledge(model: PreTrainedModel, processor: ProcessorMixin | None, fo
         raise ValueError("The model is of no use without its processor. Pass it as processor=.")
     processor = processor or AutoProcessor.from_pretrained(model.name_or_path, trust_remote_code=False, **model.origin)
     encoder = getattr(processor, "contextual_encoder", None)
-    for name in (encoder.name if encoder else None, getattr(model.config, "backbone_model", None)):
+    named_encoder = encoder.name if encoder and not encoder.is_carried else None
+    for name in (named_encoder, getattr(model.config, "backbone_model", None)):
         if name and Path(name).is_dir():
             warnings.warn(f"The model loads {name}, a local folder that others will not have.", stacklevel=2)
     processor.save_pretrained(folder)

@@ -69,7 +69,7 @@ def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:
 def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:
     """The row's query, or its error."""
     try:
-        return row.error or generator.preprocess(row.request())
+        return row.error or generator.preprocess(row.request() | {"definition": row.fields()["definition"]})
     except ValueError as error:
         return str(error)
 

@@ -59,6 +59,8 @@ class RecipeArguments:
     max_rows_per_sense: int = 4
     mixture: dict | str | None = None
     usage_share: float = 1.0
+    sentence_usages: bool = False
+    skip_circular: bool = False
     max_train_rows: int | None = None
     max_validation_rows: int | None = None
     cache_dir: str | None = None
@@ -71,7 +73,7 @@ class RecipeArguments:
     max_words: int | None = None
     quantize_word_vectors: bool = False
     vocabulary: str = field(default="subword", metadata={"choices": ["subword", "word"]})
-    contextual_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    contextual_model: str | None = None
     contextual_revision: str | None = None
     sense_vectors: str | None = None
 

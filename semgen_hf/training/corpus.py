@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from semgen_hf.data.attributes import area_of
-from semgen_hf.data.corpora.open_data import OpenData, split_of
+from semgen_hf.data.corpora.open_data import OpenData, as_sentence, is_sentence, is_short, split_of
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry, text_key
 from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.data.tables.row import chosen_columns
+from semgen_hf.modeling.queries import sense_context
 from semgen_hf.modeling.word_table import WordTable
 
 from .arguments import RecipeArguments
@@ -28,14 +29,14 @@ def load_corpus(
         if args.row_counts:
             message = "mixture counts rows of the open data, and is not applied to train_file. Use max_train_rows."
             warnings.warn(message, stacklevel=2)
+        if args.sentence_usages or args.skip_circular:
+            message = "sentence_usages and skip_circular choose among the open data, and are not applied to train_file."
+            warnings.warn(message, stacklevel=2)
         train = read_entries(args.train_file, chosen_columns(args))
         if not args.validation_file:
             train, validation = _hold_out(train)
     else:
-        data = OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary)
-        train = data.training(args.max_rows_per_sense, lambda word: table.find(word) is not None)
-        train = mix(train, args.row_counts, areas)
-        validation = data.benchmark("validation")
+        train, validation = _open_corpus(args, table, areas)
     if args.validation_file:
         validation = read_entries(args.validation_file, chosen_columns(args))
 
@@ -51,6 +52,18 @@ def load_corpus(
     return _at_most(args.max_train_rows, train), _at_most(args.max_validation_rows, validation)
 
 
+def _open_corpus(args: RecipeArguments, table: WordTable, areas: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
+    is_usage = is_sentence if args.sentence_usages else is_short
+    data = OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary, is_usage)
+    train = data.training(args.max_rows_per_sense, lambda word: table.find(word) is not None)
+    if args.skip_circular:
+        train = [entry for entry in train if not data.inflections.restates(entry.word, entry.definition or "")]
+    parts = mix(train, args.row_counts, areas), data.benchmark("validation")
+    for part in parts if args.sentence_usages else ():
+        part[:] = [replace(entry, usage=entry.usage and as_sentence(entry.usage)) for entry in part]
+    return parts
+
+
 def _at_most(count: int | None, entries: list[Entry]) -> list[Entry]:
     return random.Random(0).sample(entries, count) if count and count < len(entries) else entries
 
@@ -62,12 +75,12 @@ def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     return [entry for entry, held in pairs if not held], [entry for entry, held in pairs if held]
 
 
-# Rows in a sentence of each source, rows without a context from each dictionary, and area views.
-KINDS = ("wordnet", "semcor", "wiktionary", "wordnet_words", "wiktionary_words", "areas")
+# Rows in a sentence of each source, rows without a context from each dictionary, and two that are made from those.
+KINDS = ("wordnet", "semcor", "wiktionary", "wordnet_words", "wiktionary_words", "areas", "given_senses")
 
 
 def mix(entries: Sequence[Entry], counts: Mapping[str, int], areas: Sequence[str]) -> list[Entry]:
-    """`counts[kind]` rows of each kind. A kind that is not named gives all its rows, but area views none."""
+    """`counts[kind]` rows of each kind. A kind that is not named gives all its rows, but the last two none."""
     if unknown := counts.keys() - set(KINDS):
         raise ValueError(f"The mixture has no {min(unknown)!r}. Choose from {', '.join(KINDS)}.")
     pools: dict[str, list[Entry]] = defaultdict(list)
@@ -78,6 +91,8 @@ def mix(entries: Sequence[Entry], counts: Mapping[str, int], areas: Sequence[str
         if not areas:
             raise ValueError("Area views need a DWE layer. Add --dwe_model, or take areas out of the mixture.")
         mixed += _area_views(pools["wordnet_words"], count, areas)
+    if count := counts.get("given_senses"):
+        mixed += _given_senses(entries, count)
     return mixed
 
 
@@ -110,3 +125,12 @@ def _area_views(words: list[Entry], count: int, areas: Sequence[str]) -> list[En
     for done, pool in enumerate(sorted(views.values(), key=len)):
         chosen += _varied(pool, (count - len(chosen)) // (len(views) - done))
     return chosen
+
+
+def _given_senses(entries: Sequence[Entry], count: int) -> list[Entry]:
+    """A dictionary's example sentence to write, with its definition for a context."""
+    shown = [entry for entry in entries if entry.source != "semcor" and is_sentence(entry.context or "")]
+    return [
+        Entry(entry.word, sense_context(entry.word, entry.definition or ""), usage=entry.context)
+        for entry in _varied(shown, count)
+    ]

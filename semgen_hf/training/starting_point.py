@@ -14,11 +14,11 @@ from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
 from semgen_hf.data.vectors.adagram import read_adagram
 from semgen_hf.data.vectors.reading import read_vectors
-from semgen_hf.hub.bundled import bundled_names, load_dwe, load_word_table, resolve_model
+from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe, load_word_table, resolve_model
 from semgen_hf.modeling.configuration_baseline import BaselineConfig
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
-from semgen_hf.modeling.contextual_encoder import hub_commit
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder, hub_commit
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.modeling_baseline import BaselineModel
 from semgen_hf.modeling.modeling_dwe import DWELayer
@@ -26,7 +26,7 @@ from semgen_hf.modeling.modeling_generator import GeneratorModel
 from semgen_hf.modeling.modeling_semgen import SemGenModel
 from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
 from semgen_hf.modeling.processing_baseline import BaselineProcessor
-from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.processing_semgen import SemGenProcessor, load_encoder
 from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
 from semgen_hf.modeling.word_table import WordTable
 
@@ -35,6 +35,7 @@ from .priors import log_frequencies, token_vectors, warm_prefix
 from .prototypes import fit_senses
 from .vocabulary import backbone_tokenizer, train_tokenizer
 
+CONTEXTUAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cache": True}
 
 
@@ -72,6 +73,8 @@ def initial_model(
     if args.model_name_or_path:
         source = resolve_model(args.model_name_or_path)
         model, processor = _warm_model(source, config), AutoProcessor.from_pretrained(source)
+        if args.contextual_model:
+            processor.contextual_encoder = _contextual_encoder(args)
     elif isinstance(config, SemGenLMConfig):
         model, processor = _new_lm(args, config, table)
     elif isinstance(config, BaselineConfig):
@@ -94,8 +97,8 @@ def initial_model(
 def _new_gru(
     args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable
 ) -> tuple[GeneratorModel, SemGenProcessor]:
-    encoder = _contextual_model(args) if config.use_contextual else ()
-    processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table), *encoder)
+    encoder = _contextual_encoder(args) if config.use_contextual else None
+    processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table), encoder)
     if processor.contextual_encoder:
         config.num_contextual_layers, config.contextual_size = processor.contextual_encoder.shape
     return _with_priors(SemGenModel, config, processor, entries), processor
@@ -147,12 +150,17 @@ def _new_lm(args: RecipeArguments, config: SemGenLMConfig, table: WordTable) -> 
     config.vocab_size, config.embedding_size, config.headword_token_id = len(tokenizer), table.size, len(tokenizer) - 1
     config.pad_token_id, config.eos_token_id = tokenizer.pad_token_id, tokenizer.eos_token_id
     config.bos_token_id = config.decoder_start_token_id = tokenizer.bos_token_id
-    processor = SemGenLMProcessor(tokenizer, table, _inflections(args, table), *_contextual_model(args))
+    encoder, inflections = _contextual_encoder(args), _inflections(args, table)
+    if config.use_contextual:
+        config.contextual_size = encoder.shape[1]
+    processor = SemGenLMProcessor(tokenizer, table, inflections, encoder, use_contextual=config.use_contextual)
     return SemGenLMModel(config), processor
 
 
-def _contextual_model(args: RecipeArguments) -> tuple[str, str | None]:
-    return args.contextual_model, hub_commit(args.contextual_model, args.contextual_revision)
+def _contextual_encoder(args: RecipeArguments) -> ContextualEncoder:
+    name = args.contextual_model or CONTEXTUAL_MODEL
+    name = checkpoint(name) if name in bundled_names() else name
+    return load_encoder(name, hub_commit(name, args.contextual_revision))
 
 
 def _inflections(args: RecipeArguments, table: WordTable) -> Inflections:

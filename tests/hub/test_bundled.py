@@ -67,12 +67,12 @@ def test_each_model_has_a_card_and_together_they_stay_within_87_mb():
 def test_a_damaged_cache_folder_is_assembled_again(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
     folder = Path(semgen_hf.checkpoint("dwe"))
-    files = {file: file.read_bytes() for file in folder.iterdir()}
+    files = {file: file.read_bytes() for file in folder.glob("[!.]*")}
     (folder / "word_table.safetensors").unlink()
     (folder / "model.safetensors").write_bytes(files[folder / "model.safetensors"][:-4] + b"oops")
     (folder / "config.json").write_text("{")
     assert tmp_path in folder.parents and semgen_hf.checkpoint("dwe") == str(folder)
-    assert files == {file: file.read_bytes() for file in folder.iterdir()}
+    assert files == {file: file.read_bytes() for file in folder.glob("[!.]*")}
 
 
 def test_bundling_halves_the_weights_and_refuses_another_word_table(trained, tmp_path):

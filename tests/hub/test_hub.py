@@ -21,7 +21,7 @@ from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 WITH_THE_PACKAGE = """
 import contextlib, json, sys
 import torch
-from transformers import AutoModel, pipeline
+from transformers import AutoModel, AutoProcessor, pipeline
 from semgen_hf.cli import main
 from semgen_hf.data.tables.reading import read_table
 
@@ -37,8 +37,10 @@ with torch.no_grad():
     model.embed_task.weight += 1
 model.push_to_hub("tester/changed")
 AutoModel.from_pretrained("./encoder").push_to_hub("tester/senses")
+carrier = AutoProcessor.from_pretrained(gru, contextual_model="./encoder")
+AutoModel.from_pretrained(gru).push_to_hub("tester/carrier", processor=carrier)
 
-found = {name: pipeline("definition-generation", model=f"tester/{name}")(rows) for name in ("gru", "lm")}
+found = {name: pipeline("definition-generation", model=f"tester/{name}")(rows) for name in ("gru", "lm", "carrier")}
 found["dwe"] = AutoModel.from_pretrained("tester/dwe")(torch.ones(8)).last_hidden_state.tolist()
 found["data"] = [row.cells for row in read_table("tester/words:test")]
 for name, call in {
@@ -131,7 +133,7 @@ def card_of(hub, name):
 
 
 def assert_works(found, rotation):
-    for name in ("gru", "lm"):
+    for name in ("gru", "lm", "carrier"):
         assert [row[0]["generated_text"] for row in found[name]] == column("definition")
     torch.testing.assert_close(torch.tensor(found["dwe"]), rotation(torch.ones(SIZE)).last_hidden_state)
 
@@ -141,10 +143,10 @@ def test_every_class_loads_by_its_id(pushed, rotation):
 
 
 def test_the_cards_snippets_run_without_the_package(pushed, hub, rotation, encoder, tmp_path):
-    names = ("gru", "lm", "dwe", "senses")
+    names = ("gru", "lm", "carrier", "dwe", "senses")
     snippets = {name: re.search(r"```python\n(.*?)```", card_of(hub, name).text, re.S)[1] for name in names}
     found = run(hub, tmp_path, WITHOUT_THE_PACKAGE, json.dumps(snippets))
-    assert_works(found, rotation)
+    assert_works(found, rotation)  # With an empty cache, and without the folder that the carried encoder came from
     torch.testing.assert_close(torch.tensor(found["senses"]), ContextualEncoder(encoder).sentences(["a bank"]))
 
 
@@ -153,7 +155,7 @@ def test_a_repository_has_no_pickle_no_run_files_and_no_backbone(pushed, hub, tr
     assert {Path(name).suffix for name in files} == {".safetensors", ".json", ".py", ".md"}
     assert not {"trainer_state.json", "adapter_config.json"} & files.keys()
     assert files["model.safetensors"] == Path(trained_lm, "model.safetensors").read_bytes()
-    assert json.loads(files["config.json"])["format_version"] == 1
+    assert json.loads(files["config.json"])["format_version"] == 2
 
 
 def test_the_card_has_the_licence_the_data_and_the_results(pushed, hub):

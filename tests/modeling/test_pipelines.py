@@ -1,3 +1,4 @@
+import json
 import math
 from itertools import count
 
@@ -154,3 +155,14 @@ def test_a_saved_pipeline_loads(define, tmp_path):
 def test_a_checkpoint_without_the_task_is_refused(make_model, processor):
     with pytest.raises(ValueError, match="no 'usage' task"):
         pipeline("usage-generation", model=make_model(), processor=processor)
+
+
+def test_a_definition_stands_in_for_a_missing_context(trained, semgen):
+    use = pipeline("usage-generation", model=trained)
+    sense = {"word": "bank", "definition": "the side of a river"}
+    assert use(sense) == use({"word": "bank", "context": "bank: the side of a river"}) != use("bank")
+    assert use(QUERIES[1] | sense) == use(QUERIES[1])
+
+    options = ["--definition", sense["definition"], "--model", trained]
+    assert json.loads(semgen("use", "bank", "--json", *options)[1])["score"] == pytest.approx(use(sense)[0]["score"])
+    assert "leave out CONTEXT" in semgen("use", "bank", "a bank", *options)[2]

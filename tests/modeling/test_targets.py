@@ -9,6 +9,7 @@ import semgen_hf
 from semgen_hf.data import Entry
 from semgen_hf.data.entry import queries_for
 from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import TargetNotFoundWarning, locate
 
 INFLECTIONS = bundled_inflections()
@@ -128,3 +129,22 @@ def test_text_that_is_plainly_not_english_gets_one_warning(word, context, count)
     with warnings.catch_warnings(record=True, action="always") as caught:
         queries_for([Entry(word, context)] * 3, processor)
     assert ["reads English" in str(warning.message) for warning in caught] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("word", "definition", "restates"),
+    [
+        ("gave up", "to give up hope", True),
+        ("disengagement", "the act of disengaging", True),
+        ("happily", "in a happy manner", True),
+        ("runner", "someone who runs", True),
+        ("payment", "something that is paid", True),
+        ("disengagement", "the act of disengaging from a fight", False),
+        ("saw", "a tool that you see in a workshop", False),
+        ("parent", "a part", False),
+        ("deed", "an act", False),
+    ],
+)
+def test_a_lemma_or_a_bare_derivation_restates_the_word(word, definition, restates):
+    inflections = Inflections({"give": ["gave"], "pay": ["paid"], "see": ["saw"], "saw": ["saws"]})
+    assert inflections.restates(word, definition) == restates

@@ -1,20 +1,23 @@
 import json
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import torch
-from conftest import SIZE
+from conftest import SIZE, write_jsonl
 from torch.testing import assert_close
 
 from semgen_hf import DWEConfig, DWEModel
 from semgen_hf.data import Entry
 from semgen_hf.training import build_dataset
+from semgen_hf.training.arguments import RecipeArguments
 from semgen_hf.training.collator import DataCollatorForSemGen
-from semgen_hf.training.corpus import mix, with_usage_share
+from semgen_hf.training.corpus import load_corpus, mix, with_usage_share
 
 AREAS = ["animal", "adjective", "unseen"]
 FILES = ["noun.animal", "adj.all", "adj.pert", "verb.motion", "noun.food", "noun.act"]
 WORDS = [Entry(f"w{i}", None, f"d{i}", "u", source="wordnet", lexicographer_file=file) for i, file in enumerate(FILES)]
+HOPPERS = ["a full hopper", "we poured the grain into the hopper"]
 SENTENCES = [Entry("w", f"w {i}", f"d{min(i, 2)}", source="semcor") for i in range(30)]
 
 
@@ -63,3 +66,26 @@ def test_a_recipe_trains_on_area_views(semgen, recipe, tmp_path):
     status, output, error = semgen("train", recipe, "--output_dir", tmp_path / "run", *data)
     assert status == 0, error
     assert json.loads(output)["eval_perplexity"] > 1
+
+
+def test_a_given_sense_has_its_definition_for_a_context_and_a_whole_sentence_to_write():
+    sentence = "She works in a bank in town."
+    rows = [Entry("bank", text, "a firm", source="wordnet") for text in ("a bank in the middle of town", sentence)]
+    assert mix(rows, {"wordnet": 0, "given_senses": 5}, []) == [Entry("bank", "bank: a firm", usage=sentence)]
+
+
+def test_a_recipe_may_ask_for_sentences_and_no_circular_definitions(wordnet_folder, table, tmp_path):
+    examples = {"One who hops.": ["a hopper"], "A bin.": HOPPERS}
+    senses = [{"glosses": [gloss], "examples": [{"text": text} for text in own]} for gloss, own in examples.items()]
+    wiktionary = write_jsonl(tmp_path / "w.jsonl", [{"word": "hopper", "senses": senses}])
+    args = RecipeArguments(wordnet=wordnet_folder, wiktionary=wiktionary)
+
+    def rows(**settings):
+        train, _ = load_corpus(replace(args, **settings), table, ["definition", "usage"])
+        return {(entry.definition, entry.usage) for entry in train if entry.word == "hopper"}
+
+    assert rows() == {("one who hops", None), *(("a bin", text) for text in HOPPERS)}
+    assert rows(sentence_usages=True, skip_circular=True) == {
+        ("a bin", "We poured the grain into the hopper."),
+        ("a bin", None),
+    }

@@ -38,6 +38,11 @@ def is_sentence(text: str) -> bool:
     return len(words) in SENTENCE_WORDS and (text[0].isupper() or words[0] in _SUBJECTS)
 
 
+def as_sentence(text: str) -> str:
+    """With the capital and the full stop that WordNet leaves out."""
+    return text[0].upper() + text[1:] + ("." if text[-1].isalnum() else "")
+
+
 class OpenData:
     """(word, context, definition, usage) rows from WordNet and, optionally, SemCor and Wiktionary.
 

@@ -1,0 +1,43 @@
+# `base`'s architecture on a backbone of 1.7B weights. A core trains a row in five seconds, and needs 10 GB.
+#   semgen train large --semcor semcor.zip --wiktionary WIKTIONARY
+output_dir: runs/large
+backbone_model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+word_vectors: small
+contextual_model: senses
+
+max_rows_per_sense: 3
+sentence_usages: true
+skip_circular: true
+mixture:
+  wordnet: 2200
+  semcor: 200
+  wiktionary: 1700
+  wordnet_words: 180
+  wiktionary_words: 60
+  given_senses: 240
+usage_share: 0.4
+max_validation_rows: 48
+
+variant: parallel
+usage_weight: 0.15
+headword_marker: none # So few rows would not teach it a new token.
+num_prefix_tokens: 1
+lora_rank: 4
+lora_alpha: 16
+lora_modules: [v_proj, o_proj, up_proj, down_proj]
+context_dropout: 0.01
+spelling_dropout: 0.02
+
+per_device_train_batch_size: 12
+per_device_eval_batch_size: 12
+learning_rate: 0.0006
+lr_scheduler_type: warmup_stable_decay
+lr_scheduler_kwargs: {num_decay_steps: 140, decay_type: linear}
+warmup_steps: 8
+max_steps: 280
+eval_strategy: steps
+eval_steps: 40
+save_strategy: steps
+save_steps: 5
+load_best_model_at_end: false
+logging_steps: 5
