@@ -30,6 +30,9 @@ class GeneratorConfig(PortableConfig):
             independently. They let one checkpoint serve a bare vector and an unknown word.
         usage_weight: The weight of the usage loss, beside the definition's.
         headword_marker: Where a training usage has a marker for its headword. The paper's have "none".
+        search_defaults: For "definition" or "usage", how its pipeline decodes, in place of the usual defaults.
+        confidence_weights: For "consensus" and for "plain" decoding, the logistic regression that gives a definition's
+            `confidence`. The recipe `calibrate` fills them in.
         pad_token_id, bos_token_id, eos_token_id, headword_token_id, decoder_start_token_id: The special tokens.
         is_encoder_decoder, use_cache: As in Transformers.
     """
@@ -41,7 +44,7 @@ class GeneratorConfig(PortableConfig):
     }
     choices: ClassVar[dict[str, tuple[str, ...]]] = {"variant": tuple(VARIANTS)}
     # How many beams or rows a pipeline decodes together, unless it is given a batch size.
-    sequences_at_once: ClassVar[int] = 128
+    sequences_at_once = 128
 
     variant: str = "definition"
     vocab_size: int = 8000
@@ -53,6 +56,8 @@ class GeneratorConfig(PortableConfig):
     spelling_dropout: float = 0.0
     usage_weight: float = 1.0
     headword_marker: str = "before_word"
+    search_defaults: Settings | None = None
+    confidence_weights: Settings | None = None
 
     pad_token_id: int = 0
     bos_token_id: int = 1

@@ -1,22 +1,26 @@
 """A frozen Hugging Face encoder that gives e*, the target's embedding in its context."""
 
-from collections.abc import Iterator, Sequence, Sized
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterator, Sequence, Sized
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from torch.types import Device
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import cached_file
+from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
 from .inflections import Span
+from .portable import Settings
 
 BATCH_SIZE = 32
+LARGE_DOWNLOAD = 1e9  # Bytes
 
 Pretrained = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 Layers = Sequence[Tensor]
@@ -34,6 +38,16 @@ def explain_load_failure(name: str) -> Iterator[None]:
         ) from error
 
 
+def announce_download(name: str, revision: str | None, hub: Settings) -> None:
+    """Say how large a model is before its weights are fetched, if that will take a while."""
+    if Path(name).is_dir() or try_to_load_from_cache(name, SAFE_WEIGHTS_NAME, hub.get("cache_dir"), revision):
+        return
+    with suppress(OSError, ValueError):  # Loading will name the fault, if it is one.
+        size = hf_hub_download(name, SAFE_WEIGHTS_NAME, revision=revision, dry_run=True, **hub).file_size
+        if size and size > LARGE_DOWNLOAD:
+            print(f"Downloading {name}, once: {size / 1e9:.1f} GB.", file=sys.stderr)
+
+
 def load_pretrained(name: str, model_class: type[AutoModel] = AutoModel, **kwargs: Any) -> Pretrained:
     """A model and its tokenizer, or a one-line error."""
     with explain_load_failure(name):
@@ -48,6 +62,13 @@ def hub_commit(name: str, revision: str | None = None) -> str | None:
         return Path(cached_file(name, "config.json", revision=revision)).parent.name
 
 
+def source_identity(name: str, revision: str | None) -> str:
+    """For the key of a cache. A folder has no revision, and may be overwritten."""
+    if (folder := Path(name)).is_dir():
+        return repr((name, sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir())))
+    return repr((name, revision or hub_commit(name)))
+
+
 class ContextualEncoder:
     """Saved as a name and a revision, and loaded on first use."""
 
@@ -55,6 +76,7 @@ class ContextualEncoder:
 
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self.revision = name, revision
+        self._prepare: Callable[[PreTrainedModel, str], None] | None = None
 
     def __getstate__(self) -> dict[str, object]:
         """Without what it has loaded, which may be on a GPU that a data loader's worker must not touch."""
@@ -65,19 +87,33 @@ class ContextualEncoder:
         # Loading may draw random numbers, which must not shift a seeded generation.
         with torch.random.fork_rng(devices=[]):
             model, tokenizer = load_pretrained(self.name, revision=self.revision)
+        if self._prepare:
+            self._prepare(model, self.identity)
         return model.float().eval(), tokenizer
 
     @property
     def identity(self) -> str:
-        """Equal for encoders that give the same embeddings. A folder has no revision, and may be overwritten."""
-        folder = Path(self.name)
-        stamps = sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else None
-        return repr((self.name, self.revision, stamps))
+        """Equal for encoders that give the same embeddings."""
+        return source_identity(self.name, self.revision)
+
+    @property
+    def model(self) -> PreTrainedModel:
+        return self._loaded[0]
+
+    @property
+    def tokenizer(self) -> PreTrainedTokenizerBase:
+        return self._loaded[1]
+
+    def when_loaded(self, prepare: Callable[[PreTrainedModel, str], None]) -> None:
+        """Have it called with the model and its `identity`, without loading the model for that."""
+        self._prepare = prepare
+        if "_loaded" in vars(self) or self.is_carried:
+            prepare(self.model, self.identity)
 
     @property
     def shape(self) -> tuple[int, int]:
         """The number of layers, the embedding layer included, and their size."""
-        config = self._loaded[0].config
+        config = self.model.config
         return config.num_hidden_layers + 1, config.hidden_size
 
     def __call__(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> Tensor:

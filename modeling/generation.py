@@ -1,6 +1,7 @@
 """The one override of `generate()`, with its rules on the headword and its record of likelihoods."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from torch.utils.hooks import RemovableHandle
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessor, LogitsProcessorList, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from .configuration_generator import IGNORED, LABEL_NAMES, misfit
+from .configuration_generator import IGNORED, LABEL_NAMES, GeneratorConfig, misfit
 from .portable import Settings
 
 DEFAULT_MAX_LENGTH = 20  # Transformers' own
@@ -45,16 +46,16 @@ class FormsLogitsProcessor(LogitsProcessor):
         return [(i, key[1:], self.forms[key[0]]) for i, key in enumerate(keys)]
 
 
+def completions(ids: Form, forms: Iterable[Form]) -> list[int]:
+    """The tokens with which `ids` would end in one of the forms."""
+    return [form[-1] for form in forms if ids[len(ids) - len(form) + 1 :] == form[:-1]]
+
+
 class BanLogitsProcessor(FormsLogitsProcessor):
     """Refuses the last token of each form, so that a definition is not circular, or a usage no copy."""
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        banned = [
-            (row, form[-1])
-            for row, ids, forms in self.rows(input_ids)
-            for form in forms
-            if ids[len(ids) - len(form) + 1 :] == form[:-1]
-        ]
+        banned = [(row, token) for row, ids, forms in self.rows(input_ids) for token in completions(ids, forms)]
         scores = scores.clone()
         scores[[row for row, _ in banned], [token for _, token in banned]] = -torch.inf
         return scores
@@ -86,13 +87,17 @@ class RequireHeadwordLogitsProcessor(FormsLogitsProcessor):
         room = self.prompt_length + self.max_new_tokens - input_ids.shape[1]
         scores = scores.clone()
         for row, ids, forms in self.rows(input_ids):
-            openers = {form[0] for form in forms}
-            start = next((place for place, token in enumerate(ids) if token in openers), None)
-            if start is not None:
-                self._spell(scores[row], ids[start:], forms, room)
-            elif forms:
-                self._open(scores[row], forms, room)
+            self.apply(scores[row], ids, forms, room)
         return scores
+
+    def apply(self, scores: Tensor, ids: Form, forms: set[Form], room: int) -> None:
+        """Change one sequence's scores in place."""
+        openers = {form[0] for form in forms}
+        start = next((place for place, token in enumerate(ids) if token in openers), None)
+        if start is not None:
+            self._spell(scores, ids[start:], forms, room)
+        elif forms:
+            self._open(scores, forms, room)
 
     def _open(self, scores: Tensor, forms: set[Form], room: int) -> None:
         openers = sorted({form[0] for form in forms if len(form) <= room})
@@ -215,11 +220,8 @@ class HeadwordGenerationMixin(GenerationMixin):
             elif boundary_mask is None:
                 raise ValueError("headword_ids came without boundary_mask. Pass all of the processor's output.")
             else:
-                marker = None if self.config.headword_marker == "none" else self.config.headword_token_id
-                eos = self.config.eos_token_id
                 room = max_new_tokens(settings, kwargs.get("decoder_input_ids"))
-                boundaries = F.pad(boundary_mask[0], (0, self.config.vocab_size - boundary_mask.shape[1]))
-                processors.append(RequireHeadwordLogitsProcessor(headword_ids, boundaries, marker, eos, room))
+                processors.append(headword_requirement(self.config, headword_ids, boundary_mask, room))
         processors.extend(logits_processor or [])
         if (settings.get("num_beams") or 1) == 1 and settings.get("eos_token_id") == self.config.eos_token_id:
             kwargs["skip_finished"] = True
@@ -233,9 +235,21 @@ class HeadwordGenerationMixin(GenerationMixin):
         is_real = kwargs["attention_mask"].bool()
         kwargs["input_ids"] = ids.where(is_real, ids[:, :1])  # For encoder_repetition_penalty
         if size := settings.get("encoder_no_repeat_ngram_size"):
-            ngrams = F.pad(ids.masked_fill(~is_real, IGNORED), (0, size), value=IGNORED).unfold(1, size, 1)
-            processors.append(BanLogitsProcessor(ngrams.masked_fill(ngrams.eq(IGNORED).any(2, keepdim=True), IGNORED)))
+            processors.append(context_ban(ids, is_real, size))
             kwargs["encoder_no_repeat_ngram_size"] = 0
+
+
+def headword_requirement(
+    config: GeneratorConfig, headword_ids: Tensor, boundary_mask: Tensor, room: int
+) -> RequireHeadwordLogitsProcessor:
+    marker = None if config.headword_marker == "none" else config.headword_token_id
+    boundaries = F.pad(boundary_mask[0], (0, config.vocab_size - boundary_mask.shape[1]))
+    return RequireHeadwordLogitsProcessor(headword_ids, boundaries, marker, config.eos_token_id, room)
+
+
+def context_ban(ids: Tensor, is_real: Tensor, size: int) -> BanLogitsProcessor:
+    ngrams = F.pad(ids.masked_fill(~is_real, IGNORED), (0, size), value=IGNORED).unfold(1, size, 1)
+    return BanLogitsProcessor(ngrams.masked_fill(ngrams.eq(IGNORED).any(2, keepdim=True), IGNORED))
 
 
 def settings_in_effect(model: PreTrainedModel, arguments: Settings) -> Settings:

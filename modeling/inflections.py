@@ -75,6 +75,10 @@ class Inflections:
         """The words of which the table lists `form` as an inflection."""
         return self._lemmas.get(fold(form), [])
 
+    def knows(self, word: str) -> bool:
+        """Whether the table has `word`, as a lemma or as a form."""
+        return fold(word) in self._known
+
     def headword(self, word: str) -> str:
         """The word as a dictionary lists it: "give up" for "gave up". One that is a lemma itself stays."""
         first, space, rest = word.partition(" ")

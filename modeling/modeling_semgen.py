@@ -211,12 +211,19 @@ class SemGenCache(GeneratorCache):
     features: Tensor
     feature_gate: Tensor | None  # The part of eq. 10 that is the same at every step
 
+    can_grow = True
+
     def select(self, rows: Tensor) -> None:
         self.state, self.features = self.state[:, rows], self.features[rows]
         if self.lower_state is not None:
             self.lower_state = self.lower_state[:, rows]
         if self.feature_gate is not None:
             self.feature_gate = self.feature_gate[rows]
+
+    def extend(self, other: "SemGenCache") -> None:
+        for name, dim in (("state", 1), ("lower_state", 1), ("features", 0), ("feature_gate", 0)):
+            if getattr(self, name) is not None:
+                setattr(self, name, torch.cat([getattr(self, name), getattr(other, name)], dim))
 
 
 class SemGenGate(nn.Module):

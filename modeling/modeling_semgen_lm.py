@@ -15,10 +15,10 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_generator import LABEL_NAMES, misfit
 from .configuration_semgen_lm import HEADWORD, TARGET, SemGenLMConfig
-from .contextual_encoder import explain_load_failure
+from .contextual_encoder import announce_download, explain_load_failure
 from .modeling_dwe import DWELayer
 from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
-from .portable import Settings
+from .portable import Settings, hub_arguments
 
 # Adam moves every weight at one pace, so the one input that names an area must be large to be learned in time.
 AREA_GAIN = 4
@@ -68,11 +68,15 @@ def is_adapter(weight_name: str) -> bool:
     return ".lora_" in weight_name
 
 
+def load_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
+    name, revision = config.backbone_model, config.backbone_revision
+    with explain_load_failure(name):
+        announce_download(name, revision, hub_arguments(options))
+        return AutoModelForCausalLM.from_pretrained(name, revision=revision, **options)
+
+
 def pretrained_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
-    with explain_load_failure(config.backbone_model):
-        model = AutoModelForCausalLM.from_pretrained(
-            config.backbone_model, revision=config.backbone_revision, **options
-        )
+    model = load_backbone(config, **options)
     config.backbone_settings = model.config.to_diff_dict()
     return add_adapter(model, config)
 
@@ -213,16 +217,19 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         backbone = (
             empty_backbone(config) if is_loading else pretrained_backbone(config, dtype=dtype, **self._backbone_options)
         )
-        size = backbone.get_input_embeddings().embedding_dim
+        self._add_layers(backbone.get_input_embeddings().embedding_dim, backbone.get_output_embeddings().in_features)
+        self._attach(backbone)
+
+    def _add_layers(self, size: int, output_size: int) -> None:
+        config = self.config
         self.encoder = SemGenLMEncoder(config, size)
         self.embed_task = nn.Embedding(len(LABEL_NAMES), size)
         # The headword marker, and any token that was added after it, is new to the backbone.
         added = 1 + config.num_added_tokens
         config.vocab_size = config.headword_token_id + added
         self.embed_marker = nn.Embedding(added, size)
-        self.marker_head = nn.Linear(backbone.get_output_embeddings().in_features, added)
+        self.marker_head = nn.Linear(output_size, added)
         self.post_init()
-        self._attach(backbone)
 
     def _attach(self, backbone: PreTrainedModel) -> None:
         self.backbone, self._backbone_samples = backbone, _samples(backbone)
@@ -281,6 +288,10 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         self.requires_grad_(False)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        self._check_backbone()
+        super().save_pretrained(*args, **kwargs)
+
+    def _check_backbone(self) -> None:
         now, then = _samples(self.backbone), self._backbone_samples
         # The tolerance is that of a change of dtype.
         is_same = now.keys() == then.keys() and all(now[n].allclose(then[n], rtol=2**-7, atol=1e-6) for n in now)
@@ -289,7 +300,6 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
                 "The backbone has changed, and is not saved, so the change would be lost. Save before merge_adapter(). "
                 "With peft, save its own adapter, unmerged."
             )
-        super().save_pretrained(*args, **kwargs)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.get_input_embeddings()
@@ -371,9 +381,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
             unread, mask = cache.unread.then(self._embed(tokens)), torch.cat([cache.mask, is_real], 1)
             return self._read(replace(cache, unread=unread, mask=mask), count, trace)
         sequence, mask = self._sequence(task, tokens, is_real, encoded)
-        # Beams and samples repeat their row in place, and its prompt is read once for them all.
-        differs = sequence.embeds[1:].ne(sequence.embeds[:-1]).flatten(1).any(1) | mask[1:].ne(mask[:-1]).any(1)
-        is_first = F.pad(differs | bool(trace), (1, 0), value=True)
+        is_first = distinct_rows(sequence.embeds, mask) | bool(trace)
         rows, copies = is_first.nonzero(), is_first.cumsum(0) - 1
         columns = mask[is_first].long().argsort(stable=True)[:, -mask.sum(1).max() :]  # The padding first
         start = SemGenLMCache(None, mask[rows, columns], sequence.take(rows, columns), columns.shape[1] - count)
@@ -449,6 +457,11 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         markers = self.marker_head(states)
         missing = markers.new_full((*states.shape[:-1], max(0, size - logits.shape[-1])), -torch.inf)
         return torch.cat([logits[..., :size], missing, markers], -1)
+
+
+def distinct_rows(embeds: Tensor, mask: Tensor) -> Tensor:
+    """Beams and samples repeat their row in place, and its prompt is read once for them all."""
+    return F.pad(embeds[1:].ne(embeds[:-1]).flatten(1).any(1) | mask[1:].ne(mask[:-1]).any(1), (1, 0), value=True)
 
 
 def _top_states(output: ModelOutput) -> Tensor:

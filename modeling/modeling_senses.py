@@ -24,7 +24,7 @@ MAX_TOKENS_IN_PASS = 1536
 MAX_PADDING_IN_PASS = 64  # About what a pass costs in itself
 
 Side = Literal["use", "gloss"]
-_SIDE: ContextVar[Side] = ContextVar("side", default="use")  # The encoder's own code cannot pass it on.
+SIDE: ContextVar[Side] = ContextVar("side", default="use")  # The encoder's own code cannot pass it on.
 
 
 @dataclass
@@ -45,7 +45,7 @@ class SenseEncoderLinear(nn.Linear):
         self.up = nn.ModuleDict({side: nn.Linear(rank, plain.out_features, False) for side in get_args(Side)})
 
     def forward(self, states: Tensor) -> Tensor:
-        side = _SIDE.get()
+        side = SIDE.get()
         return super().forward(states) + self.up[side](self.down[side](states))
 
 
@@ -161,7 +161,7 @@ class SenseEncoderModel(PortableModel):
             ids, mask: The texts.
             pooled, texts: The pieces of each mean, and the text that has them. By default, each text's pieces.
         """
-        _SIDE.set(side)
+        SIDE.set(side)
         mask = torch.ones_like(ids) if mask is None else mask
         pooled = mask if pooled is None else pooled
         texts = torch.arange(len(ids), device=ids.device) if texts is None else texts
@@ -180,7 +180,7 @@ class SenseEncoderModel(PortableModel):
         for weight in self.gloss_head.parameters():
             digest.update(weight.detach().float().cpu().numpy())
         for weight in self.encoder.parameters():
-            digest.update(weight.detach().flatten()[-256:].float().cpu().numpy())
+            digest.update(weight.detach().flatten()[-256:].float().cpu().numpy().tobytes())
         return digest.hexdigest()[:12]
 
 
@@ -204,17 +204,21 @@ class CarriedEncoder(ContextualEncoder):
         return model, PreTrainedTokenizerFast.from_pretrained(self.name, **self._hub)
 
     @property
+    def whole(self) -> SenseEncoderModel:
+        return self._parts[0]
+
+    @property
     def _loaded(self) -> Pretrained:
-        return self._parts[0].encoder, self._parts[1]
+        return self.whole.encoder, self._parts[1]
 
     @property
     def identity(self) -> str:
-        return self._parts[0]._digest()
+        return self.whole._digest()
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
-        _SIDE.set("use")
-        head = self._parts[0].to(device).use_head
+        SIDE.set("use")
+        head = self.whole.to(device).use_head
         targets, sentences = super().embed(texts, spans, device)
         targets[:, -1] = head(targets[:, -1].to(device)).cpu() * targets[:, -1].any(1, keepdim=True)
         return targets, sentences

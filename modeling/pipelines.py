@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.types import Device
 from transformers import (
@@ -17,13 +18,16 @@ from transformers import (
 )
 
 from .configuration_generator import IGNORED, GeneratorConfig
+from .decoding import is_plain
 from .generation import settings_in_effect
 from .inflections import Inflections
 from .portable import Settings
 from .queries import Input, Query, Vector, locate, request_of, sense_context
-from .search import NUM_GUESSES, Candidate, GeneratedText, Search, best_distinct
+from .search import GeneratedText, Pools, Search, best_distinct, search_plainly, with_confidence
 
 BATCHES_SORTED_TOGETHER = 8
+NUM_GUESSES = 8  # Where a caller asks for consensus among beams
+ENGINES = ("torch", "onnx")
 TEXT_TO_TEXT_DEFAULTS = {"max_new_tokens": 48}
 # The first is the prompt of Giulianelli et al. 2023, whose models are ltg/flan-t5-definition-en-*.
 PROMPTS = {
@@ -64,7 +68,7 @@ class TextPromptProcessor:
         texts = [self.prompt.format(word=q.word, context=q.context if q.has_context else "").strip() for q in queries]
         return dict(self.tokenizer(texts, padding=True, return_token_type_ids=False, return_tensors="pt"))
 
-    def encode_headwords(self, queries: Sequence[Query]) -> dict[str, Tensor]:
+    def encode_headwords(self, queries: Sequence[Query], with_lemmas: bool = False) -> dict[str, Tensor]:
         return {}
 
     def encode_labels(self, task: str, texts: Sequence[str], queries: Sequence[Query]) -> Tensor:
@@ -84,6 +88,7 @@ class SemanticsGenerationPipeline(Pipeline):
     Args:
         model: The generator.
         prompt: For a text-to-text model, a template such as "{context} What is {word}?".
+        engine: "onnx" runs the backbone and the contextual encoder in int8, which is faster on a CPU.
         **kwargs: Those of any pipeline, and defaults for `generate()`.
     """
 
@@ -93,12 +98,18 @@ class SemanticsGenerationPipeline(Pipeline):
     _load_processor = _load_tokenizer = False
     _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
-    def __init__(self, model: PreTrainedModel, *args: Any, prompt: str | None = None, **kwargs: Any) -> None:
-        self.batch_size = kwargs.get("batch_size")
+    def __init__(
+        self, model: PreTrainedModel, *args: Any, prompt: str | None = None, engine: str = "torch", **kwargs: Any
+    ) -> None:
+        if engine not in ENGINES:
+            raise ValueError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
+        self.batch_size, self.engine = kwargs.get("batch_size"), engine
         # By its method, since a checkpoint's own code has classes of its own.
         self.is_text_to_text = not hasattr(model.config, "resolve_task")
         if not self.is_text_to_text:
             self.fixed_settings = {"task": model.config.resolve_task(self.generation_task)}
+            own = getattr(model.config, "search_defaults", None) or {}
+            self.search_defaults = own.get(self.generation_task, self.search_defaults)
             if prompt is not None:
                 raise ValueError("A prompt is for text-to-text models, and this model builds its own. Leave it out.")
             kwargs["processor"] = _loaded(AutoProcessor, kwargs.get("processor"), model)
@@ -108,6 +119,8 @@ class SemanticsGenerationPipeline(Pipeline):
             self.fixed_settings, self.search_defaults = {}, TEXT_TO_TEXT_DEFAULTS
         else:
             raise ValueError(f"{type(model).__name__} is no generator. Use a checkpoint such as 'small'.")
+        if engine == "onnx":
+            model, kwargs["device"] = _on_engine(model, kwargs["processor"], kwargs.get("device")), "cpu"
         super().__init__(model, *args, **kwargs)
 
     def __call__(self, inputs: Input | Iterable[Input], batch_size: int | None = None, **kwargs: Any) -> Any:
@@ -116,11 +129,11 @@ class SemanticsGenerationPipeline(Pipeline):
         Args:
             inputs: A word, a dict with some of `word`, `context`, `span` and `vector`, or any iterable of those.
             batch_size: How many rows are decoded together.
-            **kwargs: Settings of `generate()`, and `consensus`.
+            **kwargs: Settings of `generate()`, `consensus` and `num_guesses`.
 
         Returns:
-            For one input, a list of `{"generated_text", "score"}`, best first. For a list, a list of those. For a
-            dataset or a generator, an iterator, which reads it as it goes.
+            For one input, a list of `{"generated_text", "score"}`, best first, with a `confidence` if the model gives
+            one. For a list, a list of those. For a dataset or a generator, an iterator, which reads it as it goes.
         """
         kwargs.pop("num_workers", None)
         settings = self._with_defaults(self.settings | _flattened(kwargs))
@@ -138,8 +151,8 @@ class SemanticsGenerationPipeline(Pipeline):
 
     def _rows_in_batch(self, settings: Settings) -> int:
         chosen = settings_in_effect(self.model, settings)
-        guesses = NUM_GUESSES if chosen.get("consensus") else 1
-        width = max(guesses, chosen.get("num_beams", 1), chosen.get("num_return_sequences", 1))
+        guesses = chosen.get("num_guesses", NUM_GUESSES) if chosen.get("consensus") else 0
+        width = max(chosen.get("num_beams", 1) + guesses, chosen.get("num_return_sequences", 1))
         sequences = getattr(self.model.config, "sequences_at_once", GeneratorConfig.sequences_at_once)
         return self.batch_size or max(1, sequences // width)
 
@@ -148,11 +161,8 @@ class SemanticsGenerationPipeline(Pipeline):
         queries = map(self.preprocess, inputs)
         while window := list(islice(queries, batch_size * BATCHES_SORTED_TOGETHER)):
             order = sorted(range(len(window)), key=[len(query.context) for query in window].__getitem__)
-            results: dict[int, Candidates] = {}
-            for start in range(0, len(order), batch_size):
-                rows = order[start : start + batch_size]
-                outputs = self.forward([window[row] for row in rows], **settings)
-                results.update(zip(rows, self.postprocess(outputs), strict=True))
+            batches = [[window[row] for row in order[i : i + batch_size]] for i in range(0, len(order), batch_size)]
+            results = dict(zip(order, self.postprocess(self.forward(batches, **settings)), strict=True))
             yield from map(results.__getitem__, range(len(window)))
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[Settings, Settings, Settings]:
@@ -163,23 +173,46 @@ class SemanticsGenerationPipeline(Pipeline):
     def preprocess(self, item: Input) -> Query:
         return item if isinstance(item, Query) else self.processor.query(**request_of(item))
 
-    def _forward(self, queries: list[Query], consensus: bool = False, **settings: Any) -> list[list[Candidate]]:
-        search, chosen = (
-            Search(self.model, self.processor, queries, **self.fixed_settings),
-            settings_in_effect(self.model, settings),
-        )
+    def _forward(
+        self, batches: list[list[Query]], consensus: bool = False, num_guesses: int = NUM_GUESSES, **settings: Any
+    ) -> Pools:
+        if consensus and not (isinstance(num_guesses, int) and num_guesses > 0):
+            raise ValueError(f"num_guesses is {num_guesses!r}. Give 1 or more, or consensus=False.")
+        chosen, guesses = settings_in_effect(self.model, settings), num_guesses if consensus else 0
         beams, wanted = chosen.get("num_beams", 1), chosen.get("num_return_sequences", 1)
-        if not consensus and (beams == 1 or chosen.get("do_sample")):
-            return search.generate(**settings)
-        settings["num_return_sequences"] = beams
-        pools = search.by_consensus(**settings) if consensus else search.generate(**settings)
-        return [best_distinct(pool, wanted) for pool in pools]
+        chooses = consensus or (beams > 1 and not chosen.get("do_sample"))
+        if chooses:
+            settings["num_return_sequences"] = chosen["num_return_sequences"] = beams
+        searches = [Search(self.model, self.processor, queries, **self.fixed_settings) for queries in batches]
+        if not self.is_text_to_text and is_plain(self.model, chosen):
+            found: Iterable[Pools] = search_plainly(searches, guesses, chosen)
+        else:
+            found = (search.with_guesses(guesses, **settings) for search in searches)
+        results: Pools = []
+        for search, pools in zip(searches, found, strict=True):
+            if consensus:  # Beams are too alike to vote.
+                pools = search.by_consensus(pools, guesses + (beams == 1), chosen.get("constrain", True))
+            results += [best_distinct(pool, wanted) for pool in pools] if chooses else pools
+        fitted = self.confidence_weights
+        if not (weights := fitted.get("consensus" if consensus and "consensus" in fitted else "plain")):
+            return results
+        return [
+            [with_confidence(query, one, self.processor, weights) for one in pool] if query.word else pool
+            for query, pool in zip(chain(*batches), results, strict=True)
+        ]
+
+    @property
+    def confidence_weights(self) -> Settings:
+        """Those of the model's config. They are empty for a model that gives no confidence."""
+        return (self.generation_task == "definition" and getattr(self.model.config, "confidence_weights", None)) or {}
 
     def decoding_settings(self) -> Settings:
         """How this pipeline decodes, where that differs from plain greedy search."""
         settings = settings_in_effect(self.model, self._with_defaults(self.settings))
         if self.is_text_to_text:
             settings["prompt"] = repr(self.processor.prompt)
+        elif self.engine != "torch":
+            settings["engine"] = self.engine
         ignored = ("_", "output_", "transformers_version", "use_cache")
         return {k: v for k, v in settings.items() if not k.startswith(ignored) and not k.endswith("_token_id")}
 
@@ -196,7 +229,7 @@ class SemanticsGenerationPipeline(Pipeline):
         beams = max(defaults.get("num_beams", 1), wanted + wanted // 2)
         return defaults | ({"num_beams": beams} if beams > 1 else {}) | settings
 
-    def postprocess(self, outputs: list[list[Candidate]]) -> list[Candidates]:
+    def postprocess(self, outputs: Pools) -> list[Candidates]:
         return [[found.as_result() for found in row] for row in outputs]
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
@@ -210,7 +243,7 @@ class DefinitionGenerationPipeline(SemanticsGenerationPipeline):
     Example:
         >>> define = pipeline("definition-generation", model=semgen_hf.checkpoint("small"))
         >>> list(define({"word": "mouse", "context": "Two mice ate the cheese."})[0])
-        ['generated_text', 'score']
+        ['generated_text', 'score', 'confidence']
     """
 
     generation_task = "definition"
@@ -245,6 +278,16 @@ def _flattened(arguments: Settings) -> Settings:
     """Pipelines take settings both by themselves and in `generate_kwargs`."""
     own = {name: value for name, value in arguments.items() if name != "generate_kwargs"}
     return (arguments.get("generate_kwargs") or {}) | own
+
+
+def _on_engine(model: PreTrainedModel, processor: ProcessorMixin, device: Device) -> PreTrainedModel:
+    if torch.device("cpu" if device in (None, -1) else device).type != "cpu" or model.dtype != torch.float32:
+        raise ValueError("The engine 'onnx' takes a model in float32 on a CPU. Leave out the engine.")
+    try:
+        from semgen_hf.fast.engine import on_engine
+    except ImportError as error:
+        raise ImportError(f"The engine 'onnx' needs the package semgen-hf ({error}).") from error
+    return on_engine(model, processor)
 
 
 def _loaded(auto: type[AutoProcessor], given: ProcessorMixin | str | None, model: PreTrainedModel) -> ProcessorMixin:

@@ -25,8 +25,7 @@ from .elmo import contextual_encoder_for
 from .inflections import Inflections
 from .modeling_senses import CarriedEncoder
 from .portable import Settings, check_files, hub_arguments
-from .queries import Query, Vector, checked_vector, locate
-from .targets import find_target
+from .queries import Query, Vector, checked_vector, find_target, locate
 from .word_table import WORD_TABLE_NAME, WordTable
 
 HEADWORD_TOKEN = "<headword>"
@@ -160,9 +159,13 @@ class SemGenProcessor(ProcessorMixin):
         """The vector of each of `queries`: the given one, or its word's."""
         return torch.stack([self.word_table.vector(q.word) if q.vector is None else q.vector for q in queries])
 
-    def encode_headwords(self, queries: Sequence[Query]) -> dict[str, Tensor]:
-        """For the constraints of `generate()`: the forms of each of `queries`, and the tokens that end a word."""
-        forms = [self._spellings(query.word) if query.word else [] for query in queries]
+    def encode_headwords(self, queries: Sequence[Query], with_lemmas: bool = False) -> dict[str, Tensor]:
+        """For the constraints of `generate()`: the forms of each of `queries`, and the tokens that end a word.
+
+        `with_lemmas` adds those of an inflected word's lemma, which a definition must avoid too.
+        """
+        words = ([query.word, self.inflections.headword(query.word)][: 1 + with_lemmas] for query in queries)
+        forms = [[form for word in dict.fromkeys(own) if word for form in self._spellings(word)] for own in words]
         width = max(1, *map(len, forms))
         ids = self.tokenize([form for row in forms for form in row + [""] * (width - len(row))])
         unknown = self.tokenizer.unk_token_id

@@ -1,72 +1,56 @@
-"""Default decoding: from a batch of queries to each one's candidate texts, best first.
+"""From a batch of queries to each one's candidate texts, best first, and how far to trust them.
 
-The likeliest text is often generic, or one odd idea. A better one shares words and meaning with the model's
-other guesses, and is near the target word in the contextual encoder's space.
+The likeliest text is often generic, or one odd idea. A better definition shares words and meaning with the model's
+other guesses, and is near the target word in the contextual encoder's space. A better usage has the target's sense.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, NotRequired, TypedDict
 
 import torch
 from torch import Tensor
-from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin
+from torch.nn import functional as F
+from transformers import PreTrainedModel, ProcessorMixin
+from transformers.utils import ModelOutput
 
+from .decoding import GUESS_LENGTHS, GuessLogitsProcessor, Rules, decode
 from .generation import LikelihoodRecorder, settings_in_effect
-from .queries import Query
+from .inflections import tokens_of
+from .portable import Settings
+from .queries import Query, find_target
 from .word_table import MIN_KNOWN_WORDS, WordTable
 
-NUM_GUESSES = 8
-GUESS_LENGTH = 20
-GUESS_TEMPERATURE = 0.7
-GUESS_CHOICES = 10
 # Rounded from a regression of ROUGE-L and Meaning on these measures, on validation rows.
-WEIGHTS = {"shared words": 0.3, "shared meaning": 0.15, "target": 0.25, "context": 0.1, "likelihood": 0.2}
+WEIGHTS = {"shared words": 0.3, "shared meaning": 0.15, "target": 0.25, "likelihood": 0.2, "same sense": 0.4}
 FAULT_FACTOR = 0.8
-GUESSING = {
-    "num_beams": 1,
-    "do_sample": False,
-    "num_return_sequences": 1,
-    "max_new_tokens": GUESS_LENGTH,
-    "early_stopping": False,
-    "length_penalty": 1.0,
-}
+LOW_CONFIDENCE = 0.5
+MIN_SENTENCE_WORDS = 6
+FUNCTION_WORDS = 300  # The first of a word table
+GUESSING = {"num_beams": 1, "do_sample": False, "num_return_sequences": 1, "early_stopping": False, "length_penalty": 1}
 _MAY_REPEAT = {"from", "into", "more", "someone", "something", "than", "that", "their", "which", "with"}
 
-
-class GuessLogitsProcessor(LogitsProcessor):
-    """Turns greedy search into sampling, for `NUM_GUESSES` copies of each row.
-
-    The noise is fixed and the same for every row, so a result depends on neither a seed nor the batch.
-    """
-
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        uniform = torch.rand(NUM_GUESSES, GUESS_CHOICES, generator=torch.Generator().manual_seed(input_ids.shape[1]))
-        gumbel = -(-uniform.log()).log().to(scores.device).repeat(len(scores) // NUM_GUESSES, 1)
-        best, tokens = scores.topk(GUESS_CHOICES)
-        return scores.scatter(1, tokens.gather(1, (best / GUESS_TEMPERATURE + gumbel).argmax(1, keepdim=True)), 1e4)
+Measures = Mapping[str, float]
 
 
-def consensus_scores(
-    texts: Sequence[str], likelihoods: Sequence[float], embeds: Tensor | None, anchors: dict[str, Tensor]
-) -> list[float]:
-    """A score from 0 to 1 for each of a row's texts, of which the last `NUM_GUESSES` are the guesses.
-
-    `embeds` are the texts' sentence embeddings, and `anchors` those of the "target" and the "context". A measure
-    that the row lacks is left out of the weighted mean.
-    """
-    others = 1 - torch.eye(len(texts))[:, -NUM_GUESSES:]  # No guess votes for itself.
-    others /= others.sum(1, keepdim=True)
+def agreement(texts: Sequence[str], embeds: Tensor | None, voters: int) -> dict[str, Tensor]:
+    """What each of a row's texts shares with the last `voters` of them. `embeds` are their sentence embeddings."""
+    others = F.normalize(1 - torch.eye(len(texts))[:, -voters:], p=1)  # No text votes for itself.
     bags = [Counter(re.findall(r"\w+", text.lower())) for text in texts]
-    overlaps = [[2 * (a & b).total() / max(1, a.total() + b.total()) for b in bags[-NUM_GUESSES:]] for a in bags]
-    measures = {"likelihood": torch.tensor(likelihoods), "shared words": (torch.tensor(overlaps) * others).sum(1)}
-    if embeds is not None:
-        measures["shared meaning"] = (embeds @ embeds[-NUM_GUESSES:].T * others).sum(1)
-        measures |= {name: torch.cosine_similarity(embeds, anchor[None]) for name, anchor in anchors.items()}
-    total = torch.stack([WEIGHTS[name] * values for name, values in measures.items()]).sum(0)
-    return (total / sum(WEIGHTS[name] for name in measures)).clamp(0, 1).tolist()
+    overlaps = [[2 * (a & b).total() / max(1, a.total() + b.total()) for b in bags[-voters:]] for a in bags]
+    shared = {"shared words": (torch.tensor(overlaps) * others).sum(1)}
+    return shared if embeds is None else shared | {"shared meaning": (embeds @ embeds[-voters:].T * others).sum(1)}
+
+
+def weighted_mean(measures: Measures) -> float:
+    """From 0 to 1. A measure that a text lacks is left out."""
+    total = sum(WEIGHTS[name] * value for name, value in measures.items())
+    return min(1.0, max(0.0, total / sum(WEIGHTS[name] for name in measures)))
 
 
 def count_faults(text: str, context: str, table: WordTable | None) -> int:
@@ -80,10 +64,11 @@ def count_faults(text: str, context: str, table: WordTable | None) -> int:
 
 
 class GeneratedText(TypedDict):
-    """One of a pipeline's answers."""
+    """One of a pipeline's answers. A definition has a `confidence` if its model was calibrated."""
 
     generated_text: str
     score: float
+    confidence: NotRequired[float]
 
 
 @dataclass(frozen=True)
@@ -91,9 +76,19 @@ class Candidate:
     text: str
     score: float
     is_whole: bool = True  # It ended by itself, and was not cut off.
+    measures: Measures = field(default_factory=dict)  # What consensus made its score of
+    confidence: float | None = None
+
+    @classmethod
+    def of_result(cls, result: GeneratedText) -> "Candidate":
+        return cls(result["generated_text"], result["score"], confidence=result.get("confidence"))
 
     def as_result(self) -> GeneratedText:
-        return {"generated_text": self.text, "score": self.score}
+        result = GeneratedText(generated_text=self.text, score=self.score)
+        return result if self.confidence is None else result | {"confidence": self.confidence}
+
+
+Pools = list[list[Candidate]]
 
 
 class Search:
@@ -103,11 +98,19 @@ class Search:
         self, model: PreTrainedModel, processor: ProcessorMixin, queries: Sequence[Query], **fixed: str
     ) -> None:
         self.model, self.processor, self.queries, self.fixed = model, processor, queries, fixed
-        inputs = processor.encode(queries, device=model.device) | processor.encode_headwords(queries)
+        self.task = fixed.get("task", "definition")
+        headwords = processor.encode_headwords(queries, with_lemmas=self.task == "definition")
+        inputs = processor.encode(queries, device=model.device) | headwords
         self.inputs = {name: tensor.to(model.device) for name, tensor in inputs.items()}
-        self.encoded = model.get_encoder()(**self.inputs)
 
-    def generate(self, copies: int = 1, **settings: Any) -> list[list[Candidate]]:
+    def encode(self) -> ModelOutput:
+        return self.model.get_encoder()(**self.inputs)
+
+    @cached_property
+    def _encoded(self) -> ModelOutput:
+        return self.encode()
+
+    def generate(self, copies: int = 1, **settings: Any) -> Pools:
         """Each query's texts with their likelihood. Beams come in the search's own order, best first."""
         chosen = settings_in_effect(self.model, settings)
         eos = self.model.config.eos_token_id
@@ -116,47 +119,118 @@ class Search:
         with recorder.watch(self.model):
             sequences = self.model.generate(
                 **_repeat(self.inputs, copies),
-                encoder_outputs=_repeat(self.encoded, copies),
+                encoder_outputs=_repeat(self._encoded, copies),
                 **settings | self.fixed | {"return_dict_in_generate": False},
             )
-        texts = [text.strip() for text in self.processor.batch_decode(sequences, skip_special_tokens=True)]
         scores = recorder.scores(
             sequences, chosen.get("length_penalty", 1.0) if chosen.get("num_beams", 1) > 1 else 1.0
         )
-        found = list(map(Candidate, texts, scores, sequences[:, 1:].eq(eos).any(1).tolist()))
+        found = list(map(Candidate, self.texts(sequences), scores, sequences[:, 1:].eq(eos).any(1).tolist()))
         size = len(found) // len(self.queries)
         return [found[start : start + size] for start in range(0, len(found), size)]
 
-    def by_consensus(self, **settings: Any) -> list[list[Candidate]]:
-        """Each query's beams and guesses, best first by their agreement."""
-        guessing = settings | GUESSING
-        guessing["max_new_tokens"] = min(GUESS_LENGTH, settings.get("max_new_tokens", GUESS_LENGTH))
-        guessing["logits_processor"] = [*settings.get("logits_processor", ()), GuessLogitsProcessor()]
-        pools = list(map(list.__add__, self.generate(**settings), self.generate(NUM_GUESSES, **guessing)))
+    def with_guesses(self, guesses: int, **settings: Any) -> Pools:
+        """What `generate` gives, and then so many guesses."""
+        pools = self.generate(**settings)
+        if not guesses:
+            return pools
+        limit = settings_in_effect(self.model, settings).get("max_new_tokens") or math.inf
+        guessing = settings | GUESSING | {"max_new_tokens": min(limit, GUESS_LENGTHS[self.task])}
+        guessing["logits_processor"] = [*settings.get("logits_processor", ()), GuessLogitsProcessor(guesses)]
+        return list(map(list.__add__, pools, self.generate(guesses, **guessing)))
+
+    def texts(self, sequences: Tensor | Sequence[Sequence[int]]) -> list[str]:
+        return [text.strip() for text in self.processor.batch_decode(sequences, skip_special_tokens=True)]
+
+    def by_consensus(self, pools: Pools, voters: int, constrain: bool = True) -> Pools:
+        """The same texts with new scores, best first."""
+        measured = self._of_definitions(pools, voters) if self.task == "definition" else self._of_usages(pools)
         scored = []
-        for query, pool, (embeds, anchors) in zip(self.queries, pools, self._embed(pools), strict=True):
-            scores = consensus_scores([c.text for c in pool], [c.score for c in pool], embeds, anchors)
-            factors = [self._factor(query, candidate.text, settings.get("constrain", True)) for candidate in pool]
-            scored.append(by_score(replace(c, score=s * f) for c, s, f in zip(pool, scores, factors, strict=True)))
+        for query, pool, columns in zip(self.queries, pools, measured, strict=True):
+            values, found = {name: column.tolist() for name, column in columns.items()}, []
+            for i, candidate in enumerate(pool):
+                measures = {"likelihood": candidate.score} | {name: column[i] for name, column in values.items()}
+                score = weighted_mean(measures) * self._factor(query, candidate.text, constrain)
+                found.append(replace(candidate, score=score, measures=measures))
+            scored.append(by_score(found))
         return scored
+
+    def _of_definitions(self, pools: Pools, voters: int) -> list[dict[str, Tensor]]:
+        texts, encoder = [[candidate.text for candidate in pool] for pool in pools], self.processor.contextual_encoder
+        if encoder is None:
+            return [agreement(own, None, voters) for own in texts]
+        embeds = encoder.sentences(list(chain(*texts)), self.model.device).split(list(map(len, pools)))
+        return [
+            agreement(texts[row], embeds[row], voters)
+            | ({"target": embeds[row] @ self._targets[row]} if query.word else {})
+            for row, query in enumerate(self.queries)
+        ]
+
+    def _of_usages(self, pools: Pools) -> list[dict[str, Tensor]]:
+        if (encoder := self.processor.contextual_encoder) is None:
+            return [{} for _ in pools]
+        uses = [(query.word, found.text) for query, pool in zip(self.queries, pools, strict=True) for found in pool]
+        spans = [(word and find_target(word, text, self.processor.inflections)) or (0, 0) for word, text in uses]
+        embeds = F.normalize(encoder([text for _, text in uses], spans, self.model.device)[:, -1])
+        return [
+            {"same sense": own @ self._targets[row]} if self.queries[row].has_context else {}
+            for row, own in enumerate(embeds.split(list(map(len, pools))))
+        ]
+
+    @cached_property
+    def _targets(self) -> Tensor:
+        """The top layer of each target, at length 1. Most models have had it as an input."""
+        if (layers := self.inputs.get("contextual_embeds")) is None:
+            contexts, spans = [query.context for query in self.queries], [query.span for query in self.queries]
+            layers = self.processor.contextual_encoder(contexts, spans, self.model.device)
+        return F.normalize(layers[:, -1].cpu())
 
     def _factor(self, query: Query, text: str, constrain: bool) -> float:
         """What is left of a text's score after its faults."""
+        faults = count_faults(text, query.context, self.processor.word_table)
+        if self.task == "usage":
+            return FAULT_FACTOR ** (faults + 2 * (len(text.split()) < MIN_SENTENCE_WORDS))
         # The ban works on tokens, and so misses such spellings as "anti-Semitism", and unlisted plurals.
-        if constrain and query.word and self.processor.inflections.find(query.word, text):
-            return 0.0
-        return FAULT_FACTOR ** count_faults(text, query.context, self.processor.word_table)
+        is_circular = constrain and query.word and self.processor.inflections.restates(query.word, text)
+        return 0.0 if is_circular else FAULT_FACTOR**faults
 
-    def _embed(self, pools: list[list[Candidate]]) -> list[tuple[Tensor | None, dict[str, Tensor]]]:
-        encoder, device = self.processor.contextual_encoder, self.model.device
-        if encoder is None:
-            return [(None, {})] * len(pools)
-        embeds = encoder.sentences([c.text for pool in pools for c in pool], device).unflatten(0, (len(pools), -1))
-        targets, contexts = encoder.embed([q.context for q in self.queries], [q.span for q in self.queries], device)
-        return [
-            (embeds[row], {"target": targets[row, -1], "context": contexts[row]} if query.word else {})
-            for row, query in enumerate(self.queries)
-        ]
+
+def search_plainly(searches: Sequence[Search], guesses: int, settings: Settings) -> list[Pools]:
+    """What `with_guesses` gives for each search, where `is_plain` holds for the settings in effect."""
+    model, task = searches[0].model, searches[0].task
+    batches = ((search.encode(), Rules(model, task, search.inputs, settings)) for search in searches)
+    rows, results, eos = iter(decode(model, task, batches, guesses)), [], model.config.eos_token_id
+    for search in searches:
+        own = [next(rows).results() for _ in search.queries]
+        texts = iter(search.texts([ids for row in own for ids, _ in row]))
+        results.append([[Candidate(next(texts), score, ids[-1] == eos) for ids, score in row] for row in own])
+    return results
+
+
+def clues(query: Query, found: Candidate, processor: ProcessorMixin) -> dict[str, float]:
+    """What tells whether a definition is right. A word table lists its words by frequency."""
+    table, inflections = processor.word_table, processor.inflections
+    words = query.word.replace("-", " ").split() if table.find(query.word) is None else [query.word]
+    rows, size = [table.find(word) for word in words], len(table.words)
+    rarity = math.log1p(max(size if row is None else row for row in rows)) / math.log1p(size)
+    around = tokens_of(f"{query.context[: query.span[0]]} {query.context[query.span[1] :]}")
+    bareness = 0.5 ** sum(table.index.get(token, size) >= FUNCTION_WORDS for token in around)
+    return {
+        "likelihood": found.score,
+        **found.measures,
+        "bias": 1.0,
+        "length": math.log1p(len(found.text.split())),
+        "rarity": rarity,
+        "unknown": float(any(row is None and not inflections.knows(w) for w, row in zip(words, rows, strict=True))),
+        "bare context": bareness,
+        "bare context, rare word": bareness * rarity,  # A rare word has few senses to choose from.
+        "circular": float(inflections.restates(query.word, found.text)),
+    }
+
+
+def with_confidence(query: Query, found: Candidate, processor: ProcessorMixin, weights: Measures) -> Candidate:
+    logit = sum(weights.get(name, 0) * value for name, value in clues(query, found, processor).items())
+    return replace(found, confidence=1 / (1 + math.exp(-logit)))
 
 
 def best_distinct(candidates: Sequence[Candidate], count: int) -> list[Candidate]:

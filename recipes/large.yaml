@@ -27,14 +27,17 @@ lora_alpha: 16
 lora_modules: [v_proj, o_proj, up_proj, down_proj]
 context_dropout: 0.01
 spelling_dropout: 0.02
+search_defaults: # Greedy, since each further text costs a second.
+  definition: {}
+  usage: {min_new_tokens: 6, encoder_no_repeat_ngram_size: 3}
 
 per_device_train_batch_size: 12
 per_device_eval_batch_size: 12
 learning_rate: 0.0006
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 140, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 110, decay_type: linear}
 warmup_steps: 8
-max_steps: 280
+max_steps: 220
 eval_strategy: steps
 eval_steps: 40
 save_strategy: steps

@@ -8,6 +8,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .explaining.areas import AreaIndex
 from .explaining.explainer import Explainer, explain
+from .glossing.interface import DefaultModel, GlossingPipeline, gloss
 from .hub.bundled import checkpoint
 from .lookup.sense_lookup import SenseLookup
 from .modeling.configuration_baseline import BaselineConfig
@@ -57,6 +58,7 @@ __all__ = [
     "SenseLookup",
     "checkpoint",
     "explain",
+    "gloss",
     "group_senses",
     "metric",
     "rank_change",
@@ -85,3 +87,4 @@ for _config, _model, _processor in (
     AutoProcessor.register(_config, _processor)
 PIPELINE_REGISTRY.register_pipeline("definition-generation", DefinitionGenerationPipeline, AutoModelForSeq2SeqLM)
 PIPELINE_REGISTRY.register_pipeline("usage-generation", UsageGenerationPipeline, AutoModelForSeq2SeqLM)
+PIPELINE_REGISTRY.register_pipeline("glossing", GlossingPipeline, AutoModelForSeq2SeqLM, {"model": DefaultModel()})

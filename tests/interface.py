@@ -8,6 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 from semgen_hf.cli import main
+from semgen_hf.glossing.interface import GlossingPipeline
 from semgen_hf.modeling import pipelines
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
@@ -15,6 +16,7 @@ PACKAGES = ("semgen_hf", "semgen_hf.data", "semgen_hf.training", "semgen_hf.eval
 PIPELINES = {
     'pipeline("definition-generation")': pipelines.DefinitionGenerationPipeline,
     'pipeline("usage-generation")': pipelines.UsageGenerationPipeline,
+    'pipeline("glossing")': GlossingPipeline,
 }
 
 

@@ -5,6 +5,7 @@ A line of an example may end in `# Gives` and a pattern of its value, in which `
 
 import ast
 import doctest
+import os
 import re
 import shlex
 from pathlib import Path
@@ -39,6 +40,8 @@ def test_python_examples_give_what_they_say(page, tmp_path, monkeypatch):
 def test_the_readmes_commands_print_what_it_shows_in_some_words(semgen):
     examples = re.findall(r"^\$ semgen (.*)\n([^$\n].*)", "".join(blocks(PAGES[0], "console")), re.MULTILINE)
     runs = [semgen(*shlex.split(command)) for command, _ in examples]
+    if "apt install wordnet-base" in runs[-1][2] and not os.environ.get("CI"):
+        pytest.skip("WordNet is not installed, and cannot be fetched.")
     assert len(runs) > 1 and all((status, error) == (0, "") for status, _, error in runs)
     assert nearest_senses([output for _, output, _ in runs], [shown for _, shown in examples]) == list(range(len(runs)))
 

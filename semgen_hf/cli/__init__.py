@@ -11,7 +11,22 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from . import demo, disentangle, evaluate, explain, generate, push, ratings, reproduce, senses, train
+from . import (
+    demo,
+    disentangle,
+    evaluate,
+    explain,
+    export,
+    generate,
+    gloss,
+    push,
+    ratings,
+    reproduce,
+    senses,
+    serve,
+    train,
+)
+from .waiting import waiting
 
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -19,7 +34,8 @@ UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, explain, senses, demo, train, evaluate, reproduce, ratings, disentangle, push):
+    for_readers = generate, gloss, explain, senses, demo, serve
+    for module in (*for_readers, train, evaluate, reproduce, ratings, disentangle, push, export):
         module.add_commands(commands)
     args, unknown = parser.parse_known_args(argv)
     if getattr(args, "takes_overrides", False):
@@ -31,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            _quieten_libraries()
+            with waiting("Starting"):
+                _quieten_libraries()
             return args.run(args)
     except BrokenPipeError:  # As in `semgen ... | head`. Python must not flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

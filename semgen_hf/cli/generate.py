@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from .options import (
@@ -16,6 +17,7 @@ from .options import (
     generator_from,
     positive,
 )
+from .waiting import waiting
 
 # Options that a resumed run may change. Each input row is compared by itself.
 _FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "wordnet")
@@ -55,10 +57,11 @@ def run(args: argparse.Namespace) -> int:
     if args.definition is not None and not (args.word and args.definition.strip() and args.context is None):
         raise ValueError("--definition gives the sense of one WORD. Give it some text, and leave out CONTEXT.")
 
-    from semgen_hf.data.files import check_outputs
-    from semgen_hf.data.tables.writing import check_output
-    from semgen_hf.inference.rows import gloss_rows
-    from semgen_hf.lookup.parts_of_speech import KNOWN_TAGS, universal_tag
+    with waiting("Starting"):
+        from semgen_hf.data.files import check_outputs
+        from semgen_hf.data.tables.writing import check_output
+        from semgen_hf.inference.rows import gloss_rows
+        from semgen_hf.lookup.parts_of_speech import KNOWN_TAGS, universal_tag
 
     if args.pos and not universal_tag(args.pos):
         raise ValueError(f"The part of speech {args.pos!r} is not known. {KNOWN_TAGS}")
@@ -68,9 +71,16 @@ def run(args: argparse.Namespace) -> int:
     with generator_from(args, args.top) as generator:
         if generator is None:
             return 0
-        lookup = finder_from(args).cells if args.dictionary else None
+        with waiting("Loading"):
+            lookup = finder_from(args).cells if args.dictionary else None
         gloss = partial(gloss_rows, generator, lookup=lookup, is_saved=bool(args.output))
         return _run_word(args, gloss) if args.input is None else _run_file(args, gloss)
+
+
+def _is_doubtful(cells: Mapping) -> bool:
+    from semgen_hf.modeling.search import LOW_CONFIDENCE
+
+    return cells.get("confidence") is not None and cells["confidence"] < LOW_CONFIDENCE
 
 
 def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
@@ -80,13 +90,16 @@ def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
 
     names = ("word", "context", "span", "pos", "definition")
     cells = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-    [(_, added)] = gloss([Row("The command line", cells)])
+    with waiting("Writing"):
+        [(_, added)] = gloss([Row("The command line", cells)])
     if "error" in added:
         raise ValueError(added["error"])
     if args.json or args.output:
         write_table([cells | added], args.output)
     else:
         print(gloss_report(added, args.task))
+    if _is_doubtful(added):
+        warnings.warn(f"This definition may well be wrong: its confidence is {added['confidence']:.2f}.", stacklevel=1)
     return 0
 
 
@@ -98,14 +111,15 @@ def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
     from semgen_hf.data.tables.writing import extend_row, write_table
     from semgen_hf.inference.journal import Journal
 
-    table, failures = read_table(args.input, chosen_columns(args), used=()), 0
+    table, failures, doubts = read_table(args.input, chosen_columns(args), used=()), 0, 0
     settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
     journal = Journal(args.output, settings) if args.output else None
 
     def rows() -> Iterator[Cells]:
-        nonlocal failures
+        nonlocal failures, doubts
         results = journal.run(gloss, table, args.resume) if journal else gloss(table)
         for row, added in tqdm(results, unit="row", disable=None):
+            doubts += _is_doubtful(added)
             if "error" in added:
                 failures += 1
                 tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)
@@ -119,4 +133,7 @@ def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
         raise
     if journal:
         journal.remove()
+    if doubts:
+        message = f"The confidence is low in {doubts} of the rows, which may well be wrong."
+        warnings.warn(message, stacklevel=1)
     return SOME_ROWS_FAILED if failures else 0

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from .waiting import waiting
+
 if TYPE_CHECKING:
     from semgen_hf.inference.sense_encoder import SenseEncoder
     from semgen_hf.lookup.sense_finder import SenseFinder
@@ -60,7 +62,7 @@ def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
 
 
 def add_writer(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default="base", help="base (the default), small for bulk work, a folder or a Hub id")
+    parser.add_argument("--model", default="base", help="base (the default), small, large, a folder or a Hub id")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
 
@@ -68,6 +70,7 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
     add_writer(parser)
     parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
     parser.add_argument("--bf16", action="store_true", help="compute in bfloat16, which is faster on a GPU")
+    parser.add_argument("--engine", choices=["onnx", "torch"], help="(default: onnx, in int8, on a CPU)")
     group = parser.add_argument_group("decoding")
     group.add_argument("--beams", type=positive(int), metavar="N", help="the number of beams; 1 is greedy")
     group.add_argument("--temperature", type=positive(float), metavar="T", help="sample; the paper uses 0.05")
@@ -80,7 +83,7 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
 def encoder_from(args: argparse.Namespace) -> "SenseEncoder":
     from semgen_hf.inference.sense_encoder import SenseEncoder
 
-    return SenseEncoder.load(args.encoder or "senses")
+    return SenseEncoder.load(args.encoder or "senses", getattr(args, "engine", None) or "onnx")
 
 
 def finder_from(args: argparse.Namespace) -> "SenseFinder":
@@ -97,7 +100,8 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
     from semgen_hf.inference.loading import load_generator
     from semgen_hf.inference.processes import own_device, shared
 
-    settings: dict[str, object] = {"device": own_device(args.device), "dtype": "bfloat16" if args.bf16 else "float32"}
+    device, dtype = own_device(args.device), "bfloat16" if args.bf16 else "float32"
+    settings: dict[str, object] = {}
     if args.prompt is not None:
         settings["prompt"] = args.prompt
     if top > 1:
@@ -111,6 +115,7 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
     if args.unconstrained:
         settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
         settings["encoder_no_repeat_ngram_size"] = 0
-    generator = load_generator(args.model, args.task, **settings)
+    with waiting("Loading"):
+        generator = load_generator(args.model, args.task, device, dtype, args.engine, **settings)
     set_seed(args.seed)
     return shared(generator)

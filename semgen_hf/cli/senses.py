@@ -67,7 +67,7 @@ def run_senses(args: argparse.Namespace) -> int:
     encoder = finder.encoder if finder else encoder_from(args)
     senses = find_senses(concordance.lines, Writer(args.model, device=args.device), encoder, finder)
     if args.html:
-        save_page("Senses", senses_html(senses, concordance.failures), args.html)
+        save_page("Senses", senses_html(senses, concordance.failures, concordance.dates), args.html)
     if args.output:
         write_table(labelled_rows(concordance, senses), args.output)
     print(json.dumps(senses, default=str) if args.json else senses_report(senses))
@@ -87,7 +87,7 @@ def run_change(args: argparse.Namespace) -> int:
     _show(left_out)
     failures = concordance.failures + left_out
     if args.html:
-        save_page("Change in use", change_html(changes, failures), args.html)
+        save_page("Change in use", change_html(changes, failures, concordance.dates), args.html)
     print(json.dumps(changes) if args.json else change_report(changes))
     return SOME_ROWS_FAILED if failures else 0
 

@@ -21,6 +21,7 @@ from semgen_hf.modeling.portable import check_files
 
 Name = str | os.PathLike | None
 
+EPUB_CONTAINER = "META-INF/container.xml"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 _OPENERS: dict[bytes, Callable] = {rb"\x1f\x8b": gzip.open, rb"BZh\d(1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
 
@@ -57,7 +58,7 @@ def open_binary(path: str | os.PathLike) -> Iterator[IO[bytes]]:
                 stream = stack.enter_context(opener(stream))
             elif magic.startswith(b"PK\x03\x04"):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
-                if "xl/workbook.xml" in archive.namelist():
+                if {"xl/workbook.xml", EPUB_CONTAINER} & set(archive.namelist()):
                     stream.seek(0)
                 else:
                     stream = stack.enter_context(archive.open(_only_member(archive, path)))

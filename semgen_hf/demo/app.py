@@ -1,9 +1,7 @@
-"""Define, use, explain and senses as a Gradio app."""
+"""Reading, define, use, explain, senses and change as a Gradio app."""
 
-import warnings
-from collections.abc import Callable
-from functools import wraps
-from html import escape
+import os
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,103 +9,152 @@ import gradio as gr
 from fastapi import FastAPI
 from torch.types import Device
 
+from semgen_hf.data.documents.reading import paragraphs_of
+from semgen_hf.data.tables.writing import write_table
 from semgen_hf.data.vectors.one_vector import query_from
 from semgen_hf.explaining.explainer import Explainer
-from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.glossing.cards import write_cards
+from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.glossing.interface import DEFAULT_LEVEL
+from semgen_hf.glossing.vocabulary import LEVELS
 from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.writer import Writer
+from semgen_hf.lookup.dictionary import read_dictionary
+from semgen_hf.lookup.sense_finder import SenseFinder
+from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
 from semgen_hf.modeling.portable import Settings
-from semgen_hf.reports.pages import explanation_html, senses_html, style
-from semgen_hf.senses.concordance import read_concordance
-from semgen_hf.senses.grouping import find_senses
+from semgen_hf.reports import pages
+from semgen_hf.senses.change import find_changes
+from semgen_hf.senses.concordance import Concordance, read_concordance
+from semgen_hf.senses.grouping import find_senses, labelled_rows
 
-MAX_UPLOAD, MAX_LINES, MAX_WORDS = "10mb", 2000, 10
-# One request at a time, since all tabs share one model.
-SHARED: Settings = {"concurrency_id": "model", "concurrency_limit": 1}
+from .answers import Answer, answer, for_visitors
+
+MAX_UPLOAD, MAX_LINES, MAX_WORDS, MAX_TEXT, MAX_WEIGHT = "10mb", 2000, 10, 20_000, 3
+# So that fewer tabs hide in a menu
+PHONE_STYLE = "@media (max-width: 30rem) { .tab-container button { padding: 0 .35rem !important; } }"
+SAMPLE = "Their savings dwindled as the strike went on, and the frugal couple bought no more meat."
 
 
-def build_demo(model: str = "base", dwe: str = "dwe", device: Device = None) -> gr.Blocks:
-    explainer = Explainer(model, dwe, device=device)
+def build_demo(
+    model: str = "base", dwe: str = "dwe", device: Device = None, dictionary: str | os.PathLike = "wordnet"
+) -> gr.Blocks:
+    explainer, encoder = Explainer(model, dwe, device=device), SenseEncoder.load(engine="onnx")
+    writer = explainer.writer
     with gr.Blocks(title="semgen", analytics_enabled=False, delete_cache=(3600, 3600)) as demo:
-        gr.Markdown("# Readable word embeddings\nA model writes all the text here, and is often wrong.")
+        gr.Markdown("# Readable word embeddings\nModels write and choose all the text here, and are often wrong.")
         with gr.Tab("Define"):
-            _text_tab("Definition", explainer.writer.definitions)
-        with gr.Tab("Use", visible=explainer.writer.user is not None):
-            _text_tab("Example", explainer.writer.usages)
+            _text_tab("definition", writer.definer)
+        if writer.user:
+            with gr.Tab("Use"):
+                _text_tab("example", writer.user)
+        with gr.Tab("Read"):
+            _reading_tab(writer, encoder, dictionary)
         with gr.Tab("Explain"):
             _explain_tab(explainer)
         with gr.Tab("Senses"):
-            _senses_tab(explainer)
+            _senses_tab(writer, encoder)
+        with gr.Tab("Change"):
+            _change_tab(writer, encoder)
     return demo
 
 
 def launch(demo: gr.Blocks, **options: Any) -> tuple[FastAPI, str, str]:
     """With the computer's own fonts, so that the page fetches nothing from elsewhere."""
     theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
-    look: Settings = {"theme": theme, "css": style(), "footer_links": [], "ssr_mode": False}
+    look: Settings = {"theme": theme, "css": f"{pages.style()}{PHONE_STYLE}", "footer_links": [], "ssr_mode": False}
     return demo.launch(**look | options, max_file_size=MAX_UPLOAD, share=False)
 
 
-def _showing_errors(function: Callable) -> Callable:
-    """Gradio hides the cause of any error but its own, and takes its messages for HTML."""
-
-    @wraps(function)
-    def run(*args: str | float) -> str:
-        try:
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", UserWarning)
-                result = function(*args)
-        except (ValueError, OSError) as error:
-            raise gr.Error(escape(str(error)), print_exception=False) from None
-        for message in dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, UserWarning)):
-            gr.Warning(escape(message))
-        return result
-
-    return run
-
-
-def _text_tab(label: str, write: Callable) -> None:
+def _text_tab(kind: str, pipeline: SemanticsGenerationPipeline) -> None:
     with gr.Row():
         word = gr.Textbox("glider", label="Word")
         context = gr.Textbox("The glider landed in a field.", label="A sentence that shows the sense", scale=3)
-    button = gr.Button(f"Write the {label.lower()}", variant="primary")
-    output = gr.Textbox(label=label, interactive=False)
+    button = gr.Button(f"Write the {kind}", variant="primary")
 
-    @gr.on([button.click, word.submit, context.submit], inputs=[word, context], outputs=output, **SHARED)
-    @_showing_errors
-    def generate(word: str, context: str) -> str:
-        return write([{"word": word, "context": context}])[0]
+    def write(word: str, context: str) -> Answer:
+        return Answer(pages.generated_html(word, pipeline({"word": word, "context": context})[0]))
+
+    answer([button.click, word.submit, context.submit], [word, context], write)
+
+
+def _reading_tab(writer: Writer, encoder: SenseEncoder, dictionary: str | os.PathLike) -> None:
+    text = gr.Textbox(SAMPLE, label="An English text", lines=4, max_lines=10)
+    level = gr.Radio(list(LEVELS), value=DEFAULT_LEVEL, label="The reader's level")
+    button = gr.Button("Gloss the hard words", variant="primary")
+    glosser = cache(lambda: Glosser(SenseFinder(read_dictionary(dictionary), encoder), lambda: writer.definer))
+
+    def read(text: str, level: str) -> Answer:
+        if not 0 < len(text.strip()) <= MAX_TEXT:
+            raise ValueError(f"Give a text of up to {MAX_TEXT:,} characters. This one has {len(text.strip()):,}.")
+        placed = list(glosser()(paragraphs := paragraphs_of(text), level))
+        html = pages.reader_html(paragraphs, placed)
+        cards = partial(write_cards, [own.gloss for own in placed])
+        return Answer(html, {"text.html": partial(pages.save_page, "Glosses", html), "anki-cards.tsv": cards})
+
+    answer([button.click], [text, level], read)
+
+
+def _slider(area: str) -> gr.Slider:
+    def forgiving(typed: float | None) -> float:
+        """Its box may be empty or out of range while it is typed in."""
+        return 1 if typed is None else min(max(typed, 0), MAX_WEIGHT)
+
+    slider = gr.Slider(0, MAX_WEIGHT, 1, step=0.1, label=area)
+    slider.preprocess = forgiving  # type: ignore[method-assign, assignment]  # Gradio writes files for a subclass.
+    return slider
 
 
 def _explain_tab(explainer: Explainer) -> None:
     areas = list(explainer.layer.areas)
+    query = gr.Textbox("turkey", label="A word, a sum such as king - man + woman, or a vector")
+    button = gr.Button("Explain the vector", variant="primary")
     with gr.Row():
+        result = gr.Column(scale=3)
         with gr.Column():
-            query = gr.Textbox("turkey", label="A word, a sum such as king - man + woman, or a vector")
-            button = gr.Button("Explain the vector", variant="primary")
-            sliders = [gr.Slider(0, 3, 1, step=0.1, label=area) for area in areas]
-        with gr.Column(scale=3):
-            output = gr.HTML()
-    triggers = [button.click, query.submit, *(slider.release for slider in sliders)]
+            gr.Markdown(
+                "A vector has an area for each attribute, and *unseen* for the rest. Each slider weighs one: "
+                f"0 takes it out, 1 leaves it as it is, and up to {MAX_WEIGHT} turns it up."
+            )
+            sliders = list(map(_slider, areas))
 
-    @gr.on(triggers, inputs=[query, *sliders], outputs=output, trigger_mode="always_last", **SHARED)
-    @_showing_errors
-    def explain(query: str, *weights: float) -> str:
-        return str(explanation_html(explainer(query_from(query), weights=dict(zip(areas, weights, strict=True)))))
+    def explain(query: str, *weights: float) -> Answer:
+        found = explainer(query_from(query), weights=dict(zip(areas, weights, strict=True)))
+        return Answer(pages.explanation_html(found))
+
+    with result:
+        answer([button.click, query.submit], [query, *sliders], explain, [own.change for own in sliders])
 
 
-def _senses_tab(explainer: Explainer) -> None:
+def _senses_tab(writer: Writer, encoder: SenseEncoder) -> None:
     upload = gr.File(label="A table with the columns word and context, and perhaps date or cluster", height=140)
-    output = gr.HTML(padding=True)
 
-    @upload.upload(inputs=upload, outputs=output, **SHARED)
-    @_showing_errors
-    def senses(path: str) -> str:
-        folder = f"{Path(path).parent}/"  # Where the upload is kept is no concern of the visitor's.
-        try:
-            concordance = read_concordance(Path(path), bundled_inflections(), {})
-        except ValueError as error:
-            raise ValueError(str(error).replace(folder, "")) from None
-        if len(concordance.lines) > MAX_LINES or len({line.word for line in concordance.lines}) > MAX_WORDS:
-            raise ValueError(f"The demo takes up to {MAX_LINES} lines of {MAX_WORDS} words. Use `semgen senses`.")
-        failures = [failure.replace(folder, "") for failure in concordance.failures]
-        return str(senses_html(find_senses(concordance.lines, explainer.writer, SenseEncoder.load()), failures))
+    def group(path: str) -> Answer:
+        concordance = _concordance(path, encoder)
+        senses = find_senses(concordance.lines, writer, encoder)
+        html = pages.senses_html(senses, list(map(for_visitors, concordance.failures)), concordance.dates)
+        table = partial(write_table, labelled_rows(concordance, senses))
+        return Answer(html, {"senses.html": partial(pages.save_page, "Senses", html), "senses.csv": table})
+
+    answer([upload.upload], [upload], group)
+
+
+def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
+    upload = gr.File(label="A table with the columns word, context, and date or period", height=140)
+
+    def rank(path: str) -> Answer:
+        concordance = _concordance(path, encoder)
+        changes, left_out = find_changes(concordance.lines, None, encoder, writer)
+        html = pages.change_html(changes, list(map(for_visitors, concordance.failures + left_out)), concordance.dates)
+        table = partial(write_table, [{key: own[key] for key in ("word", "change", "low", "high")} for own in changes])
+        return Answer(html, {"change.html": partial(pages.save_page, "Change in use", html), "change.csv": table})
+
+    answer([upload.upload], [upload], rank)
+
+
+def _concordance(path: str, encoder: SenseEncoder) -> Concordance:
+    concordance = read_concordance(Path(path), encoder.processor.inflections, {})
+    lines, words = len(concordance.lines), len({line.word for line in concordance.lines})
+    if lines > MAX_LINES or words > MAX_WORDS:
+        raise ValueError(f"The demo takes {MAX_LINES:,} lines of {MAX_WORDS} words, and this has {lines:,} of {words}.")
+    return concordance

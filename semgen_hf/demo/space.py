@@ -22,12 +22,12 @@ were trained on WordNet (Princeton University), SemCor, Wiktionary and GloVe (Pe
 APP = """\
 from semgen_hf.demo.app import build_demo, launch
 
-launch(build_demo(model={model!r}, dwe={dwe!r}))
+launch(build_demo(model={model!r}, dwe={dwe!r}, dictionary={dictionary!r}))
 """
 
 
-def write_space(folder: Path, model: str, dwe: str) -> None:
-    """It carries the package, and any model that is a local folder."""
+def write_space(folder: Path, model: str, dwe: str, dictionary: str = "wordnet") -> None:
+    """It carries the package, any model that is a local folder, and an own dictionary."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
     models = {"model": model, "dwe": dwe}
@@ -39,10 +39,13 @@ def write_space(folder: Path, model: str, dwe: str) -> None:
         shutil.copytree(
             source, folder / name, ignore=shutil.ignore_patterns("__pycache__", "checkpoint-*", *OUTER_PACKAGES)
         )
+    if dictionary != "wordnet":
+        dictionary = Path(shutil.copy(dictionary, folder)).name
     packages = [line for line in requires("semgen-hf") or () if "extra ==" not in line]
+    packages += [line.split(";")[0] for line in requires("semgen-hf") or () if line.endswith('extra == "demo"')]
     files = {
         "README.md": CARD,
-        "app.py": APP.format(**models | {kind: kind for kind in local}),
+        "app.py": APP.format(**models | {kind: kind for kind in local}, dictionary=dictionary),
         "requirements.txt": "\n".join([*packages, ""]),
     }
     for name, text in files.items():

@@ -116,7 +116,9 @@ def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str,
     gold = {row.checked()["lemma"]: float(row.cells["change_graded"]) for row in read_table(graded)}
     truth = np.array([gold[word.name] for word in words])
     periods = [first_and_last(word.embeds, word.periods, in_order(word.periods)) for word in words]
-    changes = np.array([[change_between(*own, share) for own in periods] for share in CENTRE_SHARES])
+    changes = np.array(
+        [[change_between(earlier, later, share) for earlier, later in periods] for share in CENTRE_SHARES]
+    )
 
     def correlations(rows: np.ndarray) -> np.ndarray:
         return np.array([spearmanr(own[rows], truth[rows]).statistic for own in changes])
@@ -124,7 +126,7 @@ def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str,
     random, count = np.random.default_rng(0), len(words)
     with warnings.catch_warnings(action="ignore"):  # With very few words, some are NaN.
         halves = [np.array_split(random.permutation(count), 2) for _ in range(RESAMPLES)]
-        choices = [correlations(fitted).argmax() for fitted, _ in halves]
+        choices = [int(correlations(fitted).argmax()) for fitted, _ in halves]
         held_out = np.nanmean([correlations(rest)[choice] for choice, (_, rest) in zip(choices, halves, strict=True)])
         draws = [correlations(random.integers(count, size=count)) for _ in range(RESAMPLES)]
         lows, highs = np.nanpercentile(draws, [2.5, 97.5], axis=0)

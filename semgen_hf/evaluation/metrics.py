@@ -139,6 +139,15 @@ class ContainsHeadword(RowMetric):
         return 100 * (self.inflections.find(word, prediction) is not None)
 
 
+class Restates(ContainsHeadword):
+    """The percentage of definitions with their word or its lemma, or with nothing but a derivation of it."""
+
+    key = "restates"
+
+    def _score(self, prediction: str, word: str) -> float:
+        return 100 * self.inflections.restates(word, prediction)
+
+
 class CopiesContext(RowMetric):
     """The percentage of texts that are their context, or that take half of their word triples from it.
 

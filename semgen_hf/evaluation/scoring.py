@@ -16,6 +16,7 @@ from .metrics import (
     CopiesContext,
     DistinctBigrams,
     Loops,
+    Restates,
     RougeL,
     RowMetric,
     SentenceBleu,
@@ -60,7 +61,7 @@ class Scorer:
         if task == "definition":
             for i, model in enumerate(models):
                 self.row_metrics[f"meaning:{PurePath(model).name}" if i else "meaning"] = Meaning(model, inflections)
-            self.row_metrics["circular"] = ContainsHeadword(inflections)
+            self.row_metrics |= {"circular": ContainsHeadword(inflections), "restates": Restates(inflections)}
         else:
             self.row_metrics |= {
                 "contains_headword": ContainsHeadword(inflections),

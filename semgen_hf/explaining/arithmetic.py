@@ -13,7 +13,7 @@ _FACTOR = re.compile(r"(\d*\.?\d+) ?\* ?(.*)")
 
 def evaluate_sum(expression: str, table: WordTable) -> tuple[Tensor, set[int]]:
     """The vector, and the table's rows that went into it."""
-    text = plain_text(expression).replace("\u2212", "-").strip()
+    text = re.sub("[\u2010-\u2015\u2212]", "-", plain_text(expression)).strip()  # Word processors change a hyphen.
     if not text:
         raise ValueError("The word is empty. Give a word, a sum such as 'king - man + woman', or a vector.")
     # A dash inside a word is a hyphen, unless the sum is written without spaces.

@@ -89,13 +89,13 @@ class Explainer:
 
     def __init__(
         self,
-        model: str | os.PathLike = "base",
+        model: str | os.PathLike | Writer = "base",
         dwe: str | os.PathLike = "dwe",
         vectors: str | os.PathLike | WordTable | None = None,
         device: Device = None,
     ) -> None:
         given = vectors if isinstance(vectors, WordTable | None) else read_vectors(vectors)
-        self.writer, self.dwe = Writer(model, device), load_dwe(dwe).float()
+        self.writer, self.dwe = Writer.of(model, device), load_dwe(dwe).float()
         own = self.writer.processor.word_table
         if own.size != self.dwe.config.hidden_size:
             raise ValueError(

@@ -6,7 +6,7 @@ from itertools import islice
 
 from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.modeling.pipelines import Candidates, SemanticsGenerationPipeline
-from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.queries import Query, Request
 from semgen_hf.modeling.search import Candidate, by_score, distinct
 
 BATCH_SECONDS = 12  # So that progress is saved within 30, also when the next rows are slower
@@ -38,10 +38,12 @@ def gloss_rows(
         for row, query, sense in zip(batch, checked, senses, strict=True):
             found = next(results) if isinstance(query, Query) else query
             # Sampling gives its texts in no order, and may repeat them.
-            given = [] if isinstance(found, str) else [Candidate(c["generated_text"], c["score"]) for c in found]
+            given = [] if isinstance(found, str) else [Candidate.of_result(result) for result in found]
             texts = distinct(by_score(given))
             text, score = (texts[0].text, texts[0].score) if texts else (None, None)
             cells: Cells = {f"generated_{generator.generation_task}": text, "score": score}
+            if generator.confidence_weights:
+                cells["confidence"] = texts[0].confidence if texts else None
             if wants_several:
                 cells["candidates"] = [candidate.as_result() for candidate in texts]
             yield row, cells | sense | ({"error": found} if isinstance(found, str) else {})
@@ -69,7 +71,7 @@ def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:
 def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:
     """The row's query, or its error."""
     try:
-        return row.error or generator.preprocess(row.request() | {"definition": row.fields()["definition"]})
+        return row.error or generator.preprocess(row.request() | Request(definition=row.fields()["definition"]))
     except ValueError as error:
         return str(error)
 

@@ -24,13 +24,17 @@ TEXTS_AT_ONCE = 512
 class SenseEncoder:
     """All vectors have length 1."""
 
-    def __init__(self, model: SenseEncoderModel, processor: SenseEncoderProcessor) -> None:
-        self.model, self.processor = model.eval(), processor
+    def __init__(self, model: SenseEncoderModel, processor: SenseEncoderProcessor, engine: str = "torch") -> None:
+        self.model, self.processor, self.engine = model.eval(), processor, engine
+        if engine == "onnx":
+            from semgen_hf.fast.engine import speed_up  # Only then is ONNX Runtime imported.
+
+            speed_up(model.encoder, model._digest())
 
     @classmethod
-    def load(cls, name: str | os.PathLike = "senses") -> "SenseEncoder":
+    def load(cls, name: str | os.PathLike = "senses", engine: str = "torch") -> "SenseEncoder":
         source = resolve_model(name, SenseEncoderConfig)
-        return cls(SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source))
+        return cls(SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source), engine)
 
     @torch.no_grad()
     def uses(self, queries: Sequence[Query]) -> Tensor:
@@ -75,7 +79,7 @@ class SenseEncoder:
 
     @cached_property
     def _cache_file(self) -> Path:
-        return cache_folder() / f"glosses-{self.model._digest()}.sqlite"
+        return cache_folder() / f"glosses-{self.model._digest()}-{self.engine}.sqlite"
 
 
 def _parts(items: Sequence[object]) -> Iterator[slice]:

@@ -13,12 +13,12 @@ from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.inflections import tokens_of
 from semgen_hf.modeling.pipelines import Candidates, UsageGenerationPipeline
 from semgen_hf.modeling.queries import Input
-from semgen_hf.modeling.search import GeneratedText
+from semgen_hf.modeling.search import FUNCTION_WORDS, GeneratedText
 
 from .loading import load_generator
 
 ALL_CANDIDATES = 13  # Five beams and eight guesses
-FREQUENT_WORDS, FUNCTION_WORDS = 20_000, 300  # Word tables start with their most frequent words.
+FREQUENT_WORDS = 20_000  # Word tables start with their most frequent words.
 
 
 class Writer:
@@ -39,7 +39,7 @@ class Writer:
         return [best["generated_text"] for best, *_ in self.definer(list(inputs))]
 
     def candidates(self, inputs: Sequence[Input]) -> list[Candidates]:
-        settings = self.definer.search_defaults | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
+        settings = type(self.definer).search_defaults | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
         return self.definer(list(inputs), **settings)
 
     def closest_definition(self, vector: Tensor) -> str:

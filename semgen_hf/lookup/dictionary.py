@@ -59,6 +59,10 @@ class Dictionary:
         for sense in senses:
             self._senses[_key(sense.word)].append(sense)
 
+    def __contains__(self, key: str) -> bool:
+        """For a headword in lower case, with spaces for hyphens."""
+        return key in self._senses
+
     def senses(self, word: str) -> list[Sense]:
         """The word's own senses, and those of the words that it is a form of: "saw" may be a tool, or "see"."""
         return self._of_form(_key(word)) or self._of_guesses(_key(word))

@@ -10,8 +10,7 @@ from torch.nn import functional as F
 
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.queries import Query
-from semgen_hf.modeling.targets import find_target
+from semgen_hf.modeling.queries import Query, find_target
 
 from .dictionary import Sense
 

@@ -50,7 +50,7 @@ class SenseFinder:
         return locate(row["word"], row["context"], row["span"], processor.inflections, processor.context_window)
 
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[KnownSense | None]:
-        parts = _parts_of_speech(tags)
+        parts = parts_of_speech(tags)
         return [
             self._result(query, senses, cosines, pos) if senses else None
             for query, pos, (senses, cosines) in zip(queries, parts, self.candidates(queries, parts), strict=True)
@@ -109,7 +109,7 @@ def _own_key(column: str) -> str:
     return f"dictionary_{column}" if column in KnownSense.__annotations__ else column
 
 
-def _parts_of_speech(tags: Sequence[object]) -> list[str | None]:
+def parts_of_speech(tags: Sequence[object]) -> list[str | None]:
     """A column named pos may hold anything, so an unknown tag is no error."""
     texts = list(map(label_of, tags))
     parts = {text: universal_tag(text) for text in texts if text}

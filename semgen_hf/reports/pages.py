@@ -1,15 +1,18 @@
-"""Explanations, senses and change as HTML, with no script and nothing to fetch."""
+"""Glossed texts, explanations, senses and change as HTML, with no script and nothing to fetch."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explainer import Explanation
+from semgen_hf.glossing.glosses import Gloss, Placed
+from semgen_hf.modeling.search import LOW_CONFIDENCE, GeneratedText
 from semgen_hf.senses.change import WordChange
 from semgen_hf.senses.grouping import WordSense
 
@@ -21,21 +24,39 @@ from .terminal import (
     edits_text,
     known_text,
     periods_text,
+    short_place,
     size_text,
+    source_text,
 )
+
+
+def generated_html(word: str, found: GeneratedText) -> Markup:
+    return _render("generated", word=word, found=found, is_doubtful=found.get("confidence", 1) < LOW_CONFIDENCE)
 
 
 def explanation_html(result: Explanation) -> Markup:
     return _render("explanation", result=result)
 
 
-def senses_html(senses: Sequence[WordSense], failures: Sequence[str] = ()) -> Markup:
+def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
     words = {word: list(own) for word, own in groupby(senses, lambda sense: sense["word"])}
-    return _render("senses", words=words, failures=failures)
+    return _render("senses", words=words, failures=failures, dates=dates)
 
 
-def change_html(changes: Sequence[WordChange], failures: Sequence[str] = ()) -> Markup:
-    return _render("change", changes=changes, failures=failures)
+def change_html(changes: Sequence[WordChange], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
+    return _render("change", changes=changes, failures=failures, dates=dates)
+
+
+def reader_html(paragraphs: Sequence[Paragraph], placed: Sequence[Placed]) -> Markup:
+    parts: list[list[tuple[str, Gloss | None, int]]] = [[] for _ in paragraphs]
+    ends = [0] * len(paragraphs)
+    for number, (gloss, own, (start, end)) in enumerate(placed):
+        text = paragraphs[own].text
+        parts[own] += [(text[ends[own] : start], None, 0), (text[start:end], gloss, number)]
+        ends[own] = end
+    for paragraph, own_parts, end in zip(paragraphs, parts, ends, strict=True):
+        own_parts.append((paragraph.text[end:].rstrip(), None, 0))
+    return _render("reader", paragraphs=zip(paragraphs, parts, strict=True), count=len(placed))
 
 
 def style() -> Markup:
@@ -55,8 +76,8 @@ def _render(name: str, **values: object) -> Markup:
 def _templates() -> Environment:
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
-    texts = (alignment_text, change_text, count_text, edits_text, known_text, periods_text, size_text)
-    templates.filters |= {function.__name__: function for function in (*texts, by_strength)}
+    texts = (alignment_text, change_text, count_text, edits_text, known_text, periods_text, size_text, source_text)
+    templates.filters |= {function.__name__: function for function in (*texts, by_strength, short_place)}
     templates.filters["shares"] = lambda values, whole: [f"{value / whole:.2%}" for value in values]
     templates.filters["period_total"] = lambda senses, period: sum(sense["periods"][period] for sense in senses)
     return templates

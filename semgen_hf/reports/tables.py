@@ -14,6 +14,7 @@ _TITLES = {
     "rouge_l": "ROUGE-L",
     "rouge_package": "ROUGE-L (`rouge`)",
     "circular": "Circular %",
+    "restates": "Restates %",
     "contains_headword": "Headword %",
     "copies_context": "Copies %",
     "loops": "Loops %",

@@ -7,6 +7,7 @@ from itertools import groupby
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
 from semgen_hf.explaining.explainer import Area, Explanation
+from semgen_hf.glossing.glosses import GENERATED, Gloss, first_of_each_sense
 from semgen_hf.senses.change import WordChange
 from semgen_hf.senses.grouping import TypicalLine, WordSense
 
@@ -24,6 +25,20 @@ def gloss_report(cells: Cells, task: str) -> str:
         if cells["looked_up_fits"] is False:
             lines.append("That is the nearest listed sense, but it may not fit.")
     return "\n".join(lines)
+
+
+def glossary_report(glosses: Sequence[Gloss]) -> str:
+    """Each sense once. Only a generated one names its source."""
+    return _printable(
+        [
+            f"{own['lemma']}: {own['definition']}" + f" ({source_text(own)})" * (own["source"] == GENERATED)
+            for own in first_of_each_sense(glosses)
+        ]
+    )
+
+
+def source_text(gloss: Gloss) -> str:
+    return gloss["source"] + ("" if gloss["confidence"] is None else f", confidence {gloss['confidence']:.2f}")
 
 
 def explanation_report(result: Explanation) -> str:
@@ -59,7 +74,7 @@ def senses_report(senses: Sequence[WordSense]) -> str:
             lines += [f"  by period:  {periods_text(sense)}"] * bool(sense["periods"])
             lines += [f"  known:      {known_text(sense)}"] if "is_new" in sense else []
             lines += [f"  example:    {sense['usage']}"] * bool(sense["usage"])
-            lines += [f"  {'row {row}:'.format(**line):11} {_around(line)}" for line in sense["typical"]]
+            lines += [f"  {short_place(line['place']) + ':':11} {_around(line)}" for line in sense["typical"]]
     return _printable(lines[1:])
 
 
@@ -78,6 +93,11 @@ def change_text(found: WordChange) -> str:
     earlier, later = found["periods"]
     figures = "{change:.3f} ({low:.3f} to {high:.3f})".format(**found)
     return f"{figures} from period {earlier} to {later}, {found['spread']:.3f} within them"
+
+
+def short_place(place: str) -> str:
+    """A row as messages name it, without the folders of its file."""
+    return re.sub(r"^.*[/\\]", "", place)
 
 
 def known_text(sense: WordSense) -> str:

@@ -79,8 +79,8 @@ def find_changes(
     """The ranking, and what it leaves out."""
     found = in_order(line.period for line in lines)
     wanted = _checked(found, periods)
-    undated = [line.row for line in lines if line.period is None]
-    changes, left_out = [], [f"{len(undated)} lines have no period. The first is row {n}." for n in undated[:1]]
+    undated = [line.place for line in lines if line.period is None]
+    changes, left_out = [], [f"{len(undated)} lines have no period. The first is {own}." for own in undated[:1]]
     for own in each_word([line for line in lines if line.period]):
         shown = [period for period in wanted if any(line.period == period for line in own)]
         if len(shown) < 2:

@@ -5,20 +5,21 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from semgen_hf.data.tables.reading import read_table
-from semgen_hf.data.tables.row import Row, column_key, columns_with, label_of
+from semgen_hf.data.tables.row import Row, column_key, columns_with, has_kwic, label_of
 from semgen_hf.lookup.lemmas import listed_lemmas
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate, within_window
 
-from .periods import periods_of
+from .periods import periods_of, years_of
 
-PERIOD_COLUMNS = ("period", "grouping", "date", "year")
+DATE_COLUMNS = ("date", "year")
+PERIOD_COLUMNS = ("period", "grouping", *DATE_COLUMNS)
 CLUSTER_COLUMNS = ("cluster", "cluster_id", "cluster id")
 NO_CLUSTER = "-1"
 WINDOW = 150
@@ -35,6 +36,7 @@ class Line:
     cluster: str | None
     cell: str
     word: str = ""  # The same for all forms and spellings of one lemma
+    place: str = ""  # Its row, as messages name it
 
     def quoted(self) -> Query:
         """For people: with the markup that the model does not get."""
@@ -51,6 +53,7 @@ class Concordance:
     rows: list[Row]
     lines: list[Line]
     errors: dict[int, str]  # Why each row that cannot be used failed
+    dates: dict[str, str] = field(default_factory=dict)  # The years of periods whose names do not give them
 
     @property
     def failures(self) -> list[str]:
@@ -67,27 +70,36 @@ def read_concordance(
     chosen = dict(columns)
     period_column, cluster_column = chosen.pop("period", None), chosen.pop("cluster", None)
     rows = _rows(source, chosen)
+    _check_contexts([row for row in rows if not row.error])
     periods = periods_of(_column(rows, period_column, PERIOD_COLUMNS) or [None] * len(rows))
     ids = _join(rows, clusters, cluster_column) if clusters else _column(rows, cluster_column, CLUSTER_COLUMNS)
 
-    found = Concordance(rows, [], {})
+    found = Concordance(rows, [], {}, years_of(periods, _column(rows, None, DATE_COLUMNS) or []))
     for number, row in enumerate(rows):
         cluster = ids[number] if ids else None
         try:
             if row.error or ids is None or cluster not in (None, NO_CLUSTER):
                 query = _query(row, inflections)
-                found.lines.append(Line(number, query, periods[number], cluster, str(row.fields()["context"])))
+                cell = str(row.fields()["context"])
+                found.lines.append(Line(number, query, periods[number], cluster, cell, place=row.place))
         except ValueError as error:
             found.errors[number] = str(error)
     if not found.lines:
         remedy = "Give rows with a word and a context, and a cluster other than -1 if any."
         raise ValueError(f"No line can be used. {next(iter(found.failures), remedy)}")
+    if ids and not clusters:  # A file of clusters has its own message.
+        warn_of([row.place for row, own in zip(rows, ids, strict=True) if own is None], "no cluster, and are skipped")
     words = _words(found.lines, inflections)
     return replace(found, lines=[replace(line, word=words[fold(line.query.word)]) for line in found.lines])
 
 
 def dwug_tables(folder: str | os.PathLike) -> list[Path]:
     return sorted(Path(folder).rglob("uses.csv")) if Path(folder).is_dir() else []
+
+
+def warn_of(places: Sequence[str], lack: str) -> None:
+    if places:
+        warnings.warn(f"Some lines have {lack}: {len(places)} in all. The first is {places[0]}.", stacklevel=3)
 
 
 def _words(lines: Sequence[Line], inflections: Inflections) -> dict[str, str]:
@@ -116,6 +128,12 @@ def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:
         raise ValueError('A line is no dict. Give each as {"word": ..., "context": ...}.')
     names = columns_with(columns)
     return [own if isinstance(own, Row) else Row(f"Row {i}", dict(own), columns=names) for i, own in enumerate(records)]
+
+
+def _check_contexts(rows: Sequence[Row]) -> None:
+    names = dict.fromkeys(column_key(name) for row in rows for name in row.cells)
+    if rows and names.keys().isdisjoint([*rows[0].columns["context"], "stem"]) and not has_kwic(names):
+        raise ValueError(f"The table has no column named context. It has: {', '.join(islice(names, 20))}.")
 
 
 def _query(row: Row, inflections: Inflections) -> Query:

@@ -20,7 +20,7 @@ from semgen_hf.lookup.dictionary import read_dictionary
 from semgen_hf.lookup.sense_finder import KnownSense, SenseFinder
 
 from .clustering import cluster_uses, is_doubtful
-from .concordance import Concordance, Line, Source, read_concordance
+from .concordance import Concordance, Line, Source, read_concordance, warn_of
 from .labels import label_groups, request_for
 from .periods import in_order
 
@@ -29,6 +29,7 @@ TYPICAL_LINES = 3
 
 class TypicalLine(TypedDict):
     row: int
+    place: str
     context: str
     span: list[int]
 
@@ -102,6 +103,7 @@ def find_senses(
     lines: Sequence[Line], writer: Writer, encoder: SenseEncoder, finder: SenseFinder | None = None
 ) -> list[WordSense]:
     senses, periods = [], in_order(line.period for line in lines)
+    warn_of([line.place for line in lines if periods and line.period is None], "no period, and count in none")
     for own in each_word(lines):
         groups = groups_of(own, encoder.uses([line.query for line in own]))
         for group, sense in zip(groups, describe(groups, groups, periods, writer, encoder), strict=True):
@@ -186,7 +188,12 @@ def _sense(group: Group, definition: str, usage: str | None, periods: Sequence[s
         "periods": by_period(group.lines),
         "doubtful_periods": by_period(line for line in group.lines if line.row in group.doubtful_rows),
         "typical": [
-            {"row": line.row, "context": (quote := line.quoted()).context, "span": list(quote.span)}
+            {
+                "row": line.row,
+                "place": line.place,
+                "context": (quote := line.quoted()).context,
+                "span": list(quote.span),
+            }
             for line in group.typical
         ],
     }

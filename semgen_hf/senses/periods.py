@@ -25,6 +25,15 @@ def periods_of(labels: Sequence[str | None]) -> list[str | None]:
     return [label and names.get(label, label) for label in labels]
 
 
+def years_of(periods: Sequence[str | None], dates: Sequence[str | None]) -> dict[str, str]:
+    """The first and last year of each period that is not named by a year, as DWUG's 1 and 2 are not."""
+    years: dict[str, set[str]] = {}
+    for period, date in zip(periods, dates, strict=False):
+        if period and date and not YEAR.search(period) and (year := YEAR.search(date)):
+            years.setdefault(period, set()).add(year[0])
+    return {period: "-".join(sorted({min(own), max(own)})) for period, own in years.items()}
+
+
 def in_order(periods: Iterable[str | None]) -> list[str]:
     """By year where there is one, and 2 before 10."""
 

@@ -53,7 +53,7 @@ def initial_config(recipe: Recipe) -> GeneratorConfig:
     kind, inherited = recipe.config_class, {}
     if recipe.args.model_name_or_path:
         parent = AutoConfig.from_pretrained(resolve_model(recipe.args.model_name_or_path, GeneratorConfig))
-        kind, inherited = type(parent), parent.to_dict()
+        kind, inherited = type(parent), parent.to_dict() | {"confidence_weights": None}
     if foreign := recipe.config.keys() - {key.name for key in fields(kind)}:
         raise ValueError(f"A model of type {kind.model_type} has no {min(foreign)}. Take it out of the recipe.")
     return kind(**inherited | recipe.config)

@@ -5,12 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import pytest
 from conftest import CRANES, write_jsonl
 from playwright.sync_api import expect, sync_playwright
 
 from semgen_hf.demo.app import build_demo, launch
+from semgen_hf.modeling.search import Search
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -18,7 +21,8 @@ MARKUP = [
     {"word": "sum", "context": "=2+2 is a sum", "year": "<b>then</b>"},
     {"word": "tag", "context": "<script>document.title = 'run'</script> is a <img src=x> tag", "year": '"><i>now'},
 ]
-expect.set_options(timeout=60_000)
+PHONE = {"width": 390, "height": 660}
+expect.set_options(timeout=40_000)
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +44,15 @@ def page(browser):
 
 
 @pytest.fixture(scope="module")
-def address():
-    demo = build_demo("small")
+def glossary(tmp_path_factory):
+    file = tmp_path_factory.mktemp("glossary") / "glossary.csv"
+    file.write_text("word,definition\nheron,a wading bird with long legs")
+    return file
+
+
+@pytest.fixture(scope="module")
+def address(glossary):
+    demo = build_demo("small", dictionary=glossary)
     yield launch(demo, server_name="127.0.0.1", prevent_thread_lock=True)[1]
     demo.close()
 
@@ -68,35 +79,143 @@ def test_senses_show_over_time_and_markup_stays_text(page, semgen, tmp_path):
     assert page.locator("script, img, b, i").count() == 0
 
 
-def test_the_demo_defines_uses_and_shows_errors(page, address):
+def open_tab(page, address, name):
     page.goto(address)
-    page.get_by_role("button", name="Write the definition").click()
-    expect(page.get_by_role("textbox", name="Definition")).to_have_value(re.compile(r"\w+ \w+"))
+    page.get_by_role("tab", name=name).click()
+    return page.get_by_role("tabpanel").locator("visible=true")
+
+
+def upload(page, address, name, file):
+    tab = open_tab(page, address, name)
+    tab.locator("input[type=file]").first.set_input_files(file)
+    return tab
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.locator(f"a[download='{name}']").click()
+    return Path(download.value.path()).read_text(encoding="utf-8")
+
+
+def test_a_gloss_opens_on_hover_keyboard_and_tap_and_markup_stays_text(browser, semgen, glossary, tmp_path):
+    text = "A <img src=x> heron, & an egret."
+    options = "--dictionary", glossary, "--model", "small", "--html", tmp_path / "text.html"
+    assert semgen("gloss", "--text", text, *options)[0] == 0
+    page = browser.new_page(viewport=PHONE, has_touch=True)
+    page.goto((tmp_path / "text.html").as_uri())
+    shown = page.get_by_role("tooltip")
+    assert page.inner_text(".text") == text and page.locator("script, img").count() == shown.count() == 0
+    page.get_by_text("heron", exact=True).first.hover()
+    expect(shown).to_contain_text("a wading bird")
+    page.mouse.move(0, 0)
+    page.locator(".gloss .mark").nth(-2).focus()
+    page.keyboard.press("Tab")
+    expect(shown).to_contain_text("generated, confidence 0.")
+    page.get_by_text("heron", exact=True).first.tap(force=True)
+    expect(shown).to_contain_text("a wading bird")
+    expect(shown).to_be_in_viewport(ratio=1)
+    page.close()
+
+
+def test_the_demo_shows_its_confidence_and_doubts_an_invented_word(page, address):
+    tab = open_tab(page, address, "Define")
+    tab.get_by_role("textbox", name="Word").fill("blorptang")
+    tab.get_by_role("button", name="Write the definition").click()
+    expect(tab).to_contain_text(re.compile(r"Confidence 0\.[0-4]\d: this may well be wrong"), use_inner_text=True)
+    expect(tab.get_by_role("alert")).to_contain_text("is not in its context")
     page.get_by_role("tab", name="Use").click()
     page.get_by_role("button", name="Write the example").click()
-    expect(page.get_by_role("textbox", name="Example")).to_have_value(re.compile("glider"))
-    page.get_by_role("tab", name="Explain").click()
-    page.get_by_role("textbox", name="A word, a sum").fill("<b>qqq</b>")
-    page.get_by_role("button", name="Explain the vector").click()
-    expect(page.get_by_text("There is no vector for '<b>qqq</b>'")).to_be_visible()
+    expect(page.locator(".definition:visible")).to_contain_text("glider")
 
 
-def test_the_demos_slider_edits_its_area(page, address):
-    page.goto(address)
-    page.get_by_role("tab", name="Explain").click()
-    page.get_by_role("button", name="Explain the vector").click()
-    location = page.get_by_role("heading", name="location 0")
-    expect(location).to_contain_text("0.9")
-    page.get_by_role("slider", name="location").click(position={"x": 1, "y": 2})
-    expect(location).to_contain_text("0.00")
+def test_the_last_request_is_answered_and_an_error_replaces_the_old_result(page, address, monkeypatch):
+    running, asked_again, search = threading.Event(), threading.Event(), Search.__init__
+
+    def slow(*args, **kwargs):
+        running.set()
+        asked_again.wait(30)
+        search(*args, **kwargs)
+
+    monkeypatch.setattr(Search, "__init__", slow)
+    tab = open_tab(page, address, "Define")
+    word, button = tab.get_by_role("textbox", name="Word"), tab.get_by_role("button", name="Write the definition")
+    button.click()
+    while not running.is_set():
+        page.wait_for_timeout(20)
+    word.fill("field")
+    button.click()
+    asked_again.set()
+    expect(tab.get_by_role("heading")).to_have_text("field")
+    word.fill("")
+    button.click()
+    expect(tab.get_by_role("alert")).to_contain_text("The word is empty")
+    expect(tab.locator(".definition")).to_have_count(0)
 
 
-def test_the_demo_groups_an_upload(page, address, tmp_path):
-    page.goto(address)
-    page.get_by_role("tab", name="Senses").click()
-    page.locator("input[type=file]").set_input_files(write_jsonl(tmp_path / "lines.jsonl", CRANES + MARKUP))
-    expect(page.get_by_role("heading", name="crane 2 senses")).to_be_visible()
-    assert MARKUP[1]["context"] in page.inner_text(".semgen") and page.locator(".semgen img").count() == 0
+def test_the_demo_glosses_a_pasted_text(page, address):
+    tab = open_tab(page, address, "Read")
+    tab.get_by_role("textbox").fill("Two herons flew by.")
+    tab.get_by_role("button", name="Gloss the hard words").click()
+    tab.locator(".gloss .mark").hover()
+    expect(tab.get_by_role("tooltip")).to_contain_text("a wading bird")
+    assert "heron\ta wading bird" in downloaded(page, "anki-cards.tsv")
+
+
+def test_the_demos_sliders_follow_the_keyboard_and_forgive_any_value(page, address):
+    tab = open_tab(page, address, "Explain")
+    expect(tab).to_contain_text("0 takes it out")
+    tab.get_by_role("slider", name="location").press("Home")
+    expect(tab.get_by_role("heading", name="location 0")).to_contain_text("0.00")
+    for typed, title in (("", "turkey"), ("99", "turkey, location x 3")):
+        tab.get_by_role("spinbutton", name="location").fill(typed)
+        expect(tab.get_by_role("heading", level=1)).to_have_text(title)
+
+
+def test_on_a_phone_the_result_comes_into_view(page, address):
+    page.set_viewport_size(PHONE)
+    tab = open_tab(page, address, "Explain")
+    tab.get_by_role("textbox").fill("king \u2013 man + woman")
+    tab.get_by_role("button", name="Explain the vector").click()
+    expect(tab.get_by_role("heading", level=1)).to_be_in_viewport()
+    tab.get_by_role("textbox").fill("<b>qqq</b>")
+    tab.get_by_role("button", name="Explain the vector").click()
+    expect(tab.get_by_text("There is no vector for '<b>qqq</b>'")).to_be_in_viewport()
+
+
+def test_the_demo_groups_an_upload_says_what_it_leaves_out_and_gives_the_result(page, address, tmp_path):
+    rows = [row | {"cluster": i // 3, "grouping": 1 + (row["year"] > 1900)} for i, row in enumerate(CRANES)]
+    rows += [MARKUP[1] | {"cluster": 0, "year": None}, CRANES[0], {"word": "crane", "context": "No.", "cluster": 0}]
+    tab = upload(page, address, "Senses", write_jsonl(tmp_path / "lines.jsonl", rows))
+    expect(tab.get_by_role("heading", name="crane 2 senses")).to_be_visible()
+    text = tab.text_content()
+    assert "no cluster, and are skipped: 1 in all. The first is lines.jsonl, line 8." in text
+    assert "no period, and count in none: 1 in all. The first is lines.jsonl, line 7." in text
+    assert "Period 1 (1850)" in text and "lines.jsonl, line 9: There is no context" in text and "gradio" not in text
+    expect(tab.get_by_role("listitem").filter(has_text="waded")).to_contain_text("lines.jsonl, line 1")
+    assert MARKUP[1]["context"] in text and page.locator(".semgen img").count() == 0
+    assert len(downloaded(page, "senses.csv").splitlines()) == 1 + len(rows)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("word,notes\nbank,steep", "The table has no column named context. It has: word, notes."),
+        ("x,y\n1,2", "lines.csv has no header with a column named word."),
+    ],
+)
+def test_the_demos_messages_name_the_column_and_no_option_or_folder(page, address, tmp_path, table, message):
+    (tmp_path / "lines.csv").write_text(table)
+    tab = upload(page, address, "Senses", tmp_path / "lines.csv")
+    expect(tab.get_by_role("alert").first).to_have_text(message)
+    assert "--" not in tab.inner_text()
+
+
+def test_the_demo_ranks_change_and_counts_a_word_once_in_any_case(page, address, tmp_path, monkeypatch):
+    monkeypatch.setattr("semgen_hf.demo.app.MAX_WORDS", 1)
+    rows = CRANES + [row | {"word": "Crane"} for row in CRANES]
+    tab = upload(page, address, "Change", write_jsonl(tmp_path / "lines.jsonl", rows))
+    expect(tab.get_by_role("heading", name="Change in use 1 word")).to_be_visible()
+    assert downloaded(page, "change.csv").splitlines()[1].startswith("crane,0.")
 
 
 def test_the_command_serves_this_computer_alone(semgen, monkeypatch):
@@ -115,5 +234,5 @@ def test_a_space_runs_on_its_own_copy_of_the_package(semgen, tmp_path):
         "import app, semgen_hf.modeling; print(semgen_hf.modeling.__file__)"
     )
     process = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert process.stdout.splitlines() == ["4 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
+    assert process.stdout.splitlines() == ["13 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
     assert "transformers" in (tmp_path / "requirements.txt").read_text()

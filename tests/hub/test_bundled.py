@@ -1,5 +1,6 @@
 """The bundled checkpoints. The first run downloads the contextual encoder and the backbone."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -96,3 +97,17 @@ def test_int8_weights_load_nearly_as_they_were(encoder, tmp_path, monkeypatch):
     loaded = AutoModel.from_pretrained(semgen_hf.checkpoint("senses")).state_dict()
     for name, weight in original.state_dict().items():
         torch.testing.assert_close(loaded[name], weight, rtol=0, atol=float(weight.abs().max()) / 200)
+
+
+def test_confidence_is_high_for_a_plain_word_and_low_for_an_invented_or_unsettled_one(define):
+    contexts = {"violin": "She played the violin in the orchestra.", "blorptang": "He lost his blorptang on the bus."}
+    rows = [{"word": word, "context": context} for word, context in (contexts | {"set": "It was set."}).items()]
+    assert [best["confidence"] > 0.5 for best, *_ in define(rows)] == [True, False, False]
+
+
+def test_the_command_warns_of_a_low_confidence_and_a_file_gets_a_column(semgen, tmp_path):
+    status, output, errors = semgen("define", "blorptang", "--model", "small", "--json")
+    assert status == 0 and f"its confidence is {json.loads(output)['confidence']:.2f}" in errors
+    (tmp_path / "words.csv").write_text("word\nblorptang\n")
+    _, output, errors = semgen("define", "--input", tmp_path / "words.csv", "--model", "small")
+    assert json.loads(output)["confidence"] < 0.5 and "confidence is low in 1 of the rows" in errors

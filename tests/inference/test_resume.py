@@ -107,7 +107,7 @@ def test_rows_reach_the_journal_within_30_seconds_and_a_fast_model_gets_whole_ba
     sizes = []
 
     class Generator:
-        rows_at_once, generation_task = 256, "definition"
+        rows_at_once, generation_task, confidence_weights = 256, "definition", {}
 
         def decoding_settings(self):
             return settings

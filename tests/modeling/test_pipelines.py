@@ -7,20 +7,14 @@ import pandas
 import pytest
 import torch
 from conftest import ENTRIES, column
-from transformers import pipeline
+from transformers import AutoModel, AutoProcessor, pipeline
 
+from semgen_hf import checkpoint
 from semgen_hf.data.entry import text_key
+from semgen_hf.modeling.decoding import GuessLogitsProcessor
 from semgen_hf.modeling.generation import LikelihoodRecorder
 from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
-from semgen_hf.modeling.search import (
-    NUM_GUESSES,
-    Candidate,
-    GuessLogitsProcessor,
-    Search,
-    best_distinct,
-    consensus_scores,
-    count_faults,
-)
+from semgen_hf.modeling.search import Candidate, Search, agreement, best_distinct, count_faults, weighted_mean
 from semgen_hf.modeling.word_table import MIN_KNOWN_WORDS, WordTable
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
@@ -97,21 +91,39 @@ def test_generation_settings_reach_generate(trained):
     assert texts([short(QUERIES[0])]) == ["the side"]
 
 
-def test_consensus_prefers_shared_words_and_nearness_to_the_target():
-    pool = ["a large fish", "a small bird", *["any small bird"] * NUM_GUESSES]
-    likelihoods = [0.5] * len(pool)
-    fish, bird, *_ = consensus_scores(pool, likelihoods, None, {})
-    assert 0 < fish < bird < 1
+def test_a_text_agrees_with_the_voters_but_itself():
+    shared = agreement(["a large fish", "a small bird", "any small bird"], torch.eye(2)[[0, 1, 1]], voters=2)
+    assert shared["shared words"].tolist() == pytest.approx([1 / 6, 2 / 3, 2 / 3])
+    assert shared["shared meaning"].tolist() == [0, 1, 1]
+    assert weighted_mean({"likelihood": 0.5}) == 0.5 < weighted_mean({"likelihood": 0.5, "target": 0.9}) < 0.9
 
-    embeds, tied = torch.eye(len(pool)), ["a"] * len(pool)
-    for near in (0, 1):
-        assert torch.tensor(consensus_scores(tied, likelihoods, embeds, {"target": embeds[near]})).argmax() == near
+
+@pytest.mark.parametrize(
+    ("task", "pool"),
+    [
+        ("definition", ["a firm that keeps money", "the land beside a river"]),
+        ("usage", ["The bank refused to give her a loan.", "Reeds grew on the bank of the stream."]),
+    ],
+)
+def test_of_equally_likely_texts_that_in_the_contexts_sense_wins(task, pool):
+    """It uses the bundled sense encoder."""
+    processor = AutoProcessor.from_pretrained(checkpoint("small"), contextual_model=checkpoint("senses"))
+    queries = [processor.query("bank", context) for context in column("context")[1::-1]]
+    search = Search(AutoModel.from_pretrained(checkpoint("small")), processor, queries, task=task)
+    assert [best.text for best, _ in search.by_consensus([[Candidate(text, 0.5) for text in pool]] * 2, 2)] == pool
 
 
 def test_guesses_vary_and_need_no_seed(make_model, processor):
-    model, inputs = make_model(), processor(word=["bank"] * 2 * NUM_GUESSES)
-    tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor()], max_new_tokens=6)
-    assert len(tokens.unique(dim=0)) > NUM_GUESSES // 2 and tokens[:NUM_GUESSES].equal(tokens[NUM_GUESSES:])
+    model, inputs = make_model(), processor(word=["bank"] * 16)
+    tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor(8)], max_new_tokens=6)
+    assert len(tokens.unique(dim=0)) > 4 and tokens[:8].equal(tokens[8:])
+
+
+def test_a_definition_avoids_the_lemma_of_an_inflected_word(make_model, processor):
+    query, lemma = processor.query("went"), processor.tokenize(["go"])[0]
+    for task, is_listed in (("definition", True), ("usage", False)):
+        forms = Search(make_model(variant="parallel"), processor, [query], task=task).inputs["headword_ids"][0]
+        assert (lemma in [form[form >= 0].tolist() for form in forms]) == is_listed
 
 
 @pytest.mark.parametrize(
@@ -125,11 +137,11 @@ def test_repeated_and_invented_words_are_faults(text, faults):
 
 @pytest.mark.parametrize("constrain", [True, False])
 def test_a_form_that_slips_past_the_ban_scores_nothing(define, monkeypatch, constrain):
-    texts = ["one who Keeps", "hold on to"]
+    texts = ["one who Keeps", "the act of a keeper", "hold on to"]
     pool = [Candidate(text, 0.5, True) for text in texts]
-    monkeypatch.setattr(Search, "generate", lambda _, copies=1, **settings: [pool * max(1, copies // 2)])
-    scores = {c["generated_text"]: c["score"] for c in define("keep", constrain=constrain, num_return_sequences=2)}
-    assert scores[texts[1]] > 0 and (scores[texts[0]] == 0) == constrain
+    monkeypatch.setattr("semgen_hf.modeling.pipelines.search_plainly", lambda *_: [[pool]])
+    scores = {c["generated_text"]: c["score"] for c in define("keep", constrain=constrain, num_return_sequences=3)}
+    assert [scores[text] == 0 for text in texts] == [constrain, constrain, False]
 
 
 def test_a_forced_word_does_not_count_as_certain(trained):
@@ -166,3 +178,10 @@ def test_a_definition_stands_in_for_a_missing_context(trained, semgen):
     options = ["--definition", sense["definition"], "--model", trained]
     assert json.loads(semgen("use", "bank", "--json", *options)[1])["score"] == pytest.approx(use(sense)[0]["score"])
     assert "leave out CONTEXT" in semgen("use", "bank", "a bank", *options)[2]
+
+
+def test_a_checkpoint_may_choose_a_tasks_default_search(trained):
+    model = AutoModel.from_pretrained(trained, search_defaults={"definition": {}})
+    define, use = (pipeline(f"{task}-generation", model=model) for task in ("definition", "usage"))
+    assert "num_beams" not in define.decoding_settings() and use.decoding_settings()["num_beams"] == 4
+    assert len(define(QUERIES[0], num_return_sequences=2)) == 2

@@ -12,8 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 from semgen_hf import SemGenProcessor
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.markup import plain_text
-from semgen_hf.modeling.queries import TargetNotFoundWarning, locate
-from semgen_hf.modeling.targets import find_target
+from semgen_hf.modeling.queries import TargetNotFoundWarning, find_target, locate
 
 DECOMPOSED = unicodedata.normalize("NFD", "café")
 

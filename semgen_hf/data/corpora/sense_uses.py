@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from semgen_hf.modeling.inflections import Span
-from semgen_hf.modeling.targets import find_target
+from semgen_hf.modeling.queries import find_target
 
 from .open_data import OpenData, split_of
 from .semcor import read_semcor

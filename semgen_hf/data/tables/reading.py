@@ -17,8 +17,7 @@ from semgen_hf.data.files import open_binary, plain_suffix, split_sheet
 from semgen_hf.data.text import lines_of, open_text
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.markup import plain_text, without_markup
-from semgen_hf.modeling.queries import MAX_WORD_LENGTH
-from semgen_hf.modeling.targets import find_target
+from semgen_hf.modeling.queries import MAX_WORD_LENGTH, find_target
 
 from .arrow_tables import is_dataset, read_dataset, read_parquet
 from .benchmark_formats import read_corpus, split_pages
@@ -127,6 +126,8 @@ def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> I
             yield from read_kindle(stream, name)
         elif magic == b"PAR1":
             yield from read_parquet(stream, name)
+        elif plain_suffix(path) == ".epub":
+            raise ValueError(f"{name} is a book, not a table. `semgen gloss` reads it.")
         elif magic == b"PK\x03\x04":
             from .workbooks import read_workbook  # Slow to import
 

@@ -1,0 +1,213 @@
+"""Beam search and guesses, for a stream of batches. It writes what `generate()` would, in less time.
+
+Stock generation carries every row to the end of its batch, and each of its rules copies the logits. Memory of that
+size comes fresh from the system at each step, which can take as long as the model does. Here a finished text leaves at
+once and new rows take its place, texts that begin alike are read once, and the rules change a few logits in place.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+from torch import Tensor
+from transformers import LogitsProcessor, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .generation import BanLogitsProcessor, Form, completions, context_ban, headword_requirement
+from .portable import Settings
+
+if TYPE_CHECKING:
+    from .modeling_generator import GeneratorCache
+
+GUESS_LENGTHS = {"definition": 20, "usage": math.inf}  # A usage may need all its room for the headword.
+GUESS_TEMPERATURE = 0.7
+GUESS_CHOICES = 10
+ROWS_IN_CACHE = 16  # So many rows of logits, and a copy, fit in a CPU's own memory.
+
+_FOLLOWED = {"max_new_tokens", "min_new_tokens", "no_repeat_ngram_size", "encoder_no_repeat_ngram_size", "constrain"}
+_FOLLOWED |= {"num_beams", "length_penalty"}
+_UNUSED = {"_from_model_config", "transformers_version", "use_cache", "bos_token_id", "pad_token_id"}
+_NEUTRAL = {"repetition_penalty": 1.0, "do_sample": False, "output_attentions": False, "output_hidden_states": False}
+
+
+def is_plain(model: PreTrainedModel, settings: Settings) -> bool:
+    """Whether `decode` can follow all the settings in effect."""
+    neutral = _NEUTRAL | {name: getattr(model.config, name) for name in ("eos_token_id", "decoder_start_token_id")}
+    neutral |= {"num_return_sequences": settings.get("num_beams", 1)}
+    neutral |= {"early_stopping": bool(settings.get("early_stopping"))}
+    others = settings.keys() - _FOLLOWED - _UNUSED
+    return bool(settings.get("max_new_tokens")) and all((name, settings[name]) in neutral.items() for name in others)
+
+
+@lru_cache(maxsize=4096)
+def guess_noise(length: int, guess: int) -> list[float]:
+    """It is fixed and the same for every row, so a result depends on neither a seed nor the batch."""
+    uniform = torch.rand(guess + 1, GUESS_CHOICES, generator=torch.Generator().manual_seed(length))[-1]
+    return (-(-uniform.log()).log()).tolist()
+
+
+class GuessLogitsProcessor(LogitsProcessor):
+    """Turns greedy search into sampling, for `count` copies of each row."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        noise = [guess_noise(input_ids.shape[1], row % self.count) for row in range(len(scores))]
+        best, tokens = scores.topk(GUESS_CHOICES)
+        choices = (best / GUESS_TEMPERATURE + torch.tensor(noise, device=best.device)).argmax(1, keepdim=True)
+        return scores.scatter(1, tokens.gather(1, choices), 1e4)
+
+
+class Rules:
+    """Those of `generate()`, for the rows of one batch, and a text at a time."""
+
+    def __init__(self, model: PreTrainedModel, task: str, inputs: Mapping[str, Tensor], settings: Settings) -> None:
+        self.start_id, self.eos_id = model.config.decoder_start_token_id, model.config.eos_token_id
+        self.limit, self.least = settings["max_new_tokens"], settings.get("min_new_tokens") or 0
+        self.guess_limit = min(self.limit, GUESS_LENGTHS[task])
+        self.width, self.ngram_size = settings.get("num_beams", 1), settings.get("no_repeat_ngram_size")
+        self.length_penalty = settings.get("length_penalty", 1.0) if self.width > 1 else 1.0
+        self.stops_early = self.width == 1 or settings.get("early_stopping")
+        self.bans, self.requirement = [], None
+        if size := settings.get("encoder_no_repeat_ngram_size"):
+            self.bans.append(context_ban(inputs["input_ids"], inputs["attention_mask"].bool(), size))
+        if settings.get("constrain", True) and task == "definition":
+            self.bans.append(BanLogitsProcessor(inputs["headword_ids"]))
+        elif settings.get("constrain", True):
+            forms = inputs["headword_ids"], inputs["boundary_mask"]
+            self.requirement = headword_requirement(model.config, *forms, self.limit)
+
+    def banned(self, row: int, ids: Form) -> list[int]:
+        tokens = [token for ban in self.bans for token in completions(ids, ban.forms[row])]
+        if size := self.ngram_size:
+            tokens += [*ids[-2:], *completions(ids, (ids[i : i + size] for i in range(len(ids) - size + 1)))]
+        return tokens + [self.eos_id] * (len(ids) <= self.least)
+
+    def has_ended(self, ids: Form, limit: float) -> bool:
+        return len(ids) > 1 and (ids[-1] == self.eos_id or len(ids) > limit)
+
+
+Option = tuple[int, float, float]  # A next token, and its log-probability after the rules and before them
+
+
+class Text(NamedTuple):
+    ids: Form
+    total: float = 0.0  # Its log-probability after the rules, by which beams compete
+    log_probability: float = 0.0  # The model's own
+
+    def then(self, token: int, ruled: float, own: float) -> "Text":
+        return Text((*self.ids, token), self.total + ruled, self.log_probability + own)
+
+    def likelihood(self, length_penalty: float = 1.0) -> float:
+        return math.exp(self.log_probability / (len(self.ids) - 1) ** length_penalty)
+
+
+class Writing:
+    """One row's beams and guesses. Greedy search is one beam."""
+
+    def __init__(self, rules: Rules, row: int, guesses: int) -> None:
+        self.rules, self.row, self.beams = rules, row, [Text((rules.start_id,))]
+        self.guesses = self.beams * guesses
+        self.finished: list[Text] = []  # Beams, best first
+
+    def going(self) -> list[Form]:
+        guesses = (text.ids for text in self.guesses if not self.rules.has_ended(text.ids, self.rules.guess_limit))
+        return [*(text.ids for text in self.beams), *guesses]
+
+    def advance(self, options: Mapping[Form, Sequence[Option]]) -> None:
+        rules = self.rules
+        for guess, text in enumerate(self.guesses):
+            if not rules.has_ended(text.ids, rules.guess_limit):
+                noisy = zip(options[text.ids], guess_noise(len(text.ids), guess), strict=False)
+                self.guesses[guess] = text.then(*max(noisy, key=lambda own: own[0][1] / GUESS_TEMPERATURE + own[1])[0])
+        longer = [text.then(*option) for text in self.beams for option in options[text.ids][: rules.width + 1]]
+        longer.sort(key=lambda text: -text.total)
+        ended = [text for text in longer[: rules.width] if rules.has_ended(text.ids, rules.limit)]
+        self.finished = sorted(self.finished + ended, key=lambda text: -self._merit(text))[: rules.width]
+        self.beams = [text for text in longer if not rules.has_ended(text.ids, rules.limit)][: rules.width]
+        is_full = self.beams and len(self.finished) == rules.width
+        if is_full and (rules.stops_early or self._merit(self.beams[0]) <= self._merit(self.finished[-1])):
+            self.beams = []
+
+    def results(self) -> list[tuple[Form, float]]:
+        """Each text's tokens and likelihood."""
+        beams = [(text.ids, text.likelihood(self.rules.length_penalty)) for text in self.finished]
+        return beams + [(text.ids, text.likelihood()) for text in self.guesses]
+
+    def _merit(self, text: Text) -> float:
+        return text.total / (len(text.ids) - 1) ** self.rules.length_penalty
+
+
+Path = tuple[Writing, Form]  # What one row of the model's cache has read, and the token that it reads next
+
+
+@torch.no_grad()
+def decode(
+    model: PreTrainedModel, task: str, batches: Iterable[tuple[ModelOutput, Rules]], guesses: int
+) -> list[Writing]:
+    """A batch starts when half as many texts as the last had are left."""
+    rows: list[Writing] = []
+    paths: list[Path] = []
+    cache: GeneratorCache | None = None
+
+    def step(paths: list[Path], cache: "GeneratorCache | None") -> tuple[list[Path], "GeneratorCache"]:
+        """With a cache, the model does not read `encoded`."""
+        tokens = torch.tensor([ids[-1:] for _, ids in paths], device=model.device)
+        output = model(encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, task=task, use_cache=True)
+        choices = max(GUESS_CHOICES * bool(guesses), rules.width + (rules.width > 1))
+        options: dict[Writing, dict[Form, list[Option]]] = {}
+        for (writing, ids), own in zip(paths, _options(paths, output.logits[:, -1], choices), strict=True):
+            options.setdefault(writing, {})[ids] = own
+        for writing, known in options.items():
+            writing.advance(known)
+        following = dict.fromkeys((writing, ids) for writing in options for ids in writing.going())
+        return _in_cache(list(following), paths, output.cache), output.cache
+
+    def is_busy(texts: int) -> bool:
+        return sum(len(writing.going()) for writing in {writing for writing, _ in paths}) > texts / 2
+
+    for encoded, rules in batches:
+        rows += (new := [Writing(rules, row, guesses) for row in range(len(encoded[0]))])
+        begun, own_cache = step([(writing, (rules.start_id,)) for writing in new], None)
+        if paths and begun and cache:
+            cache.extend(own_cache)
+        elif begun:
+            cache = own_cache
+        paths += begun
+        while paths and cache and (not cache.can_grow or is_busy(len(new) * (rules.width + guesses))):
+            paths, cache = step(paths, cache)
+    while paths:
+        paths, cache = step(paths, cache)
+    return rows
+
+
+def _options(paths: Sequence[Path], logits: Tensor, count: int) -> Iterator[list[Option]]:
+    """The likeliest next tokens that the rules allow each path. Where they allow none, the first stands in."""
+    for first in range(0, len(paths), ROWS_IN_CACHE):
+        own, raw = paths[first : first + ROWS_IN_CACHE], logits[first : first + ROWS_IN_CACHE].float()
+        scores = raw.log_softmax(1)
+        shift = scores[:, :1] - raw[:, :1]
+        banned = [(i, token) for i, (row, ids) in enumerate(own) for token in row.rules.banned(row.row, ids)]
+        scores[[i for i, _ in banned], [token for _, token in banned]] = -torch.inf
+        for i, (row, ids) in enumerate(own):
+            if rule := row.rules.requirement:
+                rule.apply(scores[i], ids, rule.forms[row.row], row.rules.limit + 1 - len(ids))
+        best, tokens = scores.max(1, keepdim=True) if count == 1 else scores.topk(min(count, scores.shape[1]))
+        for columns in zip(tokens.tolist(), best.tolist(), (raw.gather(1, tokens) + shift).tolist(), strict=True):
+            found = list(zip(*columns, strict=True))
+            yield [option for option in found if option[1] > -math.inf] or found[:1]
+
+
+def _in_cache(paths: list[Path], earlier: Sequence[Path], cache: "GeneratorCache") -> list[Path]:
+    """Give each path its parent's row of the cache, and return them in that order. Few rows have to move."""
+    places = {path: place for place, path in enumerate(earlier)}
+    parents = {(writing, ids): places[writing, ids[:-1]] for writing, ids in paths}
+    heirs = {parent: path for path, parent in parents.items() if parent < len(paths)}
+    moving = [path for path, parent in parents.items() if heirs.get(parent) != path]
+    order = [heirs.get(place) or moving.pop() for place in range(len(paths))]
+    if order and (len(heirs) < len(order) or len(order) < len(earlier)):
+        cache.select(torch.tensor([parents[path] for path in order]))
+    return order

@@ -1,0 +1,72 @@
+"""Define a word and match glosses without PyTorch, in a folder that `semgen export --onnx` wrote.
+
+pip install onnxruntime numpy tokenizers
+python example.py bank "We fished from the bank." "the side of a river" "a firm that keeps money"
+"""
+
+import json
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import InferenceSession
+from tokenizers import Encoding, Tokenizer
+
+HERE = Path(__file__).parent
+read = cache(lambda name: json.loads((HERE / f"{name}.json").read_bytes()))
+graph = cache(lambda name: InferenceSession(HERE / f"{name}.onnx"))
+tokenizer = cache(lambda name: Tokenizer.from_file(str(HERE / f"{name}.json")))
+
+
+def forms(word: str) -> list[str]:
+    return [word.lower(), *read("inflections").get(word.lower(), [])]
+
+
+def encode(encoder: str, text: str) -> Encoding:
+    tokenizer(f"{encoder}-tokenizer").no_padding()
+    return tokenizer(f"{encoder}-tokenizer").encode(text)
+
+
+def target_layers(encoder: str, word: str, context: str) -> np.ndarray:
+    """(layers, size). A sense encoder's last layer is the use's vector."""
+    if not (found := re.search(rf"\b({'|'.join(map(re.escape, forms(word)))})\b", context, re.IGNORECASE)):
+        raise ValueError(f"{word!r} is not in its context.")
+    pieces = encode(encoder, context)
+    pooled = [a < found.end() and b > found.start() for a, b in pieces.offsets]
+    return graph(f"{encoder}-use").run(None, {"input_ids": pieces.ids, "pooled": np.array(pooled, np.float32)})[0]
+
+
+def cosine(word: str, context: str, definition: str) -> float:
+    ids = encode("senses", f"{word}: {definition}").ids
+    [layers] = graph("senses-gloss").run(None, {"input_ids": ids, "pooled": np.ones(len(ids), np.float32)})
+    return float(layers[-1] @ target_layers("senses", word, context)[-1])
+
+
+def define(word: str, context: str) -> str:
+    """Greedy search that avoids the word's forms and repeats."""
+    settings, words, vectors = read("export"), read("words"), np.load(HERE / "vectors.npy", mmap_mode="r")
+    ids, *banned = (own.ids for own in tokenizer("tokenizer").encode_batch([context, *forms(word)], False, False))
+    spelling = [1, *(3 + byte for byte in word.lower().encode()), 2]
+    vector = vectors[words.index(word.lower())] if word.lower() in words else np.zeros_like(vectors[0])
+    inputs = {"input_ids": ids, "word_embeds": vector, "char_ids": spelling}
+    inputs["layers"] = target_layers(settings["encoder"], word, context)
+    state, features = graph("definition-start").run(None, inputs)
+
+    text, size = [settings["start"]], settings["ngram_size"]
+    while len(text) <= settings["max_tokens"] and text[-1] != settings["end"]:
+        [logits], state = graph("definition-step").run(None, {"token": text[-1:], "state": state, "features": features})
+        repeats = [text[i : i + size] for i in range(len(text) - size + 1)] + [[last] for last in text[-2:]]
+        for form in banned + (repeats if size else []):
+            if text[len(text) - len(form) + 1 :] == form[:-1]:
+                logits[form[-1]] = -np.inf
+        text.append(int(logits.argmax()))
+    return tokenizer("tokenizer").decode(text).strip()
+
+
+if __name__ == "__main__":
+    word, context, *definitions = sys.argv[1:]
+    print(define(word, context))
+    for definition in definitions:
+        print(f"{cosine(word, context, definition):.3f} {definition}")

@@ -1,0 +1,67 @@
+"""`semgen gloss`."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from .options import Commands, add_dictionary, add_json, add_writer
+from .waiting import waiting
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "gloss",
+        help="say what a text's hard words mean",
+        description="Find the hard words and phrases in an English text, and say what each means there.",
+    )
+    files = "plain text, Markdown, HTML, EPUB or SRT (default: standard input)"
+    parser.add_argument("file", nargs="?", metavar="FILE", help=files)
+    parser.add_argument("--text", help="in place of FILE: the text itself")
+    parser.add_argument("--format", choices=["text", "markdown", "html", "srt"], help="(default: by the file's name)")
+    levels = "beginner, intermediate (the default), advanced, or the Zipf frequency below which a word is hard"
+    parser.add_argument("--level", default="intermediate", help=levels)
+    parser.add_argument("--known", metavar="FILE", help="words to skip: a list, a table or Anki's export")
+    add_json(parser)
+    parser.add_argument("--html", metavar="FILE", help="also write the text as a page with its glosses")
+    parser.add_argument("--output", metavar="FILE", help="also write cards: .txt, .tsv or .csv for Anki, or any table")
+    add_dictionary(parser, "where senses are looked up (default: wordnet)")
+    add_writer(parser)
+    parser.set_defaults(run=run, dictionary="wordnet", encoder="senses")
+
+
+def run(args: argparse.Namespace) -> int:
+    if (args.file and args.text is not None) or (not args.file and args.text is None and sys.stdin.isatty()):
+        raise ValueError("Give either a FILE or --text TEXT, or pipe a text in.")
+    with waiting("Starting"):
+        from semgen_hf.data.documents.reading import paragraphs_of, read_document
+        from semgen_hf.data.files import check_outputs
+        from semgen_hf.glossing.cards import check_cards_file, write_cards
+        from semgen_hf.glossing.glosser import Glosser
+        from semgen_hf.glossing.vocabulary import known_words, zipf_of
+        from semgen_hf.reports.pages import reader_html, save_page
+        from semgen_hf.reports.terminal import glossary_report
+
+    file = args.file or ("-" if args.text is None else None)
+    check_outputs([args.html, args.output], [file, args.known, args.dictionary, args.model, args.encoder])
+    if args.output:
+        check_cards_file(args.output)
+    level, known = zipf_of(args.level), known_words(args.known or ())
+    paragraphs = read_document(file, args.format) if file else paragraphs_of(args.text, args.format or "text")
+    if not paragraphs:
+        raise ValueError("The text is empty. Give some English.")
+    with waiting("Loading"):
+        glosser = Glosser.load(args.dictionary, args.model, args.wordnet, args.encoder, args.device)
+    placed = list(glosser(paragraphs, level, known))
+    glosses = [own.gloss for own in placed]
+    if args.html:
+        save_page(
+            Path(args.file).stem if file not in (None, "-") else "Glosses", reader_html(paragraphs, placed), args.html
+        )
+    if args.output:
+        write_cards(glosses, args.output)
+    if args.json or glosses:
+        print(json.dumps(glosses) if args.json else glossary_report(glosses))
+    else:
+        print("semgen: No word is hard at this level. --level beginner finds the most.", file=sys.stderr)
+    return 0

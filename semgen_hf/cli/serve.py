@@ -1,0 +1,53 @@
+"""`semgen serve`."""
+
+import argparse
+import re
+
+from .options import Commands, add_dictionary, add_writer, finder_from, needs_extra, positive
+from .waiting import waiting
+
+LOOPBACK = ("127.0.0.1", "localhost")
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "serve", help="answer JSON requests", description="Serve define, use, lookup, gloss and explain as JSON routes."
+    )
+    parser.add_argument("--host", default=LOOPBACK[0], help="(default: 127.0.0.1, for this computer only)")
+    parser.add_argument("--port", type=port, default=8000, help="(default: 8000)")
+    origins = "a web page that may call it, such as https://example.org; repeat it for more (default: none)"
+    parser.add_argument("--allow-origin", action="append", type=origin, default=[], metavar="ORIGIN", help=origins)
+    parser.add_argument("--max-queue", type=positive(int), default=64, metavar="N", help="(default: 64)")
+    add_writer(parser)
+    parser.add_argument("--dwe", default="dwe", help="a DWE model fitted to the generator's vectors")
+    add_dictionary(parser, "where senses are looked up (default: wordnet)")
+    parser.set_defaults(run=run, dictionary="wordnet")
+
+
+def port(text: str) -> int:
+    if not 0 < int(text) < 2**16:
+        raise ValueError(text)
+    return int(text)
+
+
+def origin(text: str) -> str:
+    """As a browser sends it."""
+    if not re.fullmatch(r"\*|[\w-]+://[^/\s]+/?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no origin. Give a scheme and a host, as in https://example.org")
+    return text.lower().removesuffix("/")
+
+
+def run(args: argparse.Namespace) -> int:
+    needs_extra("serve", "fastapi", "uvicorn")
+    with waiting("Loading"):
+        import uvicorn
+
+        from semgen_hf.explaining.explainer import Explainer
+        from semgen_hf.server.app import build_app
+
+        # Otherwise a web page could point a name of its own at this computer, and pass for the same origin.
+        hosts = LOOPBACK if args.host in LOOPBACK else ["*"]
+        explainer = Explainer(args.model, args.dwe, device=args.device)
+        app = build_app(explainer, finder_from(args), args.allow_origin, hosts, args.max_queue)
+    uvicorn.run(app, host=args.host, port=args.port, access_log=False)
+    return 0

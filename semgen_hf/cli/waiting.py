@@ -1,0 +1,30 @@
+"""A sign of life in a terminal, while a command loads or writes."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
+
+
+@contextmanager
+def waiting(activity: str) -> Iterator[None]:
+    """The cursor stays at the start of the line, so that any other message overwrites this one."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    done = threading.Event()
+
+    def turn() -> None:
+        for mark in cycle("|/-\\"):
+            if done.wait(0.15):
+                break
+            print(f"{mark} {activity}", end="\r", file=sys.stderr, flush=True)
+        print(" " * (2 + len(activity)), end="\r", file=sys.stderr, flush=True)
+
+    (thread := threading.Thread(target=turn, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

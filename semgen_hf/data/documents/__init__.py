@@ -1,0 +1,1 @@
+"""Texts to read, from plain text, Markdown, HTML, subtitles and EPUB."""

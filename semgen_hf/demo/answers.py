@@ -1,0 +1,76 @@
+"""How a tab answers: every request replaces the last result, with its own or with what went wrong."""
+
+import logging
+import re
+import tempfile
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import gradio as gr
+from gradio.components import Component
+from gradio.utils import get_upload_folder
+from markupsafe import Markup
+
+from semgen_hf.modeling.portable import Settings
+
+# A sentence about an option or a command, neither of which a visitor has
+_ADVICE = re.compile(r"(?<=[.?] )[^.]*(?:(?<!\S)--[a-z]|`semgen )[^.]*\.? ?")
+_SCROLL = "() => document.querySelectorAll('.result').forEach(own => own.scrollIntoView({block: 'nearest'}))"
+
+
+@dataclass
+class Answer:
+    """`files` gives each download's name, and what writes it to a path."""
+
+    html: Markup
+    files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
+
+
+def answer(
+    requests: Sequence[Callable],
+    inputs: Sequence[Component],
+    function: Callable[..., Answer],
+    adjustments: Sequence[Callable] = (),
+) -> None:
+    """Add a tab's result. A request brings it into view, and an adjustment, such as a slider's, does not."""
+    result, files = (
+        gr.HTML(padding=True, min_height=80, elem_classes="result"),
+        gr.File(label="Download", visible=False, interactive=False),
+    )
+
+    def run(*values: object) -> tuple[str, gr.File]:
+        found, paths = _outcome(function, values), []
+        with tempfile.TemporaryDirectory() as folder:
+            for name, write in found.files.items():
+                write(Path(folder, name))
+                paths.append(str(files.move_resource_to_block_cache(Path(folder, name))))  # It is cleared hourly.
+        return str(found.html), gr.File(paths or None, visible=bool(paths))
+
+    # The last request always runs, and after any other, since all tabs share one model.
+    queued: Settings = {"trigger_mode": "always_last", "concurrency_id": "model", "api_visibility": "private"}
+    gr.on(requests, run, inputs, [result, files], **queued).then(None, js=_SCROLL)
+    if adjustments:
+        gr.on(adjustments, run, inputs, [result, files], show_progress="minimal", **queued)
+
+
+def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> Answer:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        try:
+            found, failure = function(*values), []
+        except ValueError as error:
+            found, failure = Answer(Markup()), [str(error)]
+        except Exception:  # Its message is for whoever runs the demo.
+            logging.getLogger(__name__).exception("A request failed.")
+            found, failure = Answer(Markup()), ["The demo could not do that. Its log says why."]
+    messages = failure + [str(own.message) for own in caught or () if issubclass(own.category, UserWarning)]
+    note = Markup('<p class="warning" role="alert">{}</p>')
+    notes = Markup().join(note.format(for_visitors(message)) for message in dict.fromkeys(messages))
+    return Answer(Markup('<div class="semgen">{}</div>').format(notes) + found.html, found.files)
+
+
+def for_visitors(message: str) -> str:
+    """Without advice on options, and without the folder in which an upload is kept."""
+    message = re.sub(rf"{re.escape(get_upload_folder())}[/\\]\w+[/\\]", "", message)
+    return _ADVICE.sub("", message).strip()

@@ -1,0 +1,81 @@
+"""Fitting a generator's `confidence`: the probability that a definition is right, from clues that need no reference.
+
+Few definitions have been judged, and many have a reference. So the judged ones only say how likely a definition is to
+be right at each Meaning, and that likelihood labels the others.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from semgen_hf.data.entry import Entry, queries_for
+from semgen_hf.data.tables.reading import read_table
+from semgen_hf.hub.bundled import folder_of
+from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline
+from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.search import clues
+
+from .model_metrics import Meaning
+
+JUDGED = folder_of("recipes") / "judged_definitions.tsv"
+ODD_SHARE = 8  # One row in so many comes again with an invented word, one in a bare context, and one without any.
+BARE_CONTEXTS = ("They said {}.", "It was {}.", "What about the {}?", "I think of {}.")
+SYLLABLES = "bl br dr fl gl gr kr pl sk sn spl thr v z", "a e i o u oo or ar", "mp nk ng rp sh tch x ff b d"
+BATCH_SIZE = 12
+
+
+def calibrate(generator: DefinitionGenerationPipeline, entries: Sequence[Entry]) -> dict[str, dict[str, float]]:
+    """The `confidence_weights` of the generator's config, from entries that it was not trained on."""
+    processor, draw = generator.processor, random.Random(0)
+    meaning = Meaning(inflections=processor.inflections)
+    rows = list(zip(queries_for(entries, processor), (entry.definition for entry in entries), strict=True))
+    odd = [draw.sample(rows, max(1, len(rows) // ODD_SHARE)) for _ in range(3)]
+    rows += [(_with_invented_word(query, draw), None) for query, _ in odd[0]]
+    rows += [(processor.query(q.word, draw.choice(BARE_CONTEXTS).format(q.word)), sense) for q, sense in odd[1]]
+    rows += [(processor.query(query.word), sense) for query, sense in odd[2]]
+    queries, references = zip(*sorted(rows, key=lambda row: len(row[0].context)), strict=True)
+    batches = [list(queries[start : start + BATCH_SIZE]) for start in range(0, len(queries), BATCH_SIZE)]
+
+    weights, judge = {}, _judge(meaning)
+    modes = {"plain": {"num_beams": 1, "do_sample": False}}
+    if (default := generator._with_defaults({})).get("consensus"):
+        modes["consensus"] = default
+    for name, settings in modes.items():
+        found = [pool[0] for pool in generator.forward(batches, **settings)]
+        texts, words = [one.text for one in found], [query.word for query in queries]
+        chances = judge.predict_proba(_meanings(meaning, texts, [own or "" for own in references], words))[:, 1]
+        seen = [clues(*pair, processor) for pair in zip(queries, found, strict=True)]
+        # No definition of an invented word is right, and none that only restates its word.
+        chances *= [bool(reference and not own["circular"]) for reference, own in zip(references, seen, strict=True)]
+        weights[name] = fit_weights(seen, chances)
+    return weights
+
+
+def fit_weights(rows: Sequence[dict[str, float]], chances: np.ndarray) -> dict[str, float]:
+    """Logistic regression on soft labels: each row counts as right with its chance, and as wrong with the rest."""
+    names = list(rows[0])
+    values, labels = [[row[name] for name in names] for row in rows] * 2, [1] * len(rows) + [0] * len(rows)
+    fitted = LogisticRegression(C=30, fit_intercept=False, max_iter=1000)
+    fitted.fit(values, labels, np.concatenate([chances, 1 - chances]))
+    return dict(zip(names, fitted.coef_[0].round(3).tolist(), strict=True))
+
+
+def _judge(meaning: Meaning) -> LogisticRegression:
+    rows = [row.checked() for row in read_table(JUDGED, used=())]
+    words, texts, references = ([row[name] for row in rows] for name in ("word", "generated", "definition"))
+    labels = [row["model_judged_right"] == "yes" for row in rows]
+    return LogisticRegression(C=100).fit(_meanings(meaning, texts, references, words), labels)
+
+
+def _meanings(meaning: Meaning, texts: list[str], references: list[str], words: list[str]) -> np.ndarray:
+    scores = meaning.compute(predictions=texts, references=references, words=words, per_row=True)["meaning"]
+    return np.array(scores)[:, None]
+
+
+def _with_invented_word(query: Query, draw: random.Random) -> Query:
+    word = "".join(draw.choice(part.split()) for part in SYLLABLES * 2)
+    (start, end), context = query.span, query.context
+    return replace(query, word=word, context=context[:start] + word + context[end:], span=(start, start + len(word)))

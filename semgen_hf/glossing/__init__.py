@@ -1,0 +1,1 @@
+"""Glossing a text: which of its words are hard, and what they mean there."""

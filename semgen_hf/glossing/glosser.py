@@ -1,0 +1,163 @@
+"""The meaning of each hard word in a text: the dictionary's sense where one fits, and else a generated one."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.types import Device
+from tqdm.auto import tqdm
+
+from semgen_hf.data.documents.paragraph import Paragraph
+from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.inference.loading import load_generator
+from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.lookup.dictionary import Sense, read_dictionary
+from semgen_hf.lookup.ranking import MIN_FITTING_COSINE, probabilities, sense_vectors
+from semgen_hf.lookup.sense_finder import SenseFinder
+from semgen_hf.modeling.inflections import fold
+from semgen_hf.modeling.markup import plain_text
+from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.queries import Query, Request
+from semgen_hf.senses.clustering import SAME_SENSE
+
+from .glosses import GENERATED, Meaning, Placed
+from .spotting import Spot, Spotter
+from .vocabulary import Known, Vocabulary
+
+SPOTS_AT_ONCE = 512
+MIN_RARE_CHANCE = 0.7  # Chosen on SemCor's validation documents, so that about nine in ten are rare indeed
+
+
+class Reading(NamedTuple):
+    """What the encoder makes of a query."""
+
+    query: Query
+    embed: Tensor
+    senses: list[Sense]
+    chances: list[float]
+    cosine: float  # With the nearest gloss
+
+    def likeliest(self, allowed: Iterable[bool] | None = None) -> Meaning:
+        places = [i for i, is_allowed in enumerate(allowed or [True] * len(self.senses)) if is_allowed]
+        best = max(places, key=self.chances.__getitem__)
+        sense, chance = self.senses[best], self.chances[best]
+        return Meaning(
+            lemma=sense.word,
+            definition=sense.definition,
+            source=sense.source,
+            confidence=chance,
+            pos=sense.pos,
+            id=sense.id,
+        )
+
+
+Written = dict[str, list[tuple[Tensor, Meaning]]]  # By lemma: the use that each definition was written for
+
+
+class Glosser:
+    """`definer` gives the generator's pipeline. It is not called until a word needs it."""
+
+    def __init__(self, finder: SenseFinder, definer: Callable[[], SemanticsGenerationPipeline]) -> None:
+        self.finder, self._definer = finder, cache(definer)
+        self._inflections = finder.encoder.processor.inflections
+
+    @classmethod
+    def load(
+        cls,
+        dictionary: str | os.PathLike = "wordnet",
+        model: str | os.PathLike = "base",
+        wordnet: str | os.PathLike | None = None,
+        encoder: str | os.PathLike = "senses",
+        device: Device = None,
+    ) -> "Glosser":
+        definer = partial(load_generator, resolve_model(model), "definition", device)
+        return cls(SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx")), definer)
+
+    def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
+        vocabulary = Vocabulary(self.finder.dictionary, self._inflections, level, known)
+        written: Written = defaultdict(list)
+        for spots in _batches(Spotter(paragraphs, vocabulary)):
+            chosen = list(_hard(spots, self.read([spot.query for spot in spots]), vocabulary))
+            generated = iter(self.generate([reading for _, reading, _, own in chosen if own is None], written))
+            for spot, _, reason, meaning in chosen:
+                seen = {"span": list(spot.span), "word": paragraphs[spot.paragraph].text[slice(*spot.place)]}
+                gloss = seen | (meaning or next(generated)) | {"reason": reason}
+                gloss["context"] = plain_text(spot.query.context)
+                yield Placed(gloss, spot.paragraph, spot.place)  # type: ignore[arg-type]
+
+    def read(self, queries: Sequence[Query]) -> list[Reading]:
+        encoder, listed = self.finder.encoder, list(map(self.finder.dictionary.senses_for, queries))
+        senses = list(dict.fromkeys(sense for own in listed for sense in own))
+        rows = {sense: row for row, sense in enumerate(senses)}
+        vectors, readings = sense_vectors(senses, encoder) if senses else torch.zeros(0), []
+        for query, embed, own in zip(queries, encoder.uses(queries), listed, strict=True):
+            if own:
+                cosines = vectors[[rows[sense] for sense in own]] @ embed
+                chances = probabilities(query.word, own, cosines).tolist()
+                readings.append(Reading(query, embed, own, chances, float(cosines[:, 0].max())))
+            else:
+                readings.append(Reading(query, embed, [], [], -1.0))
+        return readings
+
+    def generate(self, readings: Sequence[Reading], written: Written) -> list[Meaning]:
+        """A use that lies near an earlier one of its word shares that one's definition."""
+        meanings, new = [], []
+        for reading in readings:
+            query = reading.query
+            lemma = reading.likeliest()["lemma"] if reading.senses else self._inflections.headword(fold(query.word))
+            meaning = next((own for embed, own in written[lemma] if embed @ reading.embed >= SAME_SENSE), None)
+            if meaning is None:
+                meaning = Meaning(lemma=lemma, definition="", source=GENERATED, confidence=None, pos=None, id=None)
+                written[lemma].append((reading.embed.clone(), meaning))
+                new.append((meaning, Request(word=lemma, context=query.context, span=query.span)))
+            meanings.append(meaning)
+        results = self._definer()([request for _, request in new]) if new else []
+        for (meaning, _), (best, *_) in zip(new, results, strict=True):
+            meaning["definition"], meaning["confidence"] = best["generated_text"], best.get("confidence")
+        return meanings
+
+
+def looked_up(reading: Reading) -> Meaning | None:
+    """None where no listed sense fits."""
+    is_alone = bool(reading.senses) and not reading.query.has_context
+    return reading.likeliest() if is_alone or reading.cosine >= MIN_FITTING_COSINE else None
+
+
+def _hard(
+    spots: Sequence[Spot], readings: Sequence[Reading], vocabulary: Vocabulary
+) -> Iterator[tuple[Spot, Reading, str, Meaning | None]]:
+    """Those that get a gloss, with the reason and any listed sense. A phrase stands for its words, even an easy one."""
+    taken = (0, 0)
+    for spot, reading in zip(spots, readings, strict=True):
+        if (spot.paragraph, spot.place[0]) < taken:
+            continue
+        if spot.is_phrase:
+            if meaning := looked_up(reading):  # Words often meet by chance, as in "came to the door".
+                taken = (spot.paragraph, spot.place[1])
+                if vocabulary.is_hard_phrase(spot.query.word, meaning["definition"], reading.senses):
+                    yield spot, reading, "phrase", meaning
+        elif vocabulary.is_hard(fold(spot.query.word)):
+            yield spot, reading, "rare word", looked_up(reading)
+        elif looked_up(reading):
+            rare = vocabulary.rare_senses(reading.senses)
+            if sum(chance for chance, is_rare in zip(reading.chances, rare, strict=True) if is_rare) >= MIN_RARE_CHANCE:
+                yield spot, reading, "rare sense", reading.likeliest(rare)
+
+
+def _batches(spotter: Spotter) -> Iterator[list[Spot]]:
+    """Of whole sentences, so that each is encoded once."""
+    batch: list[Spot] = []
+    total = sum(len(paragraph.text) for paragraph in spotter.paragraphs)
+    with tqdm(total=total, unit="char", unit_scale=True, disable=None, leave=False, delay=2) as progress:
+        for length, spots in spotter:
+            if batch and len(batch) + len(spots) > SPOTS_AT_ONCE:
+                yield batch
+                batch = []
+            batch += spots
+            progress.update(length)
+        if batch:
+            yield batch

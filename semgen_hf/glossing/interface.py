@@ -1,0 +1,140 @@
+"""`gloss` and the pipeline "glossing". The libraries behind them load when they are first used."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from torch.types import Device
+from transformers import Pipeline, PreTrainedModel
+
+from semgen_hf.hub.bundled import checkpoint
+from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline
+from semgen_hf.modeling.portable import Settings
+
+from .glosses import Gloss
+
+DEFAULT_LEVEL = "intermediate"
+
+
+def gloss(
+    text: str,
+    *,
+    level: str | float = DEFAULT_LEVEL,
+    known: str | os.PathLike | Iterable[str] = (),
+    format: str = "text",
+    dictionary: str | os.PathLike = "wordnet",
+    model: str | os.PathLike = "base",
+    wordnet: str | os.PathLike | None = None,
+    encoder: str | os.PathLike = "senses",
+    device: Device = None,
+) -> list[Gloss]:
+    """Say what a text's hard words and phrases mean there. For many texts, keep a `pipeline("glossing")`.
+
+    Args:
+        text: English, of any length.
+        level: "beginner", "intermediate", "advanced", or the Zipf frequency below which a word is hard.
+        known: Words to skip, or a file of them.
+        format: "text", "markdown", "html" or "srt".
+        dictionary, wordnet, encoder: As for `SenseLookup`.
+        model, device: The generator for words that have no fitting sense, and where it runs.
+
+    Returns:
+        A dict for each hard word, in the text's order.
+
+    Example:
+        >>> _ = Path("glossary.csv").write_text("word,definition\\nheron,a wading bird with long legs")
+        >>> [(own["span"], own["definition"]) for own in gloss("Two herons flew by.", dictionary="glossary.csv")]
+        [([4, 10], 'a wading bird with long legs')]
+    """
+    from semgen_hf.data.documents.reading import paragraphs_of
+
+    from .glosser import Glosser
+
+    paragraphs = paragraphs_of(text, format)
+    return [own.gloss for own in Glosser.load(dictionary, model, wordnet, encoder, device)(paragraphs, level, known)]
+
+
+class GlossingPipeline(Pipeline):
+    """Glosses texts, as `gloss` does.
+
+    Args:
+        model: The generator. By default it is `base`.
+        dictionary, wordnet, encoder: As for `SenseLookup`.
+        engine: As for the other pipelines.
+        **kwargs: Those of any pipeline. `level`, `known` and `format` may be given here or in a call.
+
+    Example:
+        >>> _ = Path("glossary.csv").write_text("word,definition\\nheron,a wading bird with long legs")
+        >>> read = pipeline("glossing", model=semgen_hf.checkpoint("small"), dictionary="glossary.csv")
+        >>> [(own["lemma"], own["source"]) for own in read("Two herons flew over the estuary.")]
+        [('heron', 'glossary.csv'), ('estuary', 'generated')]
+    """
+
+    _load_processor = _load_tokenizer = False
+    _load_image_processor = _load_video_processor = _load_feature_extractor = False
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        *,
+        dictionary: str | os.PathLike = "wordnet",
+        wordnet: str | os.PathLike | None = None,
+        encoder: str | os.PathLike = "senses",
+        engine: str = "torch",
+        **kwargs: Any,
+    ) -> None:
+        from semgen_hf.inference.sense_encoder import SenseEncoder
+        from semgen_hf.lookup.dictionary import read_dictionary
+        from semgen_hf.lookup.sense_finder import SenseFinder
+
+        from .glosser import Glosser
+
+        given = {name: kwargs.pop(name) for name in ("device", "processor", "tokenizer") if name in kwargs}
+        definer = DefinitionGenerationPipeline(model, engine=engine, **given)
+        finder = SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, engine))
+        self._glosser = Glosser(finder, lambda: definer)
+        super().__init__(definer.model, processor=definer.processor, device=definer.device, **kwargs)
+
+    def __call__(self, inputs: str | Iterable[str], **kwargs: Any) -> Any:
+        """Gloss each text.
+
+        Args:
+            inputs: A text, or any iterable of texts.
+            **kwargs: `level`, `known` and `format`, as for `gloss`.
+
+        Returns:
+            For one text, a list of dicts. For a list, a list of those. For a dataset or a generator, an iterator.
+        """
+        settings = self._forward_params | self._sanitize_parameters(**kwargs)[1]
+        if isinstance(inputs, str | dict) or not isinstance(inputs, Iterable):
+            return self._forward(inputs, **settings)  # type: ignore[arg-type]  # It refuses what is no text.
+        results = (self._forward(text, **settings) for text in inputs)
+        return list(results) if isinstance(inputs, list | tuple) else results
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[Settings, Settings, Settings]:
+        from .vocabulary import known_words
+
+        if unknown := kwargs.keys() - {"level", "known", "format", "dtype", "batch_size", "num_workers"}:
+            raise TypeError(f"The pipeline 'glossing' has no argument {min(unknown)!r}.")
+        settings = {name: kwargs[name] for name in ("level", "format") if name in kwargs}
+        return {}, settings | ({"known": known_words(kwargs["known"])} if "known" in kwargs else {}), {}
+
+    def preprocess(self, text: str) -> str:
+        return text
+
+    def _forward(
+        self, text: str, level: str | float = DEFAULT_LEVEL, known: Iterable[str] = (), format: str = "text"
+    ) -> list[Gloss]:
+        from semgen_hf.data.documents.reading import paragraphs_of
+
+        return [own.gloss for own in self._glosser(paragraphs_of(text, format), level, known)]
+
+    def postprocess(self, glosses: list[Gloss]) -> list[Gloss]:
+        return glosses
+
+
+class DefaultModel:
+    """The folder and revision that `pipeline()` unpacks. The folder is assembled only then, and not on import."""
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter((checkpoint("base"), None))

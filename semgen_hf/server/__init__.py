@@ -1,0 +1,1 @@
+"""JSON routes over the models. They need the `serve` extra."""

@@ -1,0 +1,107 @@
+"""What the routes take and give. No request names a path or a model."""
+
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+
+MAX_TEXT = 20_000  # Characters
+
+Result = TypeVar("Result")
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+
+
+class Asked(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Word(Asked):
+    word: Text | None = Field(None, examples=["check"])
+    context: Text | None = Field(None, examples=["We paid the check and left."])
+    span: tuple[int, int] | None = Field(None, description="The target's offsets in the context", examples=[None])
+
+
+class Define(Word):
+    vector: list[FiniteFloat] | None = Field(None, description="In the space of the model's words", examples=[None])
+
+
+class Use(Define):
+    definition: Text | None = Field(None, description="The sense, where there is no context", examples=[None])
+
+
+class LookUp(Word):
+    pos: Text | None = Field(None, description="A Universal or WordNet tag", examples=["NOUN"])
+
+
+class Read(Asked):
+    text: Text = Field(examples=["Their savings dwindled."])
+    level: Literal["beginner", "intermediate", "advanced"] | FiniteFloat = "intermediate"
+    known: list[Text] = Field([], description="Words to skip")
+    format: Literal["text", "markdown", "html", "srt"] = "text"
+
+
+class Explain(Asked):
+    query: Text | list[FiniteFloat] = Field(description="A word, a sum or a vector", examples=["turkey"])
+    drop: list[Text] = Field([], description="Areas to take out")
+    boost: list[Text] = Field([], description="Areas to turn up")
+    neighbors: int = Field(8, ge=1, le=100)
+
+
+class Generated(BaseModel):
+    generated_text: str
+    score: float
+    confidence: float | None = Field(None, description="The probability that a definition is right")
+
+
+class Listed(BaseModel):
+    """An own dictionary's other columns are further keys."""
+
+    model_config = ConfigDict(extra="allow")
+    definition: str
+    source: str
+    probability: float
+    lemma: str
+    pos: str | None
+    id: str
+
+
+class Found(Listed):
+    fits: bool
+    alternatives: list[Listed]
+
+
+class Gloss(BaseModel):
+    span: tuple[int, int] = Field(description="Offsets into the text, in Unicode code points")
+    word: str
+    lemma: str
+    definition: str
+    source: str = Field(description='The dictionary, or "generated"')
+    confidence: float | None
+    pos: str | None
+    id: str | None
+    reason: Literal["rare word", "rare sense", "phrase"]
+    context: str
+
+
+class Reading(BaseModel):
+    neighbors: list[str]
+    definition: str | None
+    usage: str | None
+
+
+class Area(Reading):
+    strength: float
+
+
+class Explanation(Reading):
+    query: str | None
+    weights: dict[str, float]
+    areas: dict[str, Area]
+
+
+class Answer(BaseModel, Generic[Result]):
+    result: Result
+    warnings: list[str]
+
+
+class Refusal(BaseModel):
+    detail: str

@@ -1,0 +1,125 @@
+"""Texts to read, in each format."""
+
+import gzip
+import io
+import re
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from semgen_hf.data.documents.reading import FORMATS, paragraphs_of, read_document
+
+SOURCES = {
+    "a.txt": "The marsh\n\nA heron stood by the café.\n \nIt flew.\n",
+    "a.md": "# The marsh\n\nA *heron* [stood](http://by.org/the) by the\ncaf&eacute;.\n\n> ![flew](It.png)It **flew**.",
+    "a.html": "<title>heron</title><h1>The marsh</h1><script>a<b</script>\n<p class=heron>A <em>he</em>ron stood by\n"
+    "the caf&eacute;.<!-- It --><p>It flew.",
+    "a.srt": "1\n00:00:01,000 --> 00:00:02,000\nThe marsh.\n\n2\n00:00:03,000 --> 00:00:04,000\nA <i>heron</i> stood\n"
+    "\n3\n00:00:05,000 --> 00:00:06,000\nby the café.\n\n4\n00:00:07,000 --> 00:00:08,000\nIt flew.\n",
+}
+SEEN = [["The", "marsh"], ["A", "heron", "stood", "by", "the", "café"], ["It", "flew"]]
+PACKAGE = """<?xml version="1.0"?><package xmlns="http://www.idpf.org/2007/opf" version="3.0" unique-identifier="id">
+<metadata xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:title>Birds</dc:title></metadata><manifest>
+<item id="b" href="a.xhtml" media-type="application/xhtml+xml"/>
+<item id="a" href="text/first%20part.xhtml" media-type="application/xhtml+xml"/>
+</manifest><spine><itemref idref="a"/><itemref idref="b"/></spine></package>"""
+BOOK = {
+    "mimetype": "application/epub+zip",
+    "META-INF/container.xml": '<container version="1.0" xmlns="urn:oasis:names:tc:opendocument:xmlns:container">'
+    '<rootfiles><rootfile full-path="book/all.opf" media-type="application/oebps-package+xml"/></rootfiles>'
+    "</container>",
+    "book/all.opf": PACKAGE,
+    "book/a.xhtml": "<html><head><title/></head><body><p>It flew.</p></body></html>",
+    "book/text/first part.xhtml": "<h1>The marsh</h1><p>A heron stood by the café.</p>",
+}
+
+
+def words(paragraphs):
+    return [re.findall(r"\w+", paragraph.text) for paragraph in paragraphs]
+
+
+def spans(paragraphs):
+    return {word[0]: own.in_source(*word.span()) for own in paragraphs for word in re.finditer(r"\w+", own.text)}
+
+
+def write_book(path, **changes):
+    with zipfile.ZipFile(path, "w") as book:
+        for name, content in (BOOK | changes).items():
+            book.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_each_format_gives_the_same_words_and_their_places_in_the_file(name, tmp_path):
+    (file := tmp_path / name).write_text(source := SOURCES[name], encoding="utf-8")
+    paragraphs = read_document(file)
+    assert words(paragraphs) == SEEN and paragraphs[0].is_heading == name.endswith(("md", "html"))
+    for word, (start, end) in spans(paragraphs).items():
+        assert source[start:end].replace("</em>", "").replace("&eacute;", "é") == word
+    assert spans(paragraphs)["flew"][0] == source.rindex("flew") and spans(paragraphs)["It"][0] == source.rindex("It")
+    for saved in (source.replace("\n", "\r\n").encode("utf-8-sig"), source.encode("utf-16")):
+        file.write_bytes(gzip.compress(saved))
+        assert read_document(file) == paragraphs
+
+
+@pytest.mark.parametrize("source", [SOURCES["a.srt"], "<!DOCTYPE html>" + SOURCES["a.html"], SOURCES["a.txt"]])
+def test_standard_input_shows_its_format_by_its_opening(source, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(source.encode())))
+    assert words(read_document("-")) == SEEN
+
+
+@pytest.mark.parametrize(
+    ("format", "source"), [("markdown", "Run `grep`.\n\n    awk\n"), ("html", "Run <code>grep</code><pre><code>awk")]
+)
+def test_code_is_kept_but_is_no_prose(format, source):
+    assert spans(paragraphs_of(source, format)) == {"Run": (0, 3), "grep": None, "awk": None}
+
+
+def test_wrapped_lines_are_joined_and_a_poems_are_not():
+    assert [own.text.count("\n") for own in paragraphs_of("word " * 14 + "\nend\n\nshort\nlines")] == [0, 1]
+
+
+def test_a_book_is_read_in_the_order_of_its_spine(tmp_path):
+    paragraphs = read_document(write_book(tmp_path / "a.epub"))
+    text = "\n\n".join(paragraph.text for paragraph in paragraphs)
+    assert words(paragraphs) == SEEN and all(text[slice(*span)] == word for word, span in spans(paragraphs).items())
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"META-INF/encryption.xml": '<CipherReference URI="book/a.xhtml"/>'}, "locked with DRM"),
+        ({"book/all.opf": PACKAGE.replace("a.xhtml", "lost.xhtml")}, "no whole EPUB .*lost.xhtml"),
+        ({"book/all.opf": "<package"}, "no whole EPUB"),
+        ({"book/a.xhtml": "word " * 500}, "over the limit of 2,000"),
+    ],
+)
+def test_a_book_that_cannot_be_read_says_why(tmp_path, changes, message, monkeypatch):
+    monkeypatch.setattr("semgen_hf.data.documents.reading.MAX_LENGTH", 2000)
+    with pytest.raises(ValueError, match=message):
+        read_document(write_book(tmp_path / "a.epub", **changes))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "%PDF-1.4", "not plain text"),
+        ("a.srt", "No cue.", "no text when it is read as srt"),
+        ("a.epub", "x", "damaged"),
+    ],
+)
+def test_a_file_of_another_kind_is_refused(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(ValueError, match=message):
+        read_document(tmp_path / name)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([" owl ", *"*_[]()<>`|&#\\\n", "\n\n", "<p>", "</b>", "&amp;", "- "])).map("".join))
+def test_a_words_place_in_the_source_holds_that_word(source):
+    for read in FORMATS.values():
+        for paragraph in read(source):
+            places = (paragraph.in_source(*word.span()) for word in re.finditer("owl", paragraph.text))
+            assert {source[slice(*place)] for place in places if place} <= {"owl"}

@@ -1,0 +1,137 @@
+"""Glossing a text, with the bundled sense encoder and `small`."""
+
+import json
+
+import pytest
+from transformers import pipeline
+
+import semgen_hf
+from semgen_hf.data.documents.reading import paragraphs_of
+from semgen_hf.data.tables.reading import read_entries
+from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.modeling.search import Search
+
+SENSES = [
+    ("heron", "a wading bird with long legs"),
+    ("crane", "a tall machine that lifts heavy loads"),
+    ("crane", "a large bird with a long neck"),
+    ("pip", "a small seed in a fruit"),
+    ("seal", "a stamp that shows a document to be genuine"),
+    ("seal", "a tight closure that keeps out air or water"),
+    ("seal", "a sea mammal with flippers that eats fish"),
+    ("pass away", "die"),
+    ("sales tax", "a tax on goods that are sold"),
+    ("river", "a large stream of water"),
+]
+
+
+@pytest.fixture(scope="module")
+def glossary(tmp_path_factory):
+    file = tmp_path_factory.mktemp("glossary") / "glossary.csv"
+    file.write_text("word,definition\n" + "".join(f"{word},{definition}\n" for word, definition in SENSES))
+    return file
+
+
+@pytest.fixture(scope="module")
+def gloss(glossary):
+    glosser = Glosser.load(glossary, "small")
+    return lambda text, level=4.0, known=(): [own.gloss for own in glosser(paragraphs_of(text), level, known)]
+
+
+def column(glosses, key="word"):
+    return [own[key] for own in glosses]
+
+
+def test_each_hard_word_gets_the_sense_of_its_sentence_and_its_place(gloss):
+    text = "Two cranes waded in the marsh, hunting frogs.\n\n“Look,” he said. The crane lifted the steel onto the roof."
+    found = [own for own in gloss(text) if own["lemma"] == "crane"]
+    assert [text[slice(*own["span"])] for own in found] == column(found) == ["cranes", "crane"]
+    assert column(found, "definition") == [SENSES[2][1], SENSES[1][1]]
+    assert found[1]["context"] == "The crane lifted the steel onto the roof." and found[1]["source"] == "glossary.csv"
+
+
+def test_the_level_and_known_words_decide_what_is_hard(gloss):
+    text = "Two herons stood in the river."
+    assert [column(gloss(text, level)) for level in (2, "intermediate", 5.4)][:2] == [[], ["herons"]]
+    assert "river" in column(gloss(text, 5.4)) and not gloss(text, known=["Heron"])
+    with pytest.raises(ValueError, match="no level 'B2'"):
+        gloss(text, "B2")
+
+
+def test_a_common_word_is_glossed_in_its_rare_sense_only(gloss):
+    [found] = gloss("The seal swam after the fish in the sea. The king put his seal on the letter.", "intermediate")
+    assert (found["span"], found["reason"], found["definition"]) == ([4, 8], "rare sense", SENSES[6][1])
+
+
+def test_a_phrase_is_glossed_whole_unless_it_means_what_it_says(gloss):
+    [found] = gloss("The old man passed\naway in his sleep. We paid the sales tax.")
+    assert (found["word"], found["lemma"], found["reason"]) == ("passed\naway", "pass away", "phrase")
+
+
+@pytest.mark.parametrize(
+    ("text", "hard"),
+    [
+        ("Pip smiled. We like Pip and Mr. Heron.", []),
+        ("Heathcliff left. Herons fly.", ["Herons"]),
+        ("A HERON FLEW BY.", ["HERON"]),
+        ("See www.heron.org/egret or heron@egret.org for heron_count and heron2.", []),
+        ("It shan\u2019t be the heron\u2019s, or the he\u00adron's.", ["heron", "he\u00adron"]),
+    ],
+)
+def test_names_addresses_and_endings_are_left_alone(gloss, text, hard):
+    assert column(gloss(text)) == hard
+
+
+def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeypatch):
+    asked, search = [], Search.__init__
+    monkeypatch.setattr(
+        Search, "__init__", lambda own, *args, **rest: asked.extend(args[2]) or search(own, *args, **rest)
+    )
+    monkeypatch.setattr("semgen_hf.glossing.glosser.SPOTS_AT_ONCE", 1)
+    found = gloss("The mole dug a hole in the garden. Moles dig in the ground. A mole in the agency sold its secrets.")
+    moles = [own for own in found if own["lemma"] == "mole"]
+    assert column(moles, "source") == ["generated"] * 3 and all(0 < own["confidence"] < 1 for own in moles)
+    assert moles[0]["definition"] == moles[1]["definition"] and [own.word for own in asked].count("mole") == 2
+
+
+def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
+    glosser, paragraphs, rows = Glosser.load(glossary, "small"), paragraphs_of("A heron saw a crane. Herons fly."), []
+    list(glosser(paragraphs, 4.0))  # The glosses are now cached.
+    glosser.finder.encoder.model.encoder.register_forward_hook(lambda _, given, output: rows.append(len(output[0])))
+    assert len(list(glosser(paragraphs, 4.0))) == 3 and sum(rows) == 2
+
+
+def test_the_command_the_function_and_the_pipeline_agree(semgen, glossary, tmp_path):
+    (file := tmp_path / "a.md").write_text(text := "A *heron* saw an egret.")
+    status, output, _ = semgen("gloss", file, "--dictionary", glossary, "--model", "small", "--json")
+    expected = semgen_hf.gloss(text, format="markdown", dictionary=glossary, model="small")
+    assert status == 0 and json.loads(output) == expected and column(expected, "span") == [[3, 8], [17, 22]]
+    read = pipeline("glossing", model=semgen_hf.checkpoint("small"), dictionary=glossary, engine="onnx")
+    assert read([text, ""], format="markdown") == [expected, []]
+    with pytest.raises(TypeError, match="no argument 'levl'"):
+        read(text, levl=3)
+
+
+def test_the_pipeline_needs_no_model(glossary):
+    assert column(pipeline("glossing", dictionary=glossary)("A heron flew by.")) == ["heron"]
+
+
+@pytest.mark.parametrize("name", ["cards.txt", "cards.csv"])
+def test_cards_have_a_note_for_each_sense_and_serve_as_known_words(semgen, glossary, tmp_path, name):
+    text = "=A heron, and a heron, flew by. The crane lifted the steel onto the roof. The crane flew to its eggs."
+    command, cards = ("gloss", "--text", text, "--dictionary", glossary, "--level", 4), tmp_path / name
+    assert semgen(*command, "--output", cards)[1].splitlines() == [f"{word}: {own}" for word, own in SENSES[:3]]
+    notes = read_entries(cards)
+    assert [note.word for note in notes] == ["heron", "crane", "crane (2)"] and "'=A heron" in cards.read_text()
+    assert cards.read_text().splitlines()[1] == "#html:false"
+    status, output, errors = semgen(*command, "--known", cards)
+    assert (status, output) == (0, "") and "No word is hard" in errors
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--text", " "], "is empty"), (["lost.txt"], "no file lost.txt"), (["--text", "a", "--output", "a.x"], "format")],
+)
+def test_unusable_input_is_refused(semgen, options, message):
+    status, _, errors = semgen("gloss", *options)
+    assert status == 2 and message in errors
