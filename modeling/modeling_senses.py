@@ -178,7 +178,7 @@ class SenseEncoderModel(PortableModel):
         """Any training changes it."""
         digest = hashlib.sha256()
         for weight in self.gloss_head.parameters():
-            digest.update(weight.detach().float().cpu().numpy())
+            digest.update(weight.detach().float().cpu().numpy().tobytes())
         for weight in self.encoder.parameters():
             digest.update(weight.detach().flatten()[-256:].float().cpu().numpy().tobytes())
         return digest.hexdigest()[:12]

@@ -46,7 +46,10 @@ class Request(TypedDict, total=False):
     context: str | None
     span: Sequence[int] | None
     vector: Vector | None
-    definition: str | None  # The sense of a usage
+
+
+class UsageRequest(Request, total=False):
+    definition: str | None
 
 
 class TargetNotFoundWarning(UserWarning):

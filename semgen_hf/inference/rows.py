@@ -6,7 +6,7 @@ from itertools import islice
 
 from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.modeling.pipelines import Candidates, SemanticsGenerationPipeline
-from semgen_hf.modeling.queries import Query, Request
+from semgen_hf.modeling.queries import Query, UsageRequest
 from semgen_hf.modeling.search import Candidate, by_score, distinct
 
 BATCH_SECONDS = 12  # So that progress is saved within 30, also when the next rows are slower
@@ -71,7 +71,7 @@ def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:
 def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:
     """The row's query, or its error."""
     try:
-        return row.error or generator.preprocess(row.request() | Request(definition=row.fields()["definition"]))
+        return row.error or generator.preprocess(UsageRequest(**row.request(), definition=row.fields()["definition"]))
     except ValueError as error:
         return str(error)
 

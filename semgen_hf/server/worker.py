@@ -57,8 +57,12 @@ class Worker:
             self._waiting = [own for own in self._waiting if own.answer not in taken]
             outcomes = await asyncio.wrap_future(self._thread.submit(_run, job, [own.asked for own in batch]))
             for own, outcome in zip(batch, outcomes, strict=True):
-                if not own.answer.cancelled():
-                    (own.answer.set_exception if isinstance(outcome, Exception) else own.answer.set_result)(outcome)
+                if own.answer.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    own.answer.set_exception(outcome)
+                else:
+                    own.answer.set_result(outcome)
 
 
 def _run(job: Job, requests: list[object]) -> list[dict[str, object] | Exception]:

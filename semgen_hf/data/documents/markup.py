@@ -26,7 +26,8 @@ class _Reader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         if tag in _APART:
-            self.paragraphs[-1].add(Piece(_APART[tag], *[self.shift + self._place()] * 2))
+            place = self.shift + self._place()
+            self.paragraphs[-1].add(Piece(_APART[tag], place, place))
         self._pass(tag, 1)
         self.paragraphs[-1].is_heading |= bool(re.fullmatch("h[1-6]", tag))
 
