@@ -10,9 +10,12 @@ from transformers import PreTrainedTokenizerFast
 
 from .configuration_generator import IGNORED
 from .configuration_semgen_lm import CONTEXT, HEADWORD, TARGET
+from .contextual_encoder import ContextualEncoder
+from .inflections import Inflections
 from .markup import plain_text
 from .processing_semgen import SemGenProcessor, pad
 from .queries import Query
+from .word_table import WordTable
 
 
 class SemGenLMProcessor(SemGenProcessor):
@@ -31,9 +34,19 @@ class SemGenLMProcessor(SemGenProcessor):
     _settings = (*SemGenProcessor._settings, "use_contextual")
 
     def __init__(
-        self, tokenizer: PreTrainedTokenizerFast, *args: Any, use_contextual: bool = False, **kwargs: Any
+        self,
+        tokenizer: PreTrainedTokenizerFast,
+        word_table: WordTable,
+        inflections: Inflections | None = None,
+        contextual_model: str | ContextualEncoder | None = None,
+        contextual_revision: str | None = None,
+        context_window: int = 150,
+        headword_marker: str = "before_word",
+        use_contextual: bool = False,
     ) -> None:
-        super().__init__(tokenizer, *args, **kwargs)
+        super().__init__(
+            tokenizer, word_table, inflections, contextual_model, contextual_revision, context_window, headword_marker
+        )
         self.use_contextual = use_contextual
         if use_contextual:
             self.model_input_names = [*self.model_input_names, "contextual_embeds"]

@@ -11,7 +11,7 @@ def add_commands(commands: Commands) -> None:
         "demo", help="try it in a browser", description="Serve a page that runs the models, to this computer only."
     )
     add_writer(parser)
-    parser.add_argument("--dwe", default="dwe", help="a DWE model fitted to the generator's vectors")
+    parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
     parser.add_argument("--dictionary", default="wordnet", metavar="wordnet|FILE", help="for reading a text")
     parser.add_argument("--port", type=positive(int), help="(default: the first free one from 7860)")
     parser.add_argument("--space", type=Path, metavar="DIR", help="serve nothing, and write a Hugging Face Space")

@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
         help="rotate word vectors into named areas",
         description="Fit a rotation, save it as a model, and export the rotated vectors for gensim.",
     )
-    parser.add_argument("vectors", metavar="VECTORS", help="a GloVe, word2vec or fastText file, or a model's id")
+    parser.add_argument("vectors", metavar="VECTORS", help="a GloVe, word2vec or fastText file, a model's id, or small")
     parser.add_argument("--trust-pickle", action="store_true", help="open a gensim pickle, which can run any code")
     parser.add_argument("--output", required=True, metavar="DIR")
     parser.add_argument("--areas", nargs="+", metavar="NAME", help="export only these areas")
@@ -48,7 +48,7 @@ def _rate(text: str) -> float:
 
 def run(args: argparse.Namespace) -> int:
     from semgen_hf.data.vectors.reading import TrustedPickle
-    from semgen_hf.hub.bundled import load_dwe
+    from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe
     from semgen_hf.reports.tables import disentanglement_report
     from semgen_hf.training.dwe import EXPORT_NAME, export
 
@@ -56,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
     inputs = [Path(name).resolve() for name in (args.vectors, args.labels) if name]
     if any(file in (folder, *(folder / name for name in (EXPORT_NAME, "config.json"))) for file in inputs):
         raise ValueError("The output would overwrite the input. Choose another --output.")
+    if args.vectors in bundled_names() and not Path(args.vectors).exists():
+        args.vectors = checkpoint(args.vectors)
     if args.trust_pickle:
         args.vectors = TrustedPickle(args.vectors)
     model, fitted = (load_dwe(args.model), None) if args.model else _fit(args)

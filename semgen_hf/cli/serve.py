@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--allow-origin", action="append", type=origin, default=[], metavar="ORIGIN", help=origins)
     parser.add_argument("--max-queue", type=positive(int), default=64, metavar="N", help="(default: 64)")
     add_writer(parser)
-    parser.add_argument("--dwe", default="dwe", help="a DWE model fitted to the generator's vectors")
+    parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
     add_dictionary(parser, "where senses are looked up (default: wordnet)")
     parser.set_defaults(run=run, dictionary="wordnet")
 

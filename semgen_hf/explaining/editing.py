@@ -30,13 +30,18 @@ class AreaEditor:
         return {area: edits.get(area, 1.0) for area in self.layer.areas}
 
     @torch.no_grad()
-    def edit(self, vector: Tensor, weights: Mapping[str, float]) -> tuple[Tensor, dict[str, float]]:
+    def edit(
+        self, vector: Tensor, weights: Mapping[str, float], is_sum: bool = False
+    ) -> tuple[Tensor, dict[str, float]]:
         """The edited vector, and each area's strength: DWE's probability of its attribute, or of none for Unseen."""
         z = self.layer(vector)
         for area, weight in weights.items():
             if weight > 1:
                 self._boost(z, area, weight)
-        chances = self.dwe(self.layer.inverse(z)).logits.sigmoid().tolist()
+        logits = self.dwe(self.layer.inverse(z)).logits
+        if is_sum:  # DWE's even odds bring out a word's rare senses, and in a sum the faint traces of its words.
+            logits = logits + self.dwe.statistics.prior.logit(1e-6)
+        chances = logits.sigmoid().tolist()
 
         # A fainter area says less, and not the opposite, so a weight below 1 scales the strength too.
         kept = {}

@@ -2,25 +2,28 @@
 
 import math
 import os
-import warnings
 from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
-import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.types import Device
 
-from semgen_hf.data.vectors.reading import read_vectors
-from semgen_hf.hub.bundled import load_dwe
+from semgen_hf.data.files import checkpoint_file
+from semgen_hf.data.vectors.in_memory import Space, Words, table_of
+from semgen_hf.hub.bundled import load_dwe, resolve_model
 from semgen_hf.inference.writer import Writer
 from semgen_hf.modeling.modeling_dwe import Names
-from semgen_hf.modeling.queries import Request, Vector, checked_vector
-from semgen_hf.modeling.word_table import WordTable
+from semgen_hf.modeling.pipelines import CONTEXT_WINDOW
+from semgen_hf.modeling.queries import Vector, checked_vector, locate
+from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
-from .alignment import Alignment, AlignmentQuality
+from .alignment import AlignmentQuality, align, is_same_space
 from .areas import AreaIndex
 from .arithmetic import evaluate_sum
 from .editing import AreaEditor
+from .hidden_states import HiddenStates
+from .reader import NO_TEXT, AreaReader
 
 STRONG = 0.5
 
@@ -40,10 +43,11 @@ class Explanation(TypedDict):
     query: str | None
     weights: dict[str, float]
     neighbors: list[str]
-    definition: str
+    definition: str | None
     usage: str | None
     areas: dict[str, Area]
     alignment: NotRequired[AlignmentQuality]
+    layer: NotRequired[int]
 
 
 def explain(
@@ -54,14 +58,18 @@ def explain(
     neighbors: int = 8,
     model: str | os.PathLike = "base",
     dwe: str | os.PathLike = "dwe",
-    vectors: str | os.PathLike | WordTable | None = None,
+    vectors: Space | None = None,
     device: Device = None,
+    words: Words | None = None,
+    from_model: str | os.PathLike | None = None,
+    context: str | None = None,
+    layer: int | None = None,
 ) -> Explanation:
-    """Explain one vector. For many, keep an `Explainer`.
+    """Explain one vector. For many, or for all layers of a model, keep an `Explainer`.
 
     Args:
-        query, drop, boost, neighbors: As in a call of an `Explainer`.
-        model, dwe, vectors, device: As for `Explainer`.
+        query, drop, boost, neighbors, context, layer: As in a call of an `Explainer`.
+        model, dwe, vectors, device, words, from_model: As for `Explainer`.
 
     Returns:
         Strengths, neighbours and text.
@@ -70,7 +78,8 @@ def explain(
         >>> "chicken" in explain("turkey", model="small")["areas"]["animal"]["neighbors"]
         True
     """
-    return Explainer(model, dwe, vectors, device)(query, drop=drop, boost=boost, neighbors=neighbors)
+    explainer = Explainer(model, dwe, vectors, device, words, from_model)
+    return explainer(query, drop=drop, boost=boost, neighbors=neighbors, context=context, layer=layer)
 
 
 class Explainer:
@@ -78,9 +87,13 @@ class Explainer:
 
     Args:
         model: The generator: a bundled name, a folder or a Hub id.
-        dwe: A DWE model that was fitted to the generator's vectors.
-        vectors: Another space, of any dimension, which is aligned to the generator's.
+        dwe: A DWE model. One that was fitted to other vectors than the generator's explains those.
+        vectors: Another space, of any dimension, which is aligned to DWE's: a file, a model's name, a dict, gensim's
+            KeyedVectors, or an array or `nn.Embedding` with its `words`.
         device: Where the generator runs.
+        words: The word of each row of `vectors`, or a dict from a word to its row.
+        from_model: A Hugging Face model, whose hidden states are explained in place of word vectors.
+        wordnet: WordNet's folder, for the first use of a `from_model`.
 
     Example:
         >>> Explainer("small")("turkey", drop="location")["areas"]["location"]["strength"]
@@ -91,25 +104,24 @@ class Explainer:
         self,
         model: str | os.PathLike | Writer = "base",
         dwe: str | os.PathLike = "dwe",
-        vectors: str | os.PathLike | WordTable | None = None,
+        vectors: Space | None = None,
         device: Device = None,
+        words: Words | None = None,
+        from_model: str | os.PathLike | None = None,
+        wordnet: str | os.PathLike | None = None,
     ) -> None:
-        given = vectors if isinstance(vectors, WordTable | None) else read_vectors(vectors)
+        if from_model and vectors is not None:
+            raise ValueError("A model's hidden states take the place of vectors. Give one of the two.")
+        given = None if vectors is None else table_of(vectors, words)
         self.writer, self.dwe = Writer.of(model, device), load_dwe(dwe).float()
         own = self.writer.processor.word_table
-        if own.size != self.dwe.config.hidden_size:
-            raise ValueError(
-                f"The generator takes vectors of {own.size} dimensions, and {dwe} rotates "
-                f"{self.dwe.config.hidden_size}. Fit DWE to the generator's vectors, and give it with --dwe."
-            )
-        self.alignment = Alignment(given, own) if given else None
-        self.table = given or own
+        space = _space_of(dwe, self.dwe.config.hidden_size, own, given)
+        self.alignment = align(given, space) if given and given is not space else None
+        self.table = given or space
+        self._states = HiddenStates(from_model, space, wordnet, self.writer.definer.device) if from_model else None
         self.index = AreaIndex(self.dwe, WordTable(self.table.words, self._aligned(self.table.rows())))
         self.editor, self.layer = AreaEditor(self.dwe), self.index.layer
-        known = self.writer.model.encoder.dwe
-        if known is None or not torch.allclose(known.rotation.float().cpu(), self.layer.rotation, atol=0.01):
-            message = f"The generator was not trained with the areas of {dwe}, so its text may not follow them."
-            warnings.warn(message, stacklevel=2)
+        self._reader = AreaReader(self.writer, self.index, space)
 
     def __call__(
         self,
@@ -119,49 +131,58 @@ class Explainer:
         boost: Names = (),
         weights: Mapping[str, float] | None = None,
         neighbors: int = 8,
+        context: str | None = None,
+        layer: int | None = None,
     ) -> Explanation:
         """Explain one word, sum or vector.
 
         Args:
-            query: A word, a sum such as "king - man + woman", or a vector.
+            query: A word, a sum such as "king - man + woman", or a vector. With `from_model`, a word.
             drop, boost: Areas whose weight becomes 0, or 2.
             weights: Any area's weight. By default it is 1.
             neighbors: How many nearby words to give.
+            context, layer: With `from_model`, the word's sentence, and a layer. By default it is two thirds up.
 
         Returns:
             Strengths, neighbours and text, for the whole vector and for each area.
         """
         weights = self.editor.weights(drop, boost, weights or {})
-        vector, used = self._vector(query)
-        edited, strengths = self.editor.edit(vector, weights)
+        used: set[int] = set()
+        alignment = self.alignment or self._reader.alignment
+        if self._states:
+            layer = self._states.layer(layer)
+            vector, alignment = self._state(self._states, query, context)[layer], self._states.alignments[layer]
+            alignment.warn_if_poor()
+        elif context is not None or layer is not None:
+            raise ValueError("A word vector has no context or layer. They go with a model's hidden states.")
+        else:
+            vector, used = self._vector(query)
+        edited, strengths = self.editor.edit(vector, weights, is_sum=len(used) > 1)
 
         def nearest(names: Names) -> list[str]:
             return [word for word, _ in self.index.nearest(edited, names, neighbors, used)]
 
-        strong = [area for area, strength in strengths.items() if strength >= STRONG]
-        views = [Request(vector=view) for view in (edited, *(self.layer.view(edited, area) for area in strong))]
-        definitions = dict(zip(strong, self.writer.definitions(views[1:]), strict=True))
-        usage, *others = self.writer.usages(views)
-        usages = dict(zip(strong, others, strict=True))
+        whole, texts = self._reader(edited, [area for area, strength in strengths.items() if strength >= STRONG])
         result: Explanation = {
             "query": query if isinstance(query, str) else None,
             "weights": weights,
             "neighbors": nearest([area for area, weight in weights.items() if weight]),
-            "definition": self.writer.closest_definition(edited),
-            "usage": usage,
+            **whole,
             "areas": {
-                area: {
-                    "strength": strength,
-                    "neighbors": nearest(area) if strength else [],
-                    "definition": definitions.get(area),
-                    "usage": usages.get(area),
-                }
+                area: {"strength": strength, "neighbors": nearest(area) if strength else [], **texts.get(area, NO_TEXT)}
                 for area, strength in strengths.items()
             },
         }
-        if self.alignment:
-            result["alignment"] = self.alignment.quality
+        if alignment:
+            result["alignment"] = alignment.quality
+        if layer is not None:
+            result["layer"] = layer
         return result
+
+    @property
+    def layers(self) -> range:
+        """Those of `from_model`, from its embeddings up."""
+        return range(len(self._states.alignments) if self._states else 0)
 
     def _aligned(self, vectors: Tensor) -> Tensor:
         return self.alignment(vectors) if self.alignment else vectors
@@ -173,4 +194,20 @@ class Explainer:
             vector, used = checked_vector(query, self.table.size), set()
         if not 1e-6 < vector.norm() < math.inf:
             raise ValueError("The vector is zero, or too long to compute with. Give another word, sum or vector.")
+        if len(used) > 1:  # A sum's length would pass for strength.
+            vector = F.normalize(vector, dim=0) * self.table.rows(sorted(used)).norm(dim=1).mean()
         return self._aligned(vector), used
+
+    def _state(self, states: HiddenStates, word: str | Vector, context: str | None) -> Tensor:
+        if not isinstance(word, str):
+            raise ValueError("A model's hidden state is that of a word. Give one, and no vector.")
+        return states([locate(word, context, None, self.writer.processor.inflections, CONTEXT_WINDOW)])[0]
+
+
+def _space_of(dwe: str | os.PathLike, size: int, own: WordTable, given: WordTable | None) -> WordTable:
+    """The vectors that a DWE model was fitted to. One that was saved without them is known by their size."""
+    saved = checkpoint_file(resolve_model(dwe), WORD_TABLE_NAME)
+    known = [WordTable.load(saved)] if saved else [table for table in (own, given) if table and table.size == size]
+    if not known:
+        raise ValueError(f"{dwe} rotates vectors of {size} dimensions, and was saved without them. Give those vectors.")
+    return next((table for table in (own, given) if table and is_same_space(table, known[0])), known[0])

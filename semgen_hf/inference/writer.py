@@ -5,20 +5,18 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from torch.types import Device
 
+from semgen_hf.data.vectors.texts import TextVectors
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
-from semgen_hf.modeling.inflections import tokens_of
 from semgen_hf.modeling.pipelines import Candidates, UsageGenerationPipeline
 from semgen_hf.modeling.queries import Input
-from semgen_hf.modeling.search import FUNCTION_WORDS, GeneratedText
+from semgen_hf.modeling.search import GeneratedText
 
 from .loading import load_generator
 
 ALL_CANDIDATES = 13  # Five beams and eight guesses
-FREQUENT_WORDS = 20_000  # Word tables start with their most frequent words.
 
 
 class Writer:
@@ -44,14 +42,11 @@ class Writer:
 
     def closest_definition(self, vector: Tensor) -> str:
         """Of all candidates, one whose words lie near `vector`. For a word of many senses, the likeliest is vague."""
-        table, [candidates] = self.processor.word_table, self.candidates([{"vector": vector}])
-        centre = table.rows(range(min(FREQUENT_WORDS, len(table.words)))).mean(0)
+        text_vectors, [candidates] = TextVectors(self.processor.word_table), self.candidates([{"vector": vector}])
 
         def rank(candidate: GeneratedText) -> float:
-            rows = [row for row in map(table.find, tokens_of(candidate["generated_text"])) if row is not None]
-            weights = torch.tensor([row / (row + FUNCTION_WORDS) for row in rows])
-            words = weights @ F.normalize(table.rows(rows) - centre)
-            return candidate["score"] + float(torch.cosine_similarity(words, vector - centre, dim=0))
+            words = text_vectors(candidate["generated_text"])
+            return candidate["score"] + float(torch.cosine_similarity(words, vector - text_vectors.centre, dim=0))
 
         return max(candidates, key=rank)["generated_text"]
 

@@ -34,8 +34,8 @@ def generated_html(word: str, found: GeneratedText) -> Markup:
     return _render("generated", word=word, found=found, is_doubtful=found.get("confidence", 1) < LOW_CONFIDENCE)
 
 
-def explanation_html(result: Explanation) -> Markup:
-    return _render("explanation", result=result)
+def explanation_html(*results: Explanation) -> Markup:
+    return Markup().join(_render("explanation", result=result) for result in results)
 
 
 def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:

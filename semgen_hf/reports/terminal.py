@@ -50,12 +50,22 @@ def explanation_report(result: Explanation) -> str:
     return _printable(lines)
 
 
+def layers_report(results: Sequence[Explanation]) -> str:
+    lines = []
+    for result in results:
+        strong = ", ".join(f"{name} {area['strength']:.2f}" for name, area in by_strength(result)[:2])
+        quality = f"{result['alignment']['top_10']:.0f}% of held-out words land near themselves"
+        lines += ["", f"Layer {result['layer']}: {strong} ({quality})", *_details({**result, "usage": None})]
+    return _printable(lines[1:])
+
+
 def by_strength(result: Explanation) -> list[tuple[str, Area]]:
     return sorted(result["areas"].items(), key=lambda item: -item[1]["strength"])
 
 
 def edits_text(result: Explanation) -> str:
-    return "".join(f", {area} x {weight:g}" for area, weight in result["weights"].items() if weight != 1)
+    layer = f", layer {result['layer']}" if "layer" in result else ""
+    return layer + "".join(f", {area} x {weight:g}" for area, weight in result["weights"].items() if weight != 1)
 
 
 def alignment_text(quality: AlignmentQuality) -> str:

@@ -96,6 +96,7 @@ class Explanation(Reading):
     query: str | None
     weights: dict[str, float]
     areas: dict[str, Area]
+    alignment: dict[str, bool | float] | None = Field(None, description="Only for a DWE of another space")
 
 
 class Answer(BaseModel, Generic[Result]):

@@ -12,7 +12,7 @@ import semgen_hf
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.vectors.one_vector import query_from, read_vector
 from semgen_hf.evaluation.faithfulness import Case, compare, donors, find_cases
-from semgen_hf.explaining.alignment import Alignment, PoorAlignmentWarning
+from semgen_hf.explaining.alignment import PoorAlignmentWarning, align
 from semgen_hf.explaining.arithmetic import evaluate_sum
 from semgen_hf.modeling.word_table import WordTable
 
@@ -122,7 +122,7 @@ def test_alignment_undoes_a_linear_map_for_words_that_it_never_saw():
     random = torch.Generator().manual_seed(0)
     words, vectors = [f"w{i}" for i in range(400)], torch.randn(400, 10, generator=random)
     theirs = vectors @ torch.randn(10, 16, generator=random)
-    alignment = Alignment(WordTable(words, theirs), WordTable(words[:300], vectors[:300]))
+    alignment = align(WordTable(words, theirs), WordTable(words[:300], vectors[:300]))
     assert alignment.quality["top_1"] == 100 and alignment.quality["trusted"]
     assert_close(torch.cosine_similarity(alignment(theirs[300:]), vectors[300:]), torch.ones(100), atol=0.02, rtol=0)
 
@@ -131,9 +131,9 @@ def test_noise_with_more_dimensions_than_words_is_not_trusted():
     random, words = torch.Generator().manual_seed(0), [f"w{i}" for i in range(200)]
     tables = [WordTable(words, torch.randn(200, size, generator=random)) for size in (400, 10)]
     with pytest.warns(PoorAlignmentWarning):
-        assert Alignment(*tables).quality["top_10"] < 30
+        assert align(*tables).quality["top_10"] < 30
     with pytest.raises(ValueError, match="share 0 word"):
-        Alignment(UNITS, tables[1])
+        align(UNITS, tables[1])
 
 
 def test_the_command_explains_a_word_that_only_the_users_space_has(semgen, explainer, tmp_path):
@@ -147,13 +147,15 @@ def test_the_command_explains_a_word_that_only_the_users_space_has(semgen, expla
     assert json.loads(output)["areas"]["animal"]["strength"] > 0.8
 
 
-def test_faithfulness_cases_are_held_out_senses_with_a_rival_in_another_area(wordnet_folder, table, monkeypatch):
-    areas = {"noun.object": "place", "noun.group": "firm"}
+def test_faithfulness_cases_are_senses_of_words_in_two_areas_with_rivals_of_other_words(
+    wordnet_folder, table, monkeypatch
+):
+    areas = {"noun.object": "place", "noun.animal": "place", "noun.group": "firm"}
     monkeypatch.setattr("semgen_hf.evaluation.faithfulness.area_of", lambda file, _: areas.get(file))
     wordnet = WordNet(wordnet_folder)
     assert find_cases(wordnet, table, ["place", "firm"], "test") == []
     assert find_cases(wordnet, table, ["place", "firm"], "train")[0] == Case(
-        "bank", "place", "the side of a river", ("a firm that keeps money",)
+        "bank", "place", "the side of a river", ("a small furry animal",)
     )
 
 
@@ -161,4 +163,10 @@ def test_faithfulness_is_full_for_the_senses_themselves_and_none_for_their_rival
     cases = [Case("bank", "place", "a shore", ("a firm",)), Case("mouse", "place", "a hole", ("a rodent",))]
     assert donors(cases) == [1, 0]
     for written, share in ((["a shore", "a hole"], 100), (["a firm", "a rodent"], 0)):
-        assert compare(cases, written, encoder)["Own area"]["Nearer % (2 senses)"]["value"] == share
+        assert compare(cases, written, encoder)["Own area"]["Picked % (2 senses)"]["value"] == share
+
+
+def test_a_sum_is_strong_only_in_the_areas_of_what_it_means(explainer):
+    sums = {"king - man + woman": [], "paris - france + italy": ["location"], "puppy - dog + cat": ["animal"]}
+    for query, strong in sums.items():
+        assert [name for name in AREAS[:-1] if explainer(query)["areas"][name]["strength"] >= 0.5] == strong

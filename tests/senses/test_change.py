@@ -73,7 +73,7 @@ def test_what_is_left_out_is_named_and_the_report_keeps_text_as_text(semgen, tmp
     lines += [{"word": "owl", "context": "An owl.", "year": 1850}, {"word": "bread", "context": "Some bread."}]
     file, page = write_jsonl(tmp_path / "in.jsonl", lines), tmp_path / "change.html"
     status, output, errors = semgen("change", file, "--model", "small", "--html", page)
-    assert status == 1 and "'owl' is not ranked" in errors and "lines.jsonl, line 14." in errors
+    assert status == 1 and "'owl' is not ranked" in errors and "in.jsonl, line 14." in errors
     assert output.startswith("crane") and "gained:" in output and "lost:" in output
     html = page.read_text(encoding="utf-8")
     assert "&lt;x-tag&gt;" in html and "<x-tag>" not in html and "is not ranked" in html

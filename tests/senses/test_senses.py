@@ -119,7 +119,7 @@ def test_a_bad_row_fails_alone_and_every_row_is_written(semgen, tmp_path):
     ("content", "options", "cause"),
     [
         ("word,context\n", [], "No line can be used"),
-        ("word\ncrane\n", [], "no context"),
+        ("word\ncrane\n", [], "no column named context"),
         ("word,context,cluster\ncrane,A crane.,-1\n", [], "other than -1"),
         ("word,context\ncrane,A crane.\n", ["--period-column", "era"], "no column named era"),
         ("word,context\ncrane,A crane.\n", ["in.csv"], "Add --word"),

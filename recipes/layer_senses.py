@@ -1,0 +1,65 @@
+"""Whether the definition from a model's hidden state follows the context's sense.
+
+python -m semgen_hf.recipes.layer_senses google-bert/bert-base-uncased --layers 0 8
+"""
+
+import argparse
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from semgen_hf.data.bootstrap import mean_with_interval
+from semgen_hf.data.corpora.open_data import SPLITS, OpenData
+from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.entry import Entry, queries_for
+from semgen_hf.evaluation.model_metrics import MEANING_MODELS, Meaning
+from semgen_hf.explaining.hidden_states import HiddenStates
+from semgen_hf.inference.writer import Writer
+from semgen_hf.reports.tables import score_table
+
+
+def rival_pairs(wordnet: WordNet, split: str, limit: int) -> list[tuple[Entry, Entry]]:
+    """A row of the split, and one that shows the same word in a sense of another lexicographer file."""
+    data, draw, by_word = OpenData(wordnet), random.Random(0), defaultdict(list)
+    files: dict[str | None, str] = {synset.definition: synset.lexicographer_file for synset in wordnet.synsets}
+    for entry in (entry for name in SPLITS for entry in data.benchmark(name)):
+        by_word[entry.word].append(entry)
+    pairs = [
+        (entry, draw.choice(rivals))
+        for entry in data.benchmark(split)
+        if (rivals := [own for own in by_word[entry.word] if files[own.definition] != files[entry.definition]])
+    ]
+    return draw.sample(pairs, min(limit, len(pairs)))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("from_model")
+    parser.add_argument("--layers", nargs="+", type=int, default=[8])
+    parser.add_argument("--model", default="base")
+    parser.add_argument("--split", choices=["test", "validation"], default="test")
+    parser.add_argument("--limit", type=int, default=150, metavar="N")
+    parser.add_argument("--wordnet", metavar="DIR")
+    args = parser.parse_args(argv)
+
+    writer, meaning = Writer(args.model), Meaning(MEANING_MODELS[1])
+    entries, rivals = zip(*rival_pairs(WordNet(args.wordnet), args.split, args.limit), strict=True)
+    states = HiddenStates(args.from_model, writer.processor.word_table, args.wordnet)
+    vectors = states(queries_for([*entries, *rivals], writer.processor))
+    words, references, scores = [own.word for own in entries], [own.definition for own in entries], {}
+    for layer in args.layers:
+        texts = writer.definitions([{"vector": vector} for vector in vectors[:, layer]])
+        own, other = texts[: len(entries)], texts[len(entries) :]
+        systems = {"Own context": own, "The word in another sense": other, "Another row": own[1:] + own[:1]}
+        values = {
+            name: meaning.compute(predictions=written, references=references, words=words, per_row=True)[meaning.key]
+            for name, written in systems.items()
+        }
+        values["Gain over another sense"] = [a - b for a, b in zip(*list(values.values())[:2], strict=True)]
+        scores[str(layer)] = {name: mean_with_interval(column, words) for name, column in values.items()}
+        scores[str(layer)]["Top 10 %"] = {"value": states.alignments[layer].quality["top_10"]}
+    print(score_table("Layer", scores))
+
+
+if __name__ == "__main__":
+    main()

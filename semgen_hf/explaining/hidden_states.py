@@ -1,0 +1,96 @@
+"""A Transformer's hidden states as word vectors, through a map for each layer that is fitted once and cached.
+
+A map to the words' own vectors would learn to ignore the context. So each training word's vector is turned towards
+the words of its sense's gloss, and the map learns to keep what the context says.
+"""
+
+import hashlib
+import os
+import random
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.types import Device
+from tqdm.auto import tqdm
+
+from semgen_hf.data.corpora.open_data import OpenData
+from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.files import write_whole
+from semgen_hf.data.vectors.texts import TextVectors
+from semgen_hf.hub.bundled import cache_folder
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder, Pretrained, load_pretrained
+from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.word_table import WordTable
+
+from .alignment import Alignment, fit_alignment
+
+FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
+GLOSS_WEIGHT = 1.0  # Beside the word's own vector
+
+
+class _AnyModel(ContextualEncoder):
+    @cached_property
+    def _loaded(self) -> Pretrained:
+        model, tokenizer = load_pretrained(self.name, trust_remote_code=False)
+        return (model.get_encoder() if model.config.is_encoder_decoder else model).float().eval(), tokenizer
+
+    @cached_property
+    def opening(self) -> str:
+        """A decoder's first state is huge whatever its token, so no word may stand there."""
+        return "" if self.tokenizer("")["input_ids"] else f"{self.tokenizer.bos_token or '.'} "
+
+
+class HiddenStates:
+    """Layer 0 is the embeddings. A word's state is the mean over its pieces."""
+
+    def __init__(
+        self, name: str | os.PathLike, target: WordTable, wordnet: str | os.PathLike | None, device: Device = "cpu"
+    ) -> None:
+        self._model, self._device = _AnyModel(str(name)), device
+        key = repr((self._model.identity, FITTED_ROWS, GLOSS_WEIGHT, len(target.words), target.rows([-1]).tolist()))
+        file = cache_folder() / f"layers-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pt"
+        if not file.exists():
+            fitted = [asdict(own) for own in self._fit(target, WordNet(wordnet))]
+            with write_whole(file, "wb") as stream:
+                torch.save(fitted, stream)
+        try:
+            self.alignments = [Alignment(**own) for own in torch.load(file, weights_only=True)]
+        except Exception as error:  # Its errors have no common class.
+            raise OSError(f"Cannot use the cache {file} ({error}). It is safe to delete.") from None
+
+    def layer(self, layer: int | None) -> int:
+        """By default the one at two thirds of the depth. A negative one counts from the top."""
+        count = len(self.alignments)
+        if not (layer is None or (isinstance(layer, int) and -count <= layer < count)):
+            raise ValueError(f"There is no layer {layer!r}. Give a number from 0 to {count - 1}.")
+        return round((count - 1) * 2 / 3) if layer is None else layer % count
+
+    def __call__(self, queries: Sequence[Query]) -> Tensor:
+        """(queries, layers, size), in the target's space."""
+        states = self._states(queries)
+        return torch.stack([own(states[:, layer]) for layer, own in enumerate(self.alignments)], 1)
+
+    def _states(self, queries: Sequence[Query]) -> Tensor:
+        opening = self._model.opening
+        spans = [(len(opening) + query.span[0], len(opening) + query.span[1]) for query in queries]
+        return self._model([opening + query.context for query in queries], spans, self._device)
+
+    def _fit(self, target: WordTable, wordnet: WordNet) -> list[Alignment]:
+        data = OpenData(wordnet)
+        entries = [entry for entry in data.benchmark("train") if entry.word in target.index]
+        entries = random.Random(0).sample(entries, min(FITTED_ROWS, len(entries)))
+        entries.sort(key=lambda entry: len(entry.context or ""))
+        texts = [entry.context or "" for entry in entries]
+        spans = [data.inflections.find(entry.word, text) or (0, 0) for entry, text in zip(entries, texts, strict=True)]
+        queries = list(map(Query, (entry.word for entry in entries), texts, spans))
+        starts = tqdm(range(0, len(queries), ROWS_AT_ONCE), "Fitting the maps, once", disable=None, leave=False)
+        states = torch.cat([self._states(queries[start : start + ROWS_AT_ONCE]) for start in starts])
+
+        rows, text_vectors = [target.index[entry.word] for entry in entries], TextVectors(target)
+        glosses = F.normalize(torch.stack([text_vectors(entry.definition or "") for entry in entries]))
+        senses = F.normalize(target.rows(rows)) + GLOSS_WEIGHT * glosses
+        return [fit_alignment(layer, senses, rows, target, standardise=True) for layer in states.unbind(1)]
