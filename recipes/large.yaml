@@ -9,12 +9,12 @@ max_rows_per_sense: 3
 sentence_usages: true
 skip_circular: true
 mixture:
-  wordnet: 2200
-  semcor: 200
-  wiktionary: 1700
-  wordnet_words: 180
-  wiktionary_words: 60
-  given_senses: 240
+  wordnet: 4200
+  semcor: 400
+  wiktionary: 3200
+  wordnet_words: 340
+  wiktionary_words: 120
+  given_senses: 460
 usage_share: 0.4
 max_validation_rows: 48
 
@@ -33,14 +33,14 @@ search_defaults: # Greedy, since each further text costs a second.
 
 per_device_train_batch_size: 12
 per_device_eval_batch_size: 12
-learning_rate: 0.0006
+learning_rate: 0.0005
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 110, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 320, decay_type: linear}
 warmup_steps: 8
-max_steps: 220
+max_steps: 540
 eval_strategy: steps
-eval_steps: 40
+eval_steps: 80
 save_strategy: steps
-save_steps: 5
+save_steps: 10
 load_best_model_at_end: false
 logging_steps: 5

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from torch import nn
 from transformers import AutoModel, AutoProcessor, set_seed
 
 from .arguments import Recipe
@@ -57,8 +58,11 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
     best = finished.best_model_checkpoint if finished and training.load_best_model_at_end else None
     start = best if best and Path(best).is_dir() else resume
     start = start or (pretrain(recipe, initial, pretrained) if pretrains else initial)
+    model = AutoModel.from_pretrained(start)
+    if training.bf16:
+        _halve_frozen_matrices(model)
     trainer = SemGenTrainer(
-        model=AutoModel.from_pretrained(start),
+        model=model,
         args=training,
         train_dataset=train_set,
         eval_dataset=validation_set,
@@ -78,3 +82,10 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
     trainer.save_metrics("eval", metrics, combined=False)
     trainer.save_model()
     return metrics
+
+
+def _halve_frozen_matrices(model: nn.Module) -> None:
+    """Autocast would convert each one at every use, and keep all the copies for the backward pass."""
+    for layer in model.modules():
+        if isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
+            layer.weight.data = layer.weight.data.bfloat16()

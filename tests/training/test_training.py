@@ -93,6 +93,13 @@ def test_a_run_killed_while_saving_resumes_to_the_same_weights(semgen, recipe, t
     assert status == 2 and "cannot resume" in error
 
 
+def test_a_backbone_trains_in_bfloat16_and_its_adapter_keeps_full_precision(semgen, lm_recipe, tmp_path):
+    assert semgen("train", lm_recipe, "--output_dir", tmp_path, "--bf16", "true", "--use_cpu", "true")[0] == 0
+    saved = weights(tmp_path)
+    assert {weight.dtype for weight in saved.values()} == {torch.float32}
+    assert any(weight.ne(weight.bfloat16()).any() for name, weight in saved.items() if "lora_B" in name)
+
+
 def test_the_best_model_by_validation_perplexity_is_kept(semgen, recipe, tmp_path):
     unlike = write_jsonl(tmp_path / "valid.jsonl", [{"word": "bank", "definition": "qqq zzz", "usage": "xx bank jj"}])
     status, output, _ = semgen("train", recipe, "--output_dir", tmp_path, "--validation_file", unlike, "--max_steps", 8)
