@@ -15,40 +15,9 @@ from semgen_hf.explaining.hidden_states import HiddenStates
 from semgen_hf.inference.writer import Writer
 
 WORDS, MATRIX = ["owl", "elk"], torch.tensor([[1.0, 2.0], [3.0, 4.0]])
-BIRDS = [
-    "sparrow",
-    "robin",
-    "finch",
-    "wren",
-    "heron",
-    "owl",
-    "eagle",
-    "hawk",
-    "pigeon",
-    "swan",
-    "crow",
-    "falcon",
-    "duck",
-    "goose",
-    "gull",
-    "parrot",
-    "dove",
-    "raven",
-    "stork",
-    "vulture",
-    "woodpecker",
-    "warbler",
-    "thrush",
-    "pelican",
-    "quail",
-    "pheasant",
-    "partridge",
-    "magpie",
-    "lark",
-    "ostrich",
-    "penguin",
-    "starling",
-]
+BIRDS = ["sparrow", "robin", "finch", "wren", "heron", "owl", "eagle", "hawk", "pigeon", "swan", "crow", "falcon"]
+BIRDS += ["duck", "goose", "gull", "parrot", "dove", "raven", "stork", "vulture", "woodpecker", "warbler", "thrush"]
+BIRDS += ["pelican", "quail", "pheasant", "partridge", "magpie", "lark", "ostrich", "penguin", "starling"]
 
 
 @pytest.fixture(scope="module")

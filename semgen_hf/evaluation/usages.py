@@ -1,0 +1,25 @@
+"""Whether example sentences are whole, and show the sense that their context did."""
+
+from collections.abc import Callable, Sequence
+
+from semgen_hf.data.bootstrap import Scores, mean_with_interval
+from semgen_hf.lookup.sense_finder import SenseFinder
+from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.search import MIN_SENTENCE_WORDS
+
+
+def usage_scores(
+    queries: Sequence[Query], usages: Sequence[str], finder: SenseFinder, has_finite_verb: Callable[[str], bool]
+) -> Scores:
+    """A usage keeps the sense if look-up gives it the same one as the context. Words of one sense do not count."""
+    words = [query.word for query in queries]
+    whole = [100.0 * (len(text.split()) >= MIN_SENTENCE_WORDS and has_finite_verb(text)) for text in usages]
+    written = [finder.query({"word": word, "context": text}) for word, text in zip(words, usages, strict=True)]
+    asked, shown = (finder.look_up(own, [None] * len(own)) for own in (queries, written))
+    kept = [
+        (100.0 * bool(other and other["id"] == sense["id"]), word)
+        for word, sense, other in zip(words, asked, shown, strict=True)
+        if sense and sense["alternatives"]
+    ]
+    scores = {"Sentences %": mean_with_interval(whole, words)}
+    return scores | ({"Same sense %": mean_with_interval(*zip(*kept, strict=True))} if kept else {})
