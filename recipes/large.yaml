@@ -35,9 +35,9 @@ per_device_train_batch_size: 12
 per_device_eval_batch_size: 12
 learning_rate: 0.0005
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 360, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 150, decay_type: linear}
 warmup_steps: 8
-max_steps: 660
+max_steps: 900
 eval_strategy: steps
 eval_steps: 80
 save_strategy: steps

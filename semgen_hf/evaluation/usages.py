@@ -16,10 +16,7 @@ def usage_scores(
     whole = [100.0 * (len(text.split()) >= MIN_SENTENCE_WORDS and has_finite_verb(text)) for text in usages]
     written = [finder.query({"word": word, "context": text}) for word, text in zip(words, usages, strict=True)]
     asked, shown = (finder.look_up(own, [None] * len(own)) for own in (queries, written))
-    kept = [
-        (100.0 * bool(other and other["id"] == sense["id"]), word)
-        for word, sense, other in zip(words, asked, shown, strict=True)
-        if sense and sense["alternatives"]
-    ]
+    rows = [row for row in zip(words, asked, shown, strict=True) if row[1] and row[1]["alternatives"]]
+    kept = [100.0 * bool(sense and other and other["id"] == sense["id"]) for _, sense, other in rows]
     scores = {"Sentences %": mean_with_interval(whole, words)}
-    return scores | ({"Same sense %": mean_with_interval(*zip(*kept, strict=True))} if kept else {})
+    return scores | ({"Same sense %": mean_with_interval(kept, [word for word, *_ in rows])} if kept else {})
