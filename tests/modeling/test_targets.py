@@ -120,6 +120,7 @@ def test_accents_and_hyphens_do_not_cost_a_word_its_vector(table):
         ("банк", "Я пошёл в банк.", 1),
         ("银行", None, 1),
         ("café", None, 0),
+        ("gapper", "Bob's gapper cleared the bags.", 0),
         ("node", "sinoatrial block; sinoatrial node", 0),
         ("bank", "The sign over the bank said 银行.", 0),
     ],
