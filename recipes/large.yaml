@@ -1,4 +1,5 @@
-# `base`'s architecture on a backbone of 1.7B weights. A core trains a row in five seconds, and needs 10 GB.
+# `base`'s architecture on a backbone of 1.7B weights. It needs 10 GB, and a core trains a row in 4 s.
+# On a CPU with AMX, `--bf16 true --use_cpu true` is three times as fast.
 #   semgen train large --semcor semcor.zip --wiktionary WIKTIONARY
 output_dir: runs/large
 backbone_model: HuggingFaceTB/SmolLM2-1.7B-Instruct
@@ -31,15 +32,15 @@ search_defaults: # Greedy, since each further text costs a second.
   definition: {}
   usage: {min_new_tokens: 6, encoder_no_repeat_ngram_size: 3}
 
-per_device_train_batch_size: 12
-per_device_eval_batch_size: 12
-learning_rate: 0.0005
+per_device_train_batch_size: 8
+per_device_eval_batch_size: 8
+learning_rate: 0.0004
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 150, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 220, decay_type: linear}
 warmup_steps: 8
-max_steps: 900
+max_steps: 440
 eval_strategy: steps
-eval_steps: 80
+eval_steps: 75
 save_strategy: steps
 save_steps: 10
 load_best_model_at_end: false
