@@ -1,7 +1,7 @@
-# The last stage of the bundled `small`: it learns to read the sense encoder, and to write whole sentences.
+# A further stage for `small`: it learns to read the sense encoder, and to write whole sentences.
 #   semgen train small-senses --semcor semcor.zip --wiktionary WIKTIONARY
 output_dir: runs/small-senses
-model_name_or_path: runs/small
+model_name_or_path: small
 contextual_model: senses
 
 max_rows_per_sense: 3
