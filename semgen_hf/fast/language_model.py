@@ -67,11 +67,14 @@ class FastCache(GeneratorCache):
 class FastLanguageModel(SemGenLMModel):
     """It generates and scores as the model whose `weights` it is given, on a CPU. It cannot be trained or saved."""
 
+    dtype = torch.float32
+
     def __init__(self, config: SemGenLMConfig, weights: Mapping[str, Tensor], generation: GenerationConfig) -> None:
         super(SemGenLMModel, self).__init__(config := copy.deepcopy(config))  # Without a backbone
         settings = config.backbone_settings or {}
         self._add_layers(settings["hidden_size"], settings["hidden_size"])
         self.load_state_dict({name: weight for name, weight in weights.items() if not is_adapter(name)})
+        self.encoder.double()  # In float32 its last bits vary with the batch, and rounding to int8 magnifies them.
         self._kv_shape = 2 * settings["num_hidden_layers"], settings["num_key_value_heads"], settings["head_dim"]
         config.sequences_at_once = min(128, max(8, int(CACHE_BYTES / USUAL_TOKENS / 4 / np.prod(self._kv_shape))))
 

@@ -82,6 +82,21 @@ def test_it_scores_as_pytorch_does_and_continues_as_it_scores(llama):
     assert_close(torch.cat([start.logits, rest.logits], 1).softmax(2), scored.logits.softmax(2), rtol=0, atol=0.1)
 
 
+def test_a_row_gets_the_very_same_logits_alone_as_in_a_batch(llama):
+    torch.manual_seed(0)
+    model, size = AutoModel.from_pretrained(llama), 300  # Shorter vectors take one kernel in any batch.
+    model.config.embedding_size = size
+    model.encoder.from_vector = torch.nn.Linear(size, model.encoder.from_vector.out_features)
+    fast = pipeline("definition-generation", model=model, engine="onnx")
+    inputs = fast.processor(word=column("word"), context=column("context"))
+    inputs |= {"word_embeds": torch.randn(len(ENTRIES), size), "decoder_input_ids": torch.ones(len(ENTRIES), 1).long()}
+
+    def logits(rows):
+        return fast.model(**{name: values[rows] for name, values in inputs.items()}).logits
+
+    assert torch.equal(torch.cat([logits([row]) for row in range(len(ENTRIES))]), logits(slice(None)))
+
+
 def test_the_commands_take_the_engine_unless_told_otherwise(llama, semgen, cache):
     status, output, _ = semgen("define", "mouse", "Two mice ate the cheese.", "--model", llama, "--engine", "torch")
     assert (status, output) == (0, "a small furry animal\n") and not list(cache.glob("onnx-*"))
