@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--wordnet")
     args = parser.parse_args(argv)
     wordnet, words = WordNet(args.wordnet), read_all_words(args.data)
-    senses, encoder = wordnet_senses(wordnet), SenseEncoder.load(args.encoder)
+    senses, encoder = wordnet_senses(wordnet), SenseEncoder.load(args.encoder, "onnx")
     if args.fit:
         held_out = semcor_words(wordnet, args.fit, "validation")
         finder, words = SenseFinder(without_counts_of(held_out, senses), encoder), words + held_out

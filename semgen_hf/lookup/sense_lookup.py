@@ -35,7 +35,7 @@ class SenseLookup:
         wordnet: str | os.PathLike | None = None,
         encoder: str | os.PathLike = "senses",
     ) -> None:
-        self._finder = SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder))
+        self._finder = SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx"))
 
     @overload
     def __call__(self, inputs: str | LookupRequest) -> KnownSense | None: ...  # type: ignore[overload-overlap]
