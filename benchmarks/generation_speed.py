@@ -1,6 +1,6 @@
 """Rows a second and peak memory, from text to text, beside flan-t5-base under stock `generate()`.
 
-python benchmarks/generation_speed.py [--rows 256] [--data FILE] [--models small base large]
+python benchmarks/generation_speed.py [--rows 256] [--data FILE] [--models small base]
 
 Each system has a process of its own, the same rows and the same threads. Greedy runs write exactly 12 tokens.
 It needs WordNet unless it is given a table, and runs on Linux.

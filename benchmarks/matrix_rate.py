@@ -1,6 +1,6 @@
 """The machine's matrix rate under four engines, and the share of ours that each model reaches in greedy decoding.
 
-pip install torchao && python benchmarks/matrix_rate.py [--rows 128] [--models small base large]
+pip install torchao && python benchmarks/matrix_rate.py [--rows 128] [--models small base]
 """
 
 import argparse
