@@ -10,6 +10,8 @@ import argparse
 import random
 import time
 
+import numpy as np
+
 from semgen_hf.data.bootstrap import Scores, mean_with_interval
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
@@ -28,13 +30,19 @@ def settings_of(search: str) -> Settings:
     return {"num_beams": beams, "early_stopping": beams > 1, "consensus": guesses > 0, "num_guesses": guesses}
 
 
-def write(model: str, rows: list[dict], settings: Settings) -> tuple[list[str], float]:
-    """The definitions, and the rows a second."""
+def measure(model: str, rows: list[dict], scorer: Scorer, settings: Settings) -> tuple[float, dict[str, np.ndarray]]:
+    """The rows a second, and each row's scores."""
     define = load_generator(model, "definition", **settings)
     define(rows[:2])
     start = time.perf_counter()
     texts = [best["generated_text"] for best, *_ in define(rows)]
-    return texts, len(rows) / (time.perf_counter() - start)
+    speed = len(rows) / (time.perf_counter() - start)
+    return speed, {name: np.array(values) for name, values in scorer.by_row(texts).items() if name.startswith(METRICS)}
+
+
+def table_row(speed: float, scores: dict[str, np.ndarray], senses: list[str]) -> Scores:
+    means = {metric_title(name): mean_with_interval(values, senses) for name, values in scores.items()}
+    return {"Rows/s": {"value": speed}, **means}
 
 
 if __name__ == "__main__":
@@ -47,16 +55,9 @@ if __name__ == "__main__":
     rows = [{"word": entry.word, "context": entry.context} for entry in entries]
     scorer = Scorer(entries, "definition", bundled_inflections(), MEANING_MODELS)
 
-    searches = {search: settings_of(search) for search in args.searches}
-    plain = {f"{args.searches[0]}, PyTorch": searches[args.searches[0]] | {"engine": "torch"}}
-    table: dict[str, Scores] = {}
-    first: dict[str, list[float]] = {}
-    for name, settings in (plain | searches).items():
-        texts, speed = write(args.model, rows, settings)
-        scores = {metric: values for metric, values in scorer.by_row(texts).items() if metric.startswith(METRICS)}
-        first = first or scores
-        table[name] = {"Rows/s": {"value": speed}}
-        for metric, values in scores.items():
-            shown = values if scores is first else [a - b for a, b in zip(values, first[metric], strict=True)]
-            table[name][metric_title(metric)] = mean_with_interval(shown, scorer.senses)
+    speed, plain = measure(args.model, rows, scorer, settings_of(args.searches[0]) | {"engine": "torch"})
+    table = {f"{args.searches[0]}, PyTorch": table_row(speed, plain, scorer.senses)}
+    for search in args.searches:
+        speed, scores = measure(args.model, rows, scorer, settings_of(search))
+        table[search] = table_row(speed, {name: scores[name] - plain[name] for name in plain}, scorer.senses)
     print(score_table("Search", table))

@@ -67,7 +67,7 @@ class FastCache(GeneratorCache):
 class FastLanguageModel(SemGenLMModel):
     """It generates and scores as the model whose `weights` it is given, on a CPU. It cannot be trained or saved."""
 
-    dtype = torch.float32
+    dtype = torch.float32  # Transformers would give that of the first weight, which is the encoder's.
 
     def __init__(self, config: SemGenLMConfig, weights: Mapping[str, Tensor], generation: GenerationConfig) -> None:
         super(SemGenLMModel, self).__init__(config := copy.deepcopy(config))  # Without a backbone
