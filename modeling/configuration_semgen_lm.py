@@ -19,6 +19,8 @@ class SemGenLMConfig(GeneratorConfig):
         num_prefix_tokens: The soft tokens for the word vector.
         use_contextual, contextual_size: Add the top layer of the target's contextual embedding to those tokens. A
             recipe takes the size from the encoder.
+        text_dropout: The share of training rows that keep those tokens and lose the prompt's text, without which
+            the backbone has little need to read them.
         num_added_tokens: Those after the headword marker, from `resize_token_embeddings`.
         lora_rank, lora_alpha, lora_dropout: The adapter.
         lora_modules: By default every linear layer but the output. Mamba needs a list, such as ["in_proj"].
@@ -41,6 +43,7 @@ class SemGenLMConfig(GeneratorConfig):
     num_prefix_tokens: int = 2
     use_contextual: bool = False
     contextual_size: int = 384
+    text_dropout: float = 0.0
     num_added_tokens: int = 0
     lora_rank: int = 8
     lora_alpha: int = 16

@@ -129,12 +129,12 @@ class SemGenLMEncoder(nn.Module):
     ) -> SemGenLMEncoderOutput:
         config = self.config
         check_inputs(input_ids, word_embeds, config)
-        has_vector, has_context, has_spelling = (
+        has_vector, has_context, has_spelling, has_text = (
             kept_rows(input_ids, dropout, self.training)
-            for dropout in (config.vector_dropout, config.context_dropout, config.spelling_dropout)
+            for dropout in (config.vector_dropout, config.context_dropout, config.spelling_dropout, config.text_dropout)
         )
         # A context spells the word too, so it goes when the spelling does. Something must stay.
-        mask = attention_mask.bool() & has_spelling & (has_context | token_type_ids.eq(HEADWORD))
+        mask = attention_mask.bool() & has_text & has_spelling & (has_context | token_type_ids.eq(HEADWORD))
         prefix = self.soft_tokens(word_embeds * (has_vector | ~mask.any(1, keepdim=True)))
         if self.from_contextual is not None:
             if contextual_embeds is None or not contextual_embeds.numel():

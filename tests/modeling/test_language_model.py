@@ -113,6 +113,16 @@ def test_every_input_changes_the_output_unless_it_is_dropped(make):
         assert_close(logits(model.train()), logits(model, **change))
 
 
+def test_a_row_that_loses_its_text_keeps_its_contextual_embedding(make):
+    model, processor = make(use_contextual=True, text_dropout=1.0)
+    vector = [1.0, *[0.0] * (SIZE - 1)]
+    bank, go = (processor(word, f"the {word}", vector=vector, definition="a") for word in ("bank", "go"))
+    reworded = {**go, "contextual_embeds": bank["contextual_embeds"]}
+    assert not model(**bank).loss.allclose(model(**reworded).loss)
+    assert_close(model.train()(**bank).loss, model(**reworded).loss)
+    assert not model(**bank).loss.allclose(model(**go).loss)
+
+
 def test_the_soft_tokens_start_near_the_backbones_embedding_of_the_word(make, table):
     model, processor = make(randomise=False)
     ids = torch.tensor(processor.tokenize(["bank", "mouse", "check", "the"]))[:, 0]
