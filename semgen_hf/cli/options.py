@@ -62,7 +62,7 @@ def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
 
 
 def add_writer(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default="base", help="base (the default), small for bulk work, a folder or a Hub id")
+    parser.add_argument("--model", default="base", help="small, base (the default), large, a folder or a Hub id")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
 

@@ -50,7 +50,7 @@ def checkpoint(name: str) -> str:
     """Assemble a bundled model, with its word table and its code, in the user's cache.
 
     Args:
-        name: "small", "base", "senses" or "dwe".
+        name: "small", "base", "large", "senses" or "dwe".
 
     Returns:
         Its folder, for `from_pretrained` and `pipeline`.

@@ -7,7 +7,7 @@ import pytest
 import torch
 from conftest import nearest_senses
 from safetensors.torch import load_file
-from transformers import AutoModel, pipeline
+from transformers import AutoConfig, AutoModel, AutoProcessor, pipeline
 
 import semgen_hf
 from semgen_hf.evaluation import ContainsHeadword, Loops
@@ -59,10 +59,24 @@ def test_dwe_is_orthogonal_and_tells_senses_apart():
     assert "hungary" in dict(index.neighbors("turkey", "location"))
 
 
-def test_each_model_has_a_card_and_together_they_stay_within_87_mb():
+def test_each_model_has_a_card_and_together_they_stay_within_95_mb():
     cards = {card.stem for card in (Path(__file__).parents[2] / "model_cards").glob("*.md")}
     assert set(bundled_names()) <= cards
-    assert sum(file.stat().st_size for file in BUNDLE.rglob("*")) < 87e6  # 95, less 8 for another adapter
+    assert sum(file.stat().st_size for file in BUNDLE.rglob("*")) < 95e6
+
+
+def test_large_is_an_adapter_that_carries_the_sense_encoder_and_is_calibrated():
+    folder = Path(semgen_hf.checkpoint("large"))
+    config, processor = AutoConfig.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    assert config.tasks == ("definition", "usage") and config.backbone_revision and config.confidence_weights["plain"]
+    assert processor.contextual_encoder.is_carried
+    with torch.device("meta"):  # So the backbone is not downloaded.
+        trained = {
+            name: weight.shape
+            for name, weight in semgen_hf.SemGenLMModel(config).named_parameters()
+            if weight.requires_grad
+        }
+    assert {name: weight.shape for name, weight in load_file(folder / "model.safetensors").items()} == trained
 
 
 def test_a_damaged_cache_folder_is_assembled_again(tmp_path, monkeypatch):
