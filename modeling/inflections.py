@@ -17,6 +17,13 @@ _ARTICLE = re.compile(r"(?<![\w'-])(a|(?<![\w,] )A)n?$")  # Within a sentence, a
 _VOWEL_SOUND = re.compile(
     r"(?!eu|ew|onc?e\b|u[bcfkrstv][aeiou]|ukr|unan|uni(?![nm]|d[^i]))[aeiou]|heir|hon[eo][sru]|hour"
 )
+# British and American spellings. The letters before them keep "four" from "for", and "prise" from "prize".
+_RESPELLINGS = (
+    (r"(?<=\w{3}[iy])(s|z)(?=e[ds]?$|ers?$|ing$|ations?$)", "s", "z"),
+    (r"(?<=\w{3})(our|or)(?=(?:s|ed|ing|ful|less|abl[ey]|ites?|hoods?)?$)", "our", "or"),
+    (r"(?<=\w\w[bt])(re|er)(?=s?$)", "re", "er"),
+    (r"(?<=\w{3}en)(c|s)(?=es?$)", "c", "s"),
+)
 # What turns a word into another part of speech, and the words that say no more than such an ending does.
 _ENDINGS = re.compile(
     r"(?:(?<=(\w))\1)?(?:[eiys]|ed|ing|[eo]r|ly|al|ic|is[hmt]|it|ty|ion|at|ment|ness|ou?s|iv|i[sz]|[ai]b(?:i?l)?"
@@ -39,6 +46,12 @@ def loosened(text: str) -> str:
     """Also without differences of accents, ligatures, hyphens or spaces: "Café" is "cafe", and "e-mail" "email"."""
     letters = unicodedata.normalize("NFKD", fold(text).replace("æ", "ae").replace("œ", "oe"))
     return re.sub(r"[\u0300-\u036f\s_\-\u2010]", "", letters)
+
+
+def respellings(word: str) -> list[str]:
+    """How the word may be spelled across the Atlantic: "penalize" for "penalise", and "colour" for "color"."""
+    spellings = (re.sub(pattern, own, word) for pattern, *letters in _RESPELLINGS for own in letters)
+    return [spelling for spelling in spellings if spelling != word]
 
 
 def tokens_of(text: str) -> list[str]:

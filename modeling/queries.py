@@ -12,7 +12,7 @@ import regex
 import torch
 from torch import Tensor
 
-from .inflections import UNSPACED, Inflections, Span, fold, loosened
+from .inflections import UNSPACED, Inflections, Span, fold, loosened, respellings
 from .markup import marked_parts, without_markup, word_within
 
 MAX_WORD_LENGTH = 200
@@ -152,7 +152,7 @@ def _marked(parts: list[str]) -> Span:
 def find_target(word: str, text: str, inflections: Inflections) -> Span | None:
     """The best match, and of equal ones the first.
 
-    Best is the word as written, then in another case, inflected, with other accents or hyphens, and split in two.
+    Best is the word as written, then in another case, inflected, in another spelling, and split in two.
     """
     tokens = list(_TOKEN.finditer(text))
     if span := _first_match([word], tokens, str):
@@ -163,6 +163,7 @@ def find_target(word: str, text: str, inflections: Inflections) -> Span | None:
             return span
         tried += forms
     loose = [form for forms in _forms_by_nearness(loosened(word), inflections) for form in forms]
+    loose += [spelling for form in loose for spelling in respellings(form)]
     compounds = list(_COMPOUND.finditer(text))
     return _first_match([*map(loosened, tried), *loose], compounds, loosened) or _split_verb(tried, tokens)
 

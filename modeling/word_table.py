@@ -65,7 +65,7 @@ class WordTable:
         """Whether the table is English and the text plainly is not: in another script, or of few everyday words."""
         if len(self.words) < MIN_KNOWN_WORDS or "the" not in self.words[:10]:
             return False
-        words = [word for word in tokens_of(text) if word.isalpha() and not (len(word) == 1 and word.isascii())]
+        words = {word for word in tokens_of(text) if word.isalpha() and not (len(word) == 1 and word.isascii())}
         if "the" in words:  # Hardly another language has it.
             return False
         rows = [self.find(word) for word in words]

@@ -45,6 +45,11 @@ def seen(word, context, span=None):
         ("fiancée", "Two [fiancees]."),
         ("email", "Three [e-mails] came."),
         ("co-operate", "They [cooperated]."),
+        ("penalize", "They [penalise] us."),
+        ("analyse", "She is [analyzing] it."),
+        ("color", "The [colours] ran."),
+        ("centre", "Both [centers] closed."),
+        ("defense", "A weak [defence]."),
         ("oeuvre", "Her [œuvre]."),
         ("银行", "我去了[银行]。"),
         ("bank", "我去了[bank]里。"),
@@ -62,6 +67,8 @@ def test_the_target_is_found(word, expected):
     [
         ("win", "I won't go."),
         ("give up", "Give it to her, then look up."),
+        ("for", "All four left."),
+        ("prize", "Prise it open."),
         ("पान", "पानी"),
         ("ice age", "ice of an age"),
     ],
@@ -122,6 +129,7 @@ def test_accents_and_hyphens_do_not_cost_a_word_its_vector(table):
         ("café", None, 0),
         ("gapper", "Bob's gapper cleared the bags.", 0),
         ("node", "sinoatrial block; sinoatrial node", 0),
+        ("septarian", "septarian concretions; septarian nodules", 0),
         ("bank", "The sign over the bank said 银行.", 0),
     ],
 )
