@@ -12,6 +12,7 @@ Span = tuple[int, int]
 _TOKEN = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|[^\s_\-\u2010\u2011]")
 _SEPARATOR = re.compile(r"[\s\-]+")
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # Scripts without spaces
+ROOT_LETTERS = 3  # At least
 SUFFIXES = ("s", "ed", "ing", "er", "est")
 _ARTICLE = re.compile(r"(?<![\w'-])(a|(?<![\w,] )A)n?$")  # Within a sentence, a capital is the letter.
 _VOWEL_SOUND = re.compile(
@@ -108,7 +109,8 @@ class Inflections:
 
     def _roots(self, *tokens: str) -> set[str]:
         words = [word for token in tokens for word in (token, *self.lemmas(token))]
-        return {w[:end] for w in words for end in range(min(3, len(w)), len(w) + 1) if _ENDINGS.fullmatch(w, end)}
+        cuts = ((word, end) for word in words for end in range(min(ROOT_LETTERS, len(word)), len(word) + 1))
+        return {word[:end] for word, end in cuts if _ENDINGS.fullmatch(word, end)}
 
     def with_article_for(self, following: str, text: str) -> str:
         """`text`, with an "a" or "an" at its end made to suit the word that opens `following`."""

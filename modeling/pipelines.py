@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -23,7 +24,7 @@ from .generation import settings_in_effect
 from .inflections import Inflections
 from .portable import Settings
 from .queries import Input, Query, Vector, locate, request_of, sense_context
-from .search import GeneratedText, Pools, Search, best_distinct, search_plainly, with_confidence
+from .search import GeneratedText, Pools, Search, best_distinct, echoes, search_plainly, with_confidence
 
 BATCHES_SORTED_TOGETHER = 8
 NUM_GUESSES = 8  # Where a caller asks for consensus among beams
@@ -129,7 +130,7 @@ class SemanticsGenerationPipeline(Pipeline):
         Args:
             inputs: A word, a dict with some of `word`, `context`, `span` and `vector`, or any iterable of those.
             batch_size: How many rows are decoded together.
-            **kwargs: Settings of `generate()`, `consensus` and `num_guesses`.
+            **kwargs: Settings of `generate()`, `consensus`, `num_guesses` and `rewrite`.
 
         Returns:
             For one input, a list of `{"generated_text", "score"}`, best first, with a `confidence` if the model gives
@@ -161,7 +162,7 @@ class SemanticsGenerationPipeline(Pipeline):
         queries = map(self.preprocess, inputs)
         while window := list(islice(queries, batch_size * BATCHES_SORTED_TOGETHER)):
             order = sorted(range(len(window)), key=[len(query.context) for query in window].__getitem__)
-            batches = [[window[row] for row in order[i : i + batch_size]] for i in range(0, len(order), batch_size)]
+            batches = _batched([window[row] for row in order], batch_size)
             results = dict(zip(order, self.postprocess(self.forward(batches, **settings)), strict=True))
             yield from map(results.__getitem__, range(len(window)))
 
@@ -174,15 +175,38 @@ class SemanticsGenerationPipeline(Pipeline):
         return item if isinstance(item, Query) else self.processor.query(**request_of(item))
 
     def _forward(
-        self, batches: list[list[Query]], consensus: bool = False, num_guesses: int = NUM_GUESSES, **settings: Any
+        self,
+        batches: list[list[Query]],
+        consensus: bool = False,
+        num_guesses: int = NUM_GUESSES,
+        rewrite: bool = False,
+        **settings: Any,
     ) -> Pools:
         if consensus and not (isinstance(num_guesses, int) and num_guesses > 0):
             raise ValueError(f"num_guesses is {num_guesses!r}. Give 1 or more, or consensus=False.")
-        chosen, guesses = settings_in_effect(self.model, settings), num_guesses if consensus else 0
+        guesses, queries = num_guesses if consensus else 0, list(chain(*batches))
+        results = self._best(batches, guesses, settings)
+        if rewrite and self.fixed_settings.get("task") == "definition" and settings.get("constrain", True):
+            found = [echoes(query, pool[0].text, self.processor) for query, pool in zip(queries, results, strict=True)]
+            again = {row: replace(queries[row], avoided=words) for row, words in enumerate(found) if words}
+            rewritten = self._best(_batched([*again.values()], len(batches[0])), guesses, settings) if again else []
+            for row, pool in zip(again, rewritten, strict=True):
+                results[row] = pool
+        fitted = self.confidence_weights
+        if not (weights := fitted.get("consensus" if consensus and "consensus" in fitted else "plain")):
+            return results
+        return [
+            [with_confidence(query, one, self.processor, weights) for one in pool] if query.word else pool
+            for query, pool in zip(queries, results, strict=True)
+        ]
+
+    def _best(self, batches: list[list[Query]], guesses: int, settings: Settings) -> Pools:
+        """Each query's texts. With guesses, they are ranked by consensus."""
+        chosen = settings_in_effect(self.model, settings)
         beams, wanted = chosen.get("num_beams", 1), chosen.get("num_return_sequences", 1)
-        chooses = consensus or (beams > 1 and not chosen.get("do_sample"))
+        chooses = guesses or (beams > 1 and not chosen.get("do_sample"))
         if chooses:
-            settings["num_return_sequences"] = chosen["num_return_sequences"] = beams
+            settings, chosen = (own | {"num_return_sequences": beams} for own in (settings, chosen))
         searches = [Search(self.model, self.processor, queries, **self.fixed_settings) for queries in batches]
         if not self.is_text_to_text and is_plain(self.model, chosen):
             found: Iterable[Pools] = search_plainly(searches, guesses, chosen)
@@ -190,16 +214,10 @@ class SemanticsGenerationPipeline(Pipeline):
             found = (search.with_guesses(guesses, **settings) for search in searches)
         results: Pools = []
         for search, pools in zip(searches, found, strict=True):
-            if consensus:  # Beams are too alike to vote.
+            if guesses:  # Beams are too alike to vote.
                 pools = search.by_consensus(pools, guesses + (beams == 1), chosen.get("constrain", True))
             results += [best_distinct(pool, wanted) for pool in pools] if chooses else pools
-        fitted = self.confidence_weights
-        if not (weights := fitted.get("consensus" if consensus and "consensus" in fitted else "plain")):
-            return results
-        return [
-            [with_confidence(query, one, self.processor, weights) for one in pool] if query.word else pool
-            for query, pool in zip(chain(*batches), results, strict=True)
-        ]
+        return results
 
     @property
     def confidence_weights(self) -> Settings:
@@ -272,6 +290,10 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
         return self.processor.query(
             query.word, sense_context(query.word, definition), (0, len(query.word)), query.vector
         )
+
+
+def _batched(queries: list[Query], size: int) -> list[list[Query]]:
+    return [queries[start : start + size] for start in range(0, len(queries), size)]
 
 
 def _flattened(arguments: Settings) -> Settings:

@@ -166,6 +166,7 @@ class SemGenProcessor(ProcessorMixin):
         """
         words = ([query.word, self.inflections.headword(query.word)][: 1 + with_lemmas] for query in queries)
         forms = [[form for word in dict.fromkeys(own) if word for form in self._spellings(word)] for own in words]
+        forms = [[*own, *query.avoided] for own, query in zip(forms, queries, strict=True)]
         width = max(1, *map(len, forms))
         ids = self.tokenize([form for row in forms for form in row + [""] * (width - len(row))])
         unknown = self.tokenizer.unk_token_id

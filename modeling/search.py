@@ -21,9 +21,9 @@ from transformers.utils import ModelOutput
 
 from .decoding import GUESS_LENGTHS, GuessLogitsProcessor, Rules, decode
 from .generation import LikelihoodRecorder, settings_in_effect
-from .inflections import tokens_of
+from .inflections import ROOT_LETTERS, fold, tokens_of
 from .portable import Settings
-from .queries import Query, find_target
+from .queries import Query, find_target, with_senses
 from .word_table import MIN_KNOWN_WORDS, WordTable
 
 # Rounded from a regression of ROUGE-L and Meaning on these measures, on validation rows.
@@ -162,7 +162,7 @@ class Search:
         embeds = encoder.sentences(list(chain(*texts)), self.model.device).split(list(map(len, pools)))
         return [
             agreement(texts[row], embeds[row], voters)
-            | ({"target": embeds[row] @ self._targets[row]} if query.word else {})
+            | ({"target": embeds[row] @ self._targets[row]} if self._targets[row].any() else {})
             for row, query in enumerate(self.queries)
         ]
 
@@ -183,7 +183,7 @@ class Search:
         if (layers := self.inputs.get("contextual_embeds")) is None:
             contexts, spans = [query.context for query in self.queries], [query.span for query in self.queries]
             layers = self.processor.contextual_encoder(contexts, spans, self.model.device)
-        return F.normalize(layers[:, -1].cpu())
+        return F.normalize(with_senses(layers.cpu(), self.queries)[:, -1])
 
     def _factor(self, query: Query, text: str, constrain: bool) -> float:
         """What is left of a text's score after its faults."""
@@ -205,6 +205,15 @@ def search_plainly(searches: Sequence[Search], guesses: int, settings: Settings)
         texts = iter(search.texts([ids for row in own for ids, _ in row]))
         results.append([[Candidate(next(texts), score, ids[-1] == eos) for ids, score in row] for row in own])
     return results
+
+
+def echoes(query: Query, definition: str, processor: ProcessorMixin) -> list[str]:
+    """The first tokens of the words by which a definition restates its word, or misspells it to get round the ban."""
+    alike = [word for word in tokens_of(definition) if word[:ROOT_LETTERS] == fold(query.word)[:ROOT_LETTERS]]
+    is_misspelt = any(processor.word_table.find(word) is None for word in alike)
+    if not (alike and (is_misspelt or processor.inflections.restates(query.word, definition))):
+        return []
+    return [text.strip() for text in processor.batch_decode([ids[:1] for ids in processor.tokenize(alike)])]
 
 
 def clues(query: Query, found: Candidate, processor: ProcessorMixin) -> dict[str, float]:
@@ -235,7 +244,8 @@ def with_confidence(query: Query, found: Candidate, processor: ProcessorMixin, w
 
 def best_distinct(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     """The first `count` distinct ones, by their score. Flawed ones count only if all are."""
-    sound = [c for c in candidates if c.is_whole and c.text and c.text.count("(") == c.text.count(")")]
+    whole = [c for c in candidates if c.is_whole and len(c.text.splitlines()) == 1]
+    sound = [c for c in whole if c.text.count("(") == c.text.count(")")]
     return by_score(distinct(sound or candidates)[:count])
 
 

@@ -29,7 +29,7 @@ lora_modules: [v_proj, o_proj, up_proj, down_proj]
 context_dropout: 0.01
 spelling_dropout: 0.02
 search_defaults: # Greedy, since each further text costs a second.
-  definition: {}
+  definition: {rewrite: true}
   usage: {min_new_tokens: 6, encoder_no_repeat_ngram_size: 3}
 
 per_device_train_batch_size: 8

@@ -14,7 +14,7 @@ from semgen_hf.data.entry import text_key
 from semgen_hf.modeling.decoding import GuessLogitsProcessor
 from semgen_hf.modeling.generation import LikelihoodRecorder
 from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
-from semgen_hf.modeling.search import Candidate, Search, agreement, best_distinct, count_faults, weighted_mean
+from semgen_hf.modeling.search import Candidate, Search, agreement, best_distinct, count_faults, echoes, weighted_mean
 from semgen_hf.modeling.word_table import MIN_KNOWN_WORDS, WordTable
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
@@ -113,6 +113,27 @@ def test_of_equally_likely_texts_that_in_the_contexts_sense_wins(task, pool):
     assert [best.text for best, _ in search.by_consensus([[Candidate(text, 0.5) for text in pool]] * 2, 2)] == pool
 
 
+@pytest.mark.parametrize(
+    ("word", "definition", "expected"),
+    [
+        ("darkness", "the state of being dark", ["dark"]),
+        ("water", "a liquid that is watrish", ["wat"]),
+        ("teacher", "a person who teaches children", []),
+    ],
+)
+def test_the_words_that_only_echo_the_headword_are_found(word, definition, expected):
+    processor = AutoProcessor.from_pretrained(checkpoint("small"))
+    assert echoes(processor.query(word), definition, processor) == expected
+
+
+def test_only_a_definition_that_restates_its_word_is_written_again():
+    define = pipeline("definition-generation", model=checkpoint("small"), num_beams=1)
+    words = ["quickly", "sadly", "coldly", "darkness", "weakness", "warmly", "kindness", "owl", "violin"]
+    first, again = (texts(define(words, rewrite=rewrite)) for rewrite in (False, True))
+    restating = list(map(define.processor.inflections.restates, words, first))
+    assert any(restating) and [old != new for old, new in zip(first, again, strict=True)] == restating
+
+
 def test_guesses_vary_and_need_no_seed(make_model, processor):
     model, inputs = make_model(), processor(word=["bank"] * 16)
     tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor(8)], max_new_tokens=6)
@@ -154,6 +175,7 @@ def test_a_forced_word_does_not_count_as_certain(trained):
 
 def test_flawed_candidates_are_a_last_resort():
     flawed = [Candidate("a bird that", 0.9, False), Candidate("(of a bird", 0.8, True), Candidate("", 0.7, True)]
+    flawed.append(Candidate("a bird\nowl", 0.6))
     sound = [Candidate("a bird", 0.2, True), Candidate("A bird.", 0.1, True)]
     assert best_distinct(flawed + sound, 3) == sound[:1]
     assert best_distinct(flawed, 1) == flawed[:1]
