@@ -1,12 +1,15 @@
 """What a new generator's weights start from, so that its first steps already see words and not noise."""
 
+import random
 from collections.abc import Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from transformers import PreTrainedTokenizerFast
 
-from semgen_hf.data.entry import Entry
+from semgen_hf.data.entry import Entry, queries_for
 from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
@@ -14,6 +17,7 @@ from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 
 MAX_WORDS_FOR_PIECES, MAX_WORDS_FOR_PREFIX = 100_000, 50_000
+MAX_ROWS_FOR_PREFIX = 12_000
 ROWS_AT_ONCE = 1000
 RIDGE = 1.0
 TASK_WORDS = ("means", "example")
@@ -54,10 +58,7 @@ def warm_prefix(model: SemGenLMModel, processor: SemGenLMProcessor) -> None:
     known = [row for row, ids in enumerate(spelled) if len(ids) == 1] or list(range(len(spelled)))
     x = encoder.direction(table.rows(known))
     y = embed(torch.tensor([spelled[row][0] for row in known]))
-    centred = x - x.mean(0)
-    weight = torch.linalg.solve(centred.T @ centred + RIDGE * torch.eye(x.shape[1]), centred.T @ (y - y.mean(0)))
-    # Least squares shrinks towards the mean, and the backbone expects a token's full spread.
-    weight *= (y - y.mean(0)).norm() / (centred @ weight).norm().clamp(min=1e-6)
+    weight = _least_squares(x - x.mean(0), y - y.mean(0))
     count = model.config.num_prefix_tokens
     encoder.from_vector.weight.copy_(weight.T.repeat(count, 1))
     encoder.from_vector.bias.copy_((y.mean(0) - x.mean(0) @ weight).repeat(count))
@@ -65,3 +66,25 @@ def warm_prefix(model: SemGenLMModel, processor: SemGenLMProcessor) -> None:
     for row, ids in enumerate(processor.tokenize(list(TASK_WORDS))):
         model.embed_task.weight[row] = embed(torch.tensor(ids)).mean(0)
     model.embed_marker.weight.copy_(y.mean(0))
+
+
+@torch.no_grad()
+def warm_contextual(model: SemGenLMModel, processor: SemGenLMProcessor, entries: Sequence[Entry]) -> None:
+    """Fit the contextual input's share of the last soft token to the embeddings of the definition's tokens."""
+    shown = [entry for entry in entries if entry.context and entry.definition]
+    if model.encoder.from_contextual is None or len(shown) < 2:
+        return
+    shown = random.Random(0).sample(shown, min(len(shown), MAX_ROWS_FOR_PREFIX))
+    x = F.normalize(processor.encode(queries_for(shown, processor))["contextual_embeds"][:, -1])
+    embed, definitions = model.get_input_embeddings().weight, processor.tokenize([e.definition or "" for e in shown])
+    ids = torch.tensor(list(chain(*definitions)))
+    rarity = (1 + len(shown) / ids.bincount().clamp(min=1)).log()  # "of" and "the" tell nothing of a sense.
+    y = F.normalize(torch.stack([rarity[own] @ (embed[own] - embed.mean(0)) for own in definitions]))
+    spread = (embed[ids] - embed.mean(0)).norm(dim=1).mean()
+    model.encoder.from_contextual.weight[-embed.shape[1] :] = _least_squares(x, (y - y.mean(0)) * spread).T
+
+
+def _least_squares(x: Tensor, y: Tensor) -> Tensor:
+    """A fit shrinks towards the mean. This one is scaled back up, since the backbone expects a token's full spread."""
+    weight = torch.linalg.solve(x.T @ x + RIDGE * torch.eye(x.shape[1]), x.T @ y)
+    return weight * y.norm() / (x @ weight).norm().clamp(min=1e-6)

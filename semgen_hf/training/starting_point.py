@@ -31,7 +31,7 @@ from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
 from semgen_hf.modeling.word_table import WordTable
 
 from .arguments import Recipe, RecipeArguments
-from .priors import log_frequencies, token_vectors, warm_prefix
+from .priors import log_frequencies, token_vectors, warm_contextual, warm_prefix
 from .prototypes import fit_senses
 from .vocabulary import backbone_tokenizer, train_tokenizer
 
@@ -88,6 +88,7 @@ def initial_model(
         model.generation_config.update(**GENERATION_DEFAULTS)
         if isinstance(model, SemGenLMModel):
             warm_prefix(model, processor)
+            warm_contextual(model, processor, entries)
     # Made anew, since Transformers treats settings that it derived from a model's config as mere defaults.
     settings = {name: value for name, value in model.generation_config.to_diff_dict().items() if name[0] != "_"}
     model.generation_config = GenerationConfig(**settings | recipe.generation)

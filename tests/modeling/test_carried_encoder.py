@@ -56,6 +56,17 @@ def test_the_model_reads_that_input(run):
     assert model(**inputs).loss != model(**{**inputs, "contextual_embeds": inputs["contextual_embeds"].flip(0)}).loss
 
 
+def test_a_new_models_soft_token_starts_near_the_words_of_the_contexts_sense(senses, lm_recipe, tmp_path):
+    options = ["--use_contextual", "true", "--contextual_model", senses, "--learning_rate", 0, "--max_steps", 1]
+    assert main(list(map(str, ["train", lm_recipe, *options, "--output_dir", tmp_path]))) == 0
+    model, processor = AutoModel.from_pretrained(tmp_path), AutoProcessor.from_pretrained(tmp_path)
+    embed = model.get_input_embeddings().weight
+    tokens = model.encoder.from_contextual(processor(**QUERY)["contextual_embeds"][:, -1])[:, -embed.shape[1] :]
+    words = torch.stack([embed[ids].mean(0) for ids in processor.tokenize(column("definition"))])
+    cosines = torch.cosine_similarity((tokens - tokens.mean(0))[:, None], words - words.mean(0), dim=2)
+    assert cosines.diag().mean() > 0.5 > cosines.mean().abs()
+
+
 def test_a_saved_copy_outlives_its_source(run, tmp_path):
     define = pipeline("definition-generation", model=str(shutil.copytree(run, tmp_path / "source")))
     shutil.rmtree(tmp_path / "source")
