@@ -28,6 +28,7 @@ from .word_table import MIN_KNOWN_WORDS, WordTable
 
 # Rounded from a regression of ROUGE-L and Meaning on these measures, on validation rows.
 WEIGHTS = {"shared words": 0.3, "shared meaning": 0.15, "target": 0.25, "likelihood": 0.2, "same sense": 0.4}
+SENSE_WEIGHTS = WEIGHTS | {"target": 0.6}  # A sense encoder was trained to compare a target with a gloss.
 FAULT_FACTOR = 0.8
 LOW_CONFIDENCE = 0.5
 MIN_SENTENCE_WORDS = 6
@@ -47,10 +48,10 @@ def agreement(texts: Sequence[str], embeds: Tensor | None, voters: int) -> dict[
     return shared if embeds is None else shared | {"shared meaning": (embeds @ embeds[-voters:].T * others).sum(1)}
 
 
-def weighted_mean(measures: Measures) -> float:
+def weighted_mean(measures: Measures, weights: Measures = WEIGHTS) -> float:
     """From 0 to 1. A measure that a text lacks is left out."""
-    total = sum(WEIGHTS[name] * value for name, value in measures.items())
-    return min(1.0, max(0.0, total / sum(WEIGHTS[name] for name in measures)))
+    total = sum(weights[name] * value for name, value in measures.items())
+    return min(1.0, max(0.0, total / sum(weights[name] for name in measures)))
 
 
 def count_faults(text: str, context: str, table: WordTable | None) -> int:
@@ -145,12 +146,13 @@ class Search:
     def by_consensus(self, pools: Pools, voters: int, constrain: bool = True) -> Pools:
         """The same texts with new scores, best first."""
         measured = self._of_definitions(pools, voters) if self.task == "definition" else self._of_usages(pools)
+        weights = SENSE_WEIGHTS if getattr(self.processor.contextual_encoder, "is_carried", False) else WEIGHTS
         scored = []
         for query, pool, columns in zip(self.queries, pools, measured, strict=True):
             values, found = {name: column.tolist() for name, column in columns.items()}, []
             for i, candidate in enumerate(pool):
                 measures = {"likelihood": candidate.score} | {name: column[i] for name, column in values.items()}
-                score = weighted_mean(measures) * self._factor(query, candidate.text, constrain)
+                score = weighted_mean(measures, weights) * self._factor(query, candidate.text, constrain)
                 found.append(replace(candidate, score=score, measures=measures))
             scored.append(by_score(found))
         return scored

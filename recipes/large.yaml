@@ -28,9 +28,9 @@ lora_alpha: 16
 lora_modules: [v_proj, o_proj, up_proj, down_proj]
 context_dropout: 0.01
 spelling_dropout: 0.02
-search_defaults: # Greedy, since each further text costs a second.
-  definition: {rewrite: true}
-  usage: {min_new_tokens: 6, encoder_no_repeat_ngram_size: 3}
+search_defaults: # No beams, since each further text costs a third of a second.
+  definition: {consensus: true, num_guesses: 2, rewrite: true}
+  usage: {consensus: true, num_guesses: 3, min_new_tokens: 6, encoder_no_repeat_ngram_size: 3}
 
 per_device_train_batch_size: 8
 per_device_eval_batch_size: 8
