@@ -31,8 +31,11 @@ from semgen_hf.senses.grouping import find_senses, labelled_rows
 from .answers import Answer, answer, for_visitors
 
 MAX_UPLOAD, MAX_LINES, MAX_WORDS, MAX_TEXT, MAX_WEIGHT = "10mb", 2000, 10, 20_000, 3
-# So that fewer tabs hide in a menu
-PHONE_STYLE = "@media (max-width: 30rem) { .tab-container button { padding: 0 .35rem !important; } }"
+# So that no tab hides in a menu
+PHONE_STYLE = """@media (max-width: 30rem) {
+    .app { padding: .5rem !important; }
+    .tab-container button { padding: 0 .3rem !important; }
+}"""
 SAMPLE = "Their savings dwindled as the strike went on, and the frugal couple bought no more meat."
 
 
@@ -69,7 +72,9 @@ def launch(demo: gr.Blocks, **options: Any) -> tuple[FastAPI, str, str]:
 def _text_tab(kind: str, pipeline: SemanticsGenerationPipeline) -> None:
     with gr.Row():
         word = gr.Textbox("glider", label="Word")
-        context = gr.Textbox("The glider landed in a field.", label="A sentence that shows the sense", scale=3)
+        context = gr.Textbox(
+            "The glider landed in a field.", label="A sentence that shows the sense", scale=3, min_width=260
+        )
     button = gr.Button(f"Write the {kind}", variant="primary")
 
     def write(word: str, context: str) -> Answer:

@@ -171,9 +171,10 @@ def test_the_demos_sliders_follow_the_keyboard_and_forgive_any_value(page, addre
         expect(tab.get_by_role("heading", level=1)).to_have_text(title)
 
 
-def test_on_a_phone_the_result_comes_into_view(page, address):
+def test_on_a_phone_every_tab_shows_and_the_result_comes_into_view(page, address):
     page.set_viewport_size(PHONE)
     tab = open_tab(page, address, "Explain")
+    expect(page.get_by_role("tab", name="Change")).to_be_in_viewport(ratio=1)
     tab.get_by_role("textbox").fill("king \u2013 man + woman")
     tab.get_by_role("button", name="Explain the vector").click()
     expect(tab.get_by_role("heading", level=1)).to_be_in_viewport()
