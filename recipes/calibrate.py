@@ -10,7 +10,7 @@ from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import write_whole
 from semgen_hf.data.tables.reading import read_entries
-from semgen_hf.evaluation.calibration import calibrate
+from semgen_hf.evaluation.calibration import JUDGED, calibrate
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.inference.loading import load_generator
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
@@ -20,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a checkpoint, whose config.json gets the weights")
     parser.add_argument("--data", help="rows that it was not trained on (default: WordNet's validation rows)")
+    parser.add_argument("--judged", default=JUDGED, metavar="FILE", help="judged definitions of a model as good as it")
     parser.add_argument("--limit", type=int, default=600, metavar="N", help="use a random sample (default: 600)")
     parser.add_argument("--wordnet")
     args = parser.parse_args(argv)
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not (file.is_file() and entries and args.limit > 0):
         parser.error("give a checkpoint's folder, and one or more rows with a definition")
     generator = load_generator(resolve_model(args.folder, GeneratorConfig), "definition")
-    weights = calibrate(generator, random.Random(0).sample(entries, min(args.limit, len(entries))))
+    weights = calibrate(generator, random.Random(0).sample(entries, min(args.limit, len(entries))), args.judged)
     config = json.loads(file.read_bytes()) | {"confidence_weights": weights}
     with write_whole(file) as stream:
         stream.write(json.dumps(config, indent=2, sort_keys=True) + "\n")

@@ -4,6 +4,7 @@ Few definitions have been judged, and many have a reference. So the judged ones 
 be right at each Meaning, and that likelihood labels the others.
 """
 
+import os
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,13 +22,16 @@ from semgen_hf.modeling.search import clues
 from .model_metrics import Meaning
 
 JUDGED = folder_of("recipes") / "judged_definitions.tsv"
+JUDGED_COLUMNS = ("word", "generated", "definition", "model_judged_right")
 ODD_SHARE = 8  # One row in so many comes again with an invented word, one in a bare context, and one without any.
 BARE_CONTEXTS = ("They said {}.", "It was {}.", "What about the {}?", "I think of {}.")
 SYLLABLES = "bl br dr fl gl gr kr pl sk sn spl thr v z", "a e i o u oo or ar", "mp nk ng rp sh tch x ff b d"
 BATCH_SIZE = 12
 
 
-def calibrate(generator: DefinitionGenerationPipeline, entries: Sequence[Entry]) -> dict[str, dict[str, float]]:
+def calibrate(
+    generator: DefinitionGenerationPipeline, entries: Sequence[Entry], judged: str | os.PathLike = JUDGED
+) -> dict[str, dict[str, float]]:
     """The `confidence_weights` of the generator's config, from entries that it was not trained on."""
     processor, draw = generator.processor, random.Random(0)
     meaning = Meaning(inflections=processor.inflections)
@@ -39,7 +43,8 @@ def calibrate(generator: DefinitionGenerationPipeline, entries: Sequence[Entry])
     queries, references = zip(*sorted(rows, key=lambda row: len(row[0].context)), strict=True)
     batches = [list(queries[start : start + BATCH_SIZE]) for start in range(0, len(queries), BATCH_SIZE)]
 
-    weights, judge = {}, _judge(meaning)
+    weights: dict[str, dict[str, float]] = {}
+    judge = _judge(meaning, judged)
     modes = {"plain": {"num_beams": 1, "do_sample": False}}
     if (default := generator._with_defaults({})).get("consensus"):
         modes["consensus"] = default
@@ -50,7 +55,9 @@ def calibrate(generator: DefinitionGenerationPipeline, entries: Sequence[Entry])
         seen = [clues(*pair, processor) for pair in zip(queries, found, strict=True)]
         # No definition of an invented word is right, and none that only restates its word.
         chances *= [bool(reference and not own["circular"]) for reference, own in zip(references, seen, strict=True)]
-        weights[name] = fit_weights(seen, chances)
+        # Consensus rarely lets a circular definition through, and so may give no example of one.
+        unseen = {clue: value for clue, value in weights.get("plain", {}).items() if not any(own[clue] for own in seen)}
+        weights[name] = fit_weights(seen, chances) | unseen
     return weights
 
 
@@ -63,10 +70,13 @@ def fit_weights(rows: Sequence[dict[str, float]], chances: np.ndarray) -> dict[s
     return dict(zip(names, fitted.coef_[0].round(3).tolist(), strict=True))
 
 
-def _judge(meaning: Meaning) -> LogisticRegression:
-    rows = [row.checked() for row in read_table(JUDGED, used=())]
-    words, texts, references = ([row[name] for row in rows] for name in ("word", "generated", "definition"))
-    labels = [row["model_judged_right"] == "yes" for row in rows]
+def _judge(meaning: Meaning, judged: str | os.PathLike) -> LogisticRegression:
+    rows = [row.checked() for row in read_table(judged, used=())]
+    columns = [[str(row.get(name) or "") for row in rows] for name in JUDGED_COLUMNS]
+    words, texts, references, verdicts = columns
+    if not all(map(all, columns)) or set(verdicts) != {"yes", "no"}:
+        raise ValueError(f"{judged} needs {', '.join(JUDGED_COLUMNS)} in every row, and both yes and no in the last.")
+    labels = [verdict == "yes" for verdict in verdicts]
     return LogisticRegression(C=100).fit(_meanings(meaning, texts, references, words), labels)
 
 

@@ -24,6 +24,8 @@ def test_the_recipe_makes_a_model_sure_of_what_it_knows_and_unsure_of_an_invente
     assert "confidence" not in pipeline("definition-generation", model=str(folder))(ENTRIES[0])[0]
     calibrate.main([str(folder), "--data", str(write_jsonl(tmp_path / "rows.jsonl", ENTRIES * 4))])
     assert json.loads(capsys.readouterr().out).keys() == {"plain", "consensus"}
+    with pytest.raises(ValueError, match="both yes and no"):
+        calibrate.main([str(folder), "--data", str(tmp_path / "rows.jsonl"), "--judged", str(tmp_path / "rows.jsonl")])
     define = pipeline("definition-generation", model=str(folder))
     for settings in ({}, {"num_beams": 1}):
         known, invented = define([ENTRIES[2], {"word": "zorp", "context": "Two zorp ate the cheese."}], **settings)
