@@ -25,9 +25,9 @@ per_device_train_batch_size: 128
 learning_rate: 0.0015
 weight_decay: 0.05
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 3000, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 6000, decay_type: linear}
 warmup_steps: 50
-max_steps: 5000
+max_steps: 10000
 eval_strategy: steps
 eval_steps: 250
 save_strategy: steps
