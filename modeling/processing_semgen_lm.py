@@ -14,7 +14,7 @@ from .contextual_encoder import ContextualEncoder
 from .inflections import Inflections
 from .markup import plain_text
 from .processing_semgen import SemGenProcessor, pad
-from .queries import Query, with_senses
+from .queries import Query
 from .word_table import WordTable
 
 
@@ -72,12 +72,6 @@ class SemGenLMProcessor(SemGenProcessor):
             "token_type_ids": pad(types, CONTEXT),
             "word_embeds": self.word_vectors(queries),
         } | (self._contextual(queries, contextual_embeds, device) if self.use_contextual else {})
-
-    def _contextual(self, queries: Sequence[Query], given: Tensor | None, device: Device) -> dict[str, Tensor]:
-        layers = super()._contextual(queries, given, device).get("contextual_embeds")
-        if layers is None and (senses := [query.sense for query in queries if query.sense is not None]):
-            layers = senses[0].new_zeros(len(queries), 1, len(senses[0]))
-        return {} if layers is None else {"contextual_embeds": with_senses(layers, queries)}
 
     def batch_decode(self, *args: Any, **kwargs: Any) -> list[str]:
         return [text.removeprefix(" ") for text in super().batch_decode(*args, **kwargs)]

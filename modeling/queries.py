@@ -60,15 +60,13 @@ class TargetNotFoundWarning(UserWarning):
 class Query:
     """`context[slice(*span)]` is the target. A word alone is its own context; a bare vector has neither.
 
-    Beside a bare vector, `sense` stands in for the target's top layer in the contextual encoder. A definition does
-    without the `avoided` words, as it does without the word's own forms.
+    A definition does without the `avoided` words, as it does without the word's own forms.
     """
 
     word: str = ""
     context: str = ""
     span: Span = (0, 0)
     vector: Tensor | None = None
-    sense: Tensor | None = None
     avoided: Sequence[str] = ()
 
     @property
@@ -245,15 +243,6 @@ def _checked_span(span: Sequence[int], context: str) -> Span:
     if end - start > MAX_WORD_LENGTH or not context[start:end].strip():
         raise ValueError(f"The span ({start}, {end}) is blank or too long. Point it at the word.")
     return start, end
-
-
-def with_senses(layers: Tensor, queries: Sequence[Query]) -> Tensor:
-    """The contextual embeddings of `queries`, with the senses that they give as the top layer."""
-    layers = layers.clone()
-    for own, query in zip(layers, queries, strict=True):
-        if query.sense is not None:
-            own[-1] = query.sense
-    return layers
 
 
 def sense_context(word: str, definition: str) -> str:
