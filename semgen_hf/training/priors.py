@@ -79,8 +79,9 @@ def warm_contextual(model: SemGenLMModel, processor: SemGenLMProcessor, entries:
     embed, definitions = model.get_input_embeddings().weight, processor.tokenize([e.definition or "" for e in shown])
     ids = torch.tensor(list(chain(*definitions)))
     rarity = (1 + len(shown) / ids.bincount().clamp(min=1)).log()  # "of" and "the" tell nothing of a sense.
-    y = F.normalize(torch.stack([rarity[own] @ (embed[own] - embed.mean(0)) for own in definitions]))
-    spread = (embed[ids] - embed.mean(0)).norm(dim=1).mean()
+    centre = embed.mean(0)
+    y = F.normalize(torch.stack([rarity[own] @ (embed[own] - centre) for own in definitions]))
+    spread = (embed[ids] - centre).norm(dim=1).mean()
     model.encoder.from_contextual.weight[-embed.shape[1] :] = _least_squares(x, (y - y.mean(0)) * spread).T
 
 
