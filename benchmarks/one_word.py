@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 IMPORT = "import torch; from transformers import AutoModel, AutoProcessor, pipeline"
+UNCOLLECTED = f"import gc; gc.disable(); {IMPORT}; gc.freeze()"  # As the command does it
 ROWS = {
     "check": "We paid the check and left.",
     "glider": "The glider landed in a field.",
@@ -32,11 +33,13 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="base")
     model = parser.parse_args().model
     run = partial(subprocess.run, check=True, capture_output=True)
-    commands = [sys.executable, "-c", IMPORT], ["semgen", "define", "check", ROWS["check"], "--model", model]
-    run(commands[1])  # It fills the caches.
-    rounds = [[seconds(partial(run, command)) for command in commands] for _ in range(3)]
-    imports, whole = map(statistics.median, zip(*rounds, strict=True))
-    print(f"Import: {imports:.1f} s. Command: {whole:.1f} s. Our share: {whole / imports - 1:.2f} of the import")
+    command = ["semgen", "define", "check", ROWS["check"], "--model", model]
+    run(command)  # It fills the caches.
+    commands = command, [sys.executable, "-c", IMPORT], [sys.executable, "-c", UNCOLLECTED]
+    rounds = [[seconds(partial(run, own)) for own in commands] for _ in range(3)]
+    whole, plain, uncollected = map(statistics.median, zip(*rounds, strict=True))
+    print(f"Command: {whole:.1f} s. Import: {plain:.1f} s, and {uncollected:.1f} without garbage collection")
+    print(f"Our share of the import's time: {(whole - uncollected) / plain:.2f}")
 
     from semgen_hf.inference.loading import load_generator
 

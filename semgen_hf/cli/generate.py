@@ -17,7 +17,7 @@ from .options import (
     generator_from,
     positive,
 )
-from .waiting import waiting
+from .waiting import starting, waiting
 
 # Options that a resumed run may change. Each input row is compared by itself.
 _FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "wordnet")
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     if args.definition is not None and not (args.word and args.definition.strip() and args.context is None):
         raise ValueError("--definition gives the sense of one WORD. Give it some text, and leave out CONTEXT.")
 
-    with waiting("Starting"):
+    with starting():
         from semgen_hf.data.files import check_outputs
         from semgen_hf.data.tables.writing import check_output
         from semgen_hf.inference.rows import gloss_rows

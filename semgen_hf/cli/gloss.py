@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from .options import Commands, add_dictionary, add_json, add_writer
-from .waiting import waiting
+from .waiting import starting, waiting
 
 
 def add_commands(commands: Commands) -> None:
@@ -33,7 +33,7 @@ def add_commands(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     if (args.file and args.text is not None) or (not args.file and args.text is None and sys.stdin.isatty()):
         raise ValueError("Give either a FILE or --text TEXT, or pipe a text in.")
-    with waiting("Starting"):
+    with starting():
         from semgen_hf.data.documents.reading import paragraphs_of, read_document
         from semgen_hf.data.files import check_outputs
         from semgen_hf.glossing.cards import check_cards_file, write_cards

@@ -95,7 +95,7 @@ def finder_from(args: argparse.Namespace) -> "SenseFinder":
 
 def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:
     """Gives the pipeline in the first process of a launch, and None in the others once their share is done."""
-    from transformers import set_seed
+    import torch
 
     from semgen_hf.inference.loading import load_generator
     from semgen_hf.inference.processes import own_device, shared
@@ -117,5 +117,5 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
         settings["encoder_no_repeat_ngram_size"] = 0
     with waiting("Loading"):
         generator = load_generator(args.model, args.task, device, dtype, args.engine, **settings)
-    set_seed(args.seed)
+    torch.manual_seed(args.seed)  # Importing `set_seed` would load peft.
     return shared(generator)

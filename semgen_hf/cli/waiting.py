@@ -1,5 +1,6 @@
 """A sign of life in a terminal, while a command loads or writes."""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -28,3 +29,18 @@ def waiting(activity: str) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """For a command's imports. What they make lasts, and searching it for garbage would add two seconds to a run."""
+    is_first = gc.isenabled() and "torch" not in sys.modules  # Else the process is some other program's.
+    if is_first:
+        gc.disable()
+    try:
+        with waiting("Starting"):
+            yield
+    finally:
+        if is_first:
+            gc.freeze()
+            gc.enable()
