@@ -66,7 +66,8 @@ class WordTable:
         if len(self.words) < MIN_KNOWN_WORDS or "the" not in self.words[:10]:
             return False
         words = {word for word in tokens_of(text) if word.isalpha() and not (len(word) == 1 and word.isascii())}
-        if "the" in words:  # Hardly another language has it.
+        # Hardly another language has these.
+        if words & {"the", "and", "with"} or any(re.fullmatch(r".{4,}(ed|ly)", w) and w in self.index for w in words):
             return False
         rows = [self.find(word) for word in words]
         if words and all(row is None and not loosened(word).isascii() for word, row in zip(words, rows, strict=True)):
