@@ -1,5 +1,6 @@
 """How often look-up chooses the right WordNet sense, how well it knows that, and the weights that it ranks by."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -60,9 +61,17 @@ def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = G
 
 
 def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> list[Sense]:
-    """WordNet counts all SemCor, and so tells the answers of the held-out documents."""
+    """WordNet counts all SemCor and lists senses by those counts, so both tell the answers of held-out documents."""
     counts = Counter(key for word in words for key in word.keys)
-    return [replace(sense, count=max(0, sense.count - counts[sense.id])) for sense in senses]
+    senses = [replace(sense, count=max(0, sense.count - counts[sense.id])) for sense in senses]
+    entries, ranks = defaultdict(list), {}
+    for sense in senses:
+        entries[sense.word.lower(), sense.pos].append(sense)
+    for entry in entries.values():
+        if any(counts[sense.id] for sense in entry):
+            entry.sort(key=lambda sense: (-sense.count, zlib.crc32(sense.id.encode())))  # Ties, blind to the old order
+            ranks |= {sense.id: rank for rank, sense in enumerate(entry, 1)}
+    return [replace(sense, rank=ranks.get(sense.id, sense.rank)) for sense in senses]
 
 
 def lookup_scores(choices: Sequence[Choice]) -> Scores:

@@ -15,8 +15,8 @@ from semgen_hf.modeling.queries import Query, find_target
 from .dictionary import Sense
 
 # `python -m semgen_hf.recipes.lookup_scores --fit` gives these, from validation data.
-WEIGHTS = (10.88, 2.37, 0.38, -0.88, 0.45)  # Of the columns of `evidence`
-MIN_FITTING_COSINE = 0.383
+WEIGHTS = (10.74, 2.47, 0.78, -0.06, 1.29)  # Of the columns of `evidence`
+MIN_FITTING_COSINE = 0.382
 MAX_EXAMPLES = 3
 
 
@@ -42,8 +42,11 @@ def evidence(word: str, senses: Sequence[Sense], cosines: Tensor) -> Tensor:
     return torch.column_stack([cosines, torch.tensor(priors)])
 
 
-def probabilities(word: str, senses: Sequence[Sense], cosines: Tensor) -> Tensor:
-    return (evidence(word, senses, cosines) @ torch.tensor(WEIGHTS)).softmax(0)
+def probabilities(word: str, senses: Sequence[Sense], cosines: Tensor, prior_weight: float = 1) -> Tensor:
+    """With a `prior_weight` below 1, all but the cosines matters less than in running text."""
+    weights = torch.tensor(WEIGHTS)
+    weights[cosines.shape[1] :] *= prior_weight
+    return (evidence(word, senses, cosines) @ weights).softmax(0)
 
 
 @lru_cache(maxsize=2**14)

@@ -77,6 +77,14 @@ def test_held_out_documents_leave_wordnets_counts():
     assert [sense.count for sense in without_counts_of([choice(FIRM).word] * 2, senses)] == [3, 1]
 
 
+def test_held_out_documents_leave_wordnets_order_too():
+    def ranks(*keys):
+        senses = [Sense("bank", "", "", id=key, count=int(key == keys[0]), rank=n) for n, key in enumerate(keys, 1)]
+        return {sense.id: sense.rank for sense in without_counts_of([choice(keys[0]).word], senses)}
+
+    assert ranks(RIVER, FIRM) == ranks(FIRM, RIVER) and sorted(ranks(RIVER, FIRM).values()) == [1, 2]
+
+
 def test_a_use_without_a_sense_is_grouped_but_not_scored():
     noise = 0.05 * torch.randn(12, 8, generator=torch.Generator().manual_seed(0))
     embeds = F.normalize(torch.eye(8)[torch.arange(12) % 2] + noise)

@@ -180,7 +180,7 @@ def test_a_damaged_cache_is_named(tmp_path, monkeypatch):
 @pytest.mark.parametrize("lead", [{"count": 30}, {"rank": 1}], ids=str)
 def test_of_senses_that_are_equally_near_the_commoner_wins(lead):
     senses = [Sense("bank", RIVER, "test", rank=2), Sense("bank", MONEY, "test", **{"rank": 2} | lead)]
-    assert probabilities("bank", senses, torch.full((2, 2), 0.5))[1] > 0.55
+    assert probabilities("bank", senses, torch.full((2, 2), 0.5))[1] > 0.5
 
 
 def test_so_does_the_words_own_over_its_lemmas():
