@@ -175,4 +175,4 @@ def batches_by_length(rows: Sequence[Sized]) -> list[list[int]]:
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     weights = mask / mask.sum(1, keepdim=True).clamp(min=1)
-    return (weights[:, None].to(states) @ states)[:, 0]
+    return (weights[:, None].to(states) @ states)[:, 0].to(states)  # Autocast would halve it.

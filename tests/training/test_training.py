@@ -70,6 +70,12 @@ def test_features_are_computed_once(processor, tmp_path, monkeypatch):
     assert calls == [6, 2]
 
 
+def test_features_can_be_computed_under_autocast(processor):
+    expected = processor.contextual_encoder(["a bank"], [(2, 6)])
+    with torch.autocast("cpu"):
+        assert_close(processor.contextual_encoder(["a bank"], [(2, 6)]), expected, atol=0.05, rtol=0.05)
+
+
 def test_token_embeddings_start_from_the_word_vectors_and_only_the_encoders_move(trained, table):
     [token] = AutoProcessor.from_pretrained(trained).tokenizer("bank")["input_ids"]
     assert_close(weights(trained)["embed_tokens.weight"][token], table.vector("bank"))
