@@ -13,6 +13,7 @@ from semgen_hf.data.corpora.prose import read_sentences
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
 from semgen_hf.data.vectors.adagram import read_adagram
+from semgen_hf.data.vectors.prototypes import fit_senses
 from semgen_hf.data.vectors.reading import read_vectors
 from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe, load_word_table, resolve_model
 from semgen_hf.modeling.configuration_baseline import BaselineConfig
@@ -32,7 +33,6 @@ from semgen_hf.modeling.word_table import WordTable
 
 from .arguments import Recipe, RecipeArguments
 from .priors import log_frequencies, token_vectors, warm_contextual, warm_prefix
-from .prototypes import fit_senses
 from .vocabulary import backbone_tokenizer, train_tokenizer
 
 CONTEXTUAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -12,11 +12,11 @@ from transformers import AutoModel, AutoProcessor, pipeline
 
 from semgen_hf import BaselineConfig, BaselineModel, BaselineProcessor
 from semgen_hf.data.vectors.adagram import read_adagram
+from semgen_hf.data.vectors.prototypes import fit_senses
 from semgen_hf.modeling.configuration_baseline import BASELINES
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
-from semgen_hf.training.prototypes import fit_senses
 
 SIZES = {"hidden_size": 24, "char_embedding_size": 4, "char_kernel_sizes": [2], "char_channels": [3], "dropout": 0.0}
 RIVER, MONEY = Query("bank", "river bank", (6, 10)), Query("bank", "bank money", (0, 4))
