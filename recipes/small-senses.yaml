@@ -1,19 +1,21 @@
-# A further stage for `small`: it learns to read the sense encoder, and to write whole sentences.
-#   semgen train small-senses --semcor semcor.zip --wiktionary WIKTIONARY
+# The fourth stage of `small`: it learns to read the sense encoder, and to write whole sentences.
+#   torchrun --nproc_per_node 2 -m semgen_hf train small-senses --semcor semcor.zip --wiktionary WIKTIONARY
 output_dir: runs/small-senses
 model_name_or_path: small
 contextual_model: senses
+engine: onnx
 
 max_rows_per_sense: 3
 sentence_usages: true
 skip_circular: true
 mixture:
   semcor: 15000
-  wordnet_words: 45000
-  wiktionary_words: 70000
-  areas: 25000
+  wordnet_words: 25000
+  wiktionary_words: 15000
+  areas: 30000
   given_senses: 20000
-usage_share: 0.5
+  hinted: 200000
+usage_share: 0.7
 
 usage_weight: 0.4
 dropout: 0.15
@@ -21,16 +23,16 @@ context_dropout: 0.05
 vector_dropout: 0.05
 spelling_dropout: 0.2
 
-per_device_train_batch_size: 128
-learning_rate: 0.0015
+per_device_train_batch_size: 128  # On each of two processes.
+learning_rate: 0.002
 weight_decay: 0.05
 lr_scheduler_type: warmup_stable_decay
-lr_scheduler_kwargs: {num_decay_steps: 6000, decay_type: linear}
+lr_scheduler_kwargs: {num_decay_steps: 3000, decay_type: linear}
 warmup_steps: 50
-max_steps: 10000
+max_steps: 4200
 eval_strategy: steps
 eval_steps: 250
 save_strategy: steps
-save_steps: 125
+save_steps: 50
 load_best_model_at_end: false
 logging_steps: 50

@@ -21,6 +21,7 @@ class Entry:
         usage: Another sentence of that sense.
         area: With one, a generator trains on that DWE area of the word's vector, and sees neither word nor context.
         source, lexicographer_file: Where an entry of the open data comes from.
+        is_hinted: For training on a word alone: the contextual encoder, and only that, reads it beside its definition.
 
     Example:
         >>> Entry("owl", "An owl hooted.", "a bird of the night").usage is None
@@ -35,6 +36,7 @@ class Entry:
     area: str | None = None
     source: str | None = field(default=None, compare=False)
     lexicographer_file: str | None = field(default=None, compare=False)
+    is_hinted: bool = False
 
 
 def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Query]:

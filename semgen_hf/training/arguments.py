@@ -85,6 +85,9 @@ class RecipeArguments:
     dwe_drop: list[str] = field(default_factory=list)
     dwe_tune: list[str] = field(default_factory=list)
 
+    reward_weight: float = 0.0
+    engine: str = field(default="torch", metadata={"choices": ["torch", "onnx"]})
+
     @property
     def epochs_of_pretraining(self) -> float:
         if self.pretrain_epochs and not self.pretrain_file:

@@ -75,12 +75,12 @@ def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     return [entry for entry, held in pairs if not held], [entry for entry, held in pairs if held]
 
 
-# Rows in a sentence of each source, rows without a context from each dictionary, and two that are made from those.
-KINDS = ("wordnet", "semcor", "wiktionary", "wordnet_words", "wiktionary_words", "areas", "given_senses")
+# Rows in a sentence of each source, rows without a context from each dictionary, and three that are made from those.
+KINDS = ("wordnet", "semcor", "wiktionary", "wordnet_words", "wiktionary_words", "areas", "given_senses", "hinted")
 
 
 def mix(entries: Sequence[Entry], counts: Mapping[str, int], areas: Sequence[str]) -> list[Entry]:
-    """`counts[kind]` rows of each kind. A kind that is not named gives all its rows, but the last two none."""
+    """`counts[kind]` rows of each kind. A kind that is not named gives all its rows, but the last three none."""
     if unknown := counts.keys() - set(KINDS):
         raise ValueError(f"The mixture has no {min(unknown)!r}. Choose from {', '.join(KINDS)}.")
     pools: dict[str, list[Entry]] = defaultdict(list)
@@ -93,6 +93,9 @@ def mix(entries: Sequence[Entry], counts: Mapping[str, int], areas: Sequence[str
         mixed += _area_views(pools["wordnet_words"], count, areas)
     if count := counts.get("given_senses"):
         mixed += _given_senses(entries, count)
+    if count := counts.get("hinted"):
+        words = pools["wordnet_words"] + pools["wiktionary_words"]
+        mixed += [replace(entry, usage=None, is_hinted=True) for entry in _varied(words, count)]
     return mixed
 
 

@@ -17,6 +17,7 @@ from semgen_hf.inference.processes import own_device
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Span
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.queries import sense_context
 
 
 def build_dataset(
@@ -57,7 +58,10 @@ def build_dataset(
     )
     if processor.contextual_encoder is None or "contextual_embeds" not in processor.model_input_names:
         return dataset
-    targets = [(query.context, query.span) for query in queries]
+    targets = [
+        (sense_context(query.context, entry.definition or "") if entry.is_hinted else query.context, query.span)
+        for entry, query in zip(entries, queries, strict=True)
+    ]
     # Sorted, the rows that share a sentence fall in one batch, and the sentence is encoded once.
     distinct = sorted(set(targets), key=lambda target: (len(target[0]), target))
     cached = _embed(distinct, processor.contextual_encoder, cache_dir, device)

@@ -1,10 +1,14 @@
 """Training a generator from a recipe."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 from torch import nn
 from transformers import AutoModel, AutoProcessor, set_seed
+
+from semgen_hf.fast.engine import speed_up
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
 
 from .arguments import Recipe
 from .corpus import load_corpus
@@ -19,6 +23,7 @@ from .resuming import (
     kept_from_the_hub,
     last_checkpoint,
 )
+from .reward import RewardTrainer
 from .starting_point import dwe_layer, initial_config, initial_model, word_table_for
 from .trainer import SemGenTrainer
 
@@ -50,7 +55,7 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
         if training.should_save and not resume:
             for part in initial_model(recipe, config, train_entries, table, layer):
                 part.save_pretrained(initial)
-        processor = AutoProcessor.from_pretrained(resume or initial)
+        processor = _processor(resume or initial, args.engine)
         train_set = build_dataset(train_entries, processor, args.cache_dir, training.device)
         validation_set = build_dataset(validation_entries, processor, args.cache_dir, training.device)
 
@@ -61,12 +66,12 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
     model = AutoModel.from_pretrained(start)
     if training.bf16:
         _halve_frozen_matrices(model)
-    trainer = SemGenTrainer(
+    trainer = (partial(RewardTrainer, weight=args.reward_weight) if args.reward_weight else SemGenTrainer)(
         model=model,
         args=training,
         train_dataset=train_set,
         eval_dataset=validation_set,
-        processing_class=AutoProcessor.from_pretrained(start),
+        processing_class=_processor(start, args.engine),
     )
     if finished:
         trainer.state = finished
@@ -82,6 +87,13 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
     trainer.save_metrics("eval", metrics, combined=False)
     trainer.save_model()
     return metrics
+
+
+def _processor(folder: str | Path, engine: str) -> SemGenProcessor:
+    processor = AutoProcessor.from_pretrained(folder)
+    if engine == "onnx" and processor.contextual_encoder:
+        processor.contextual_encoder.when_loaded(speed_up)
+    return processor
 
 
 def _halve_frozen_matrices(model: nn.Module) -> None:

@@ -74,6 +74,15 @@ def test_a_given_sense_has_its_definition_for_a_context_and_a_whole_sentence_to_
     assert mix(rows, {"wordnet": 0, "given_senses": 5}, []) == [Entry("bank", "bank: a firm", usage=sentence)]
 
 
+def test_only_the_contextual_encoder_reads_a_hint(processor, tmp_path):
+    word = Entry("bank", None, "the side of a river", "A bank.", source="wordnet")
+    alone, hinted = build_dataset(mix([word], {"hinted": 5}, []), processor, tmp_path)
+    assert (hinted["context"], hinted["definition"], hinted["usage"]) == ("bank", word.definition, "")
+    for row, text in ((alone, "bank"), (hinted, "bank: the side of a river")):
+        expected = processor.contextual_encoder([text], [(0, 4)])[0].half()
+        assert_close(torch.tensor(row["contextual_embeds"]), expected)
+
+
 def test_a_recipe_may_ask_for_sentences_and_no_circular_definitions(wordnet_folder, table, tmp_path):
     examples = {"One who hops.": ["a hopper"], "A bin.": HOPPERS}
     senses = [{"glosses": [gloss], "examples": [{"text": text} for text in own]} for gloss, own in examples.items()]
