@@ -97,6 +97,11 @@ class ContextualEncoder:
         return source_identity(self.name, self.revision)
 
     @property
+    def is_prepared(self) -> bool:
+        """By `when_loaded`, as for an engine, whose embeddings differ a little."""
+        return self._prepare is not None
+
+    @property
     def model(self) -> PreTrainedModel:
         return self._loaded[0]
 

@@ -80,7 +80,7 @@ def _with_embeds(cached: datasets.Dataset, shape: tuple[int, int], batch: dict[s
 def _embed(
     targets: list[tuple[str, Span]], encoder: ContextualEncoder, cache_dir: str | os.PathLike | None, device: Device
 ) -> datasets.Dataset:
-    key = hashlib.sha256(repr((encoder.identity, targets)).encode()).hexdigest()[:32]
+    key = hashlib.sha256(repr((encoder.identity, encoder.is_prepared, targets)).encode()).hexdigest()[:32]
     device = own_device(None) if device is None else device
 
     def embed(contexts: list[str], spans: list[Span]) -> dict[str, list[bytes]]:

@@ -1,3 +1,4 @@
+import copy
 import json
 from collections import Counter
 from dataclasses import replace
@@ -81,6 +82,13 @@ def test_only_the_contextual_encoder_reads_a_hint(processor, tmp_path):
     for row, text in ((alone, "bank"), (hinted, "bank: the side of a river")):
         expected = processor.contextual_encoder([text], [(0, 4)])[0].half()
         assert_close(torch.tensor(row["contextual_embeds"]), expected)
+
+
+def test_an_engines_embeddings_are_cached_apart(processor, tmp_path):
+    entries, changed = [Entry("bank", "The bank shut.", "a firm")], copy.deepcopy(processor)
+    changed.contextual_encoder.when_loaded(lambda model, _: model.get_input_embeddings().weight.data.neg_())
+    plain, other = (build_dataset(entries, own, tmp_path)[0]["contextual_embeds"] for own in (processor, changed))
+    assert (plain != other).any()
 
 
 def test_a_recipe_may_ask_for_sentences_and_no_circular_definitions(wordnet_folder, table, tmp_path):
