@@ -64,7 +64,8 @@ def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> l
     """WordNet counts all SemCor and lists senses by those counts, so both tell the answers of held-out documents."""
     counts = Counter(key for word in words for key in word.keys)
     senses = [replace(sense, count=max(0, sense.count - counts[sense.id])) for sense in senses]
-    entries, ranks = defaultdict(list), {}
+    entries = defaultdict(list)
+    ranks: dict[str, int] = {}
     for sense in senses:
         entries[sense.word.lower(), sense.pos].append(sense)
     for entry in entries.values():

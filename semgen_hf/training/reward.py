@@ -76,7 +76,8 @@ class RewardTrainer(SemGenTrainer):
         batch = {name: tensor[rows] for name, tensor in inputs.items()}
         references, labels = batch.pop("labels"), self._draw(batch)
         del batch["usage_labels"]
-        earned = rewards([words[row] for row in rows], *map(self._texts, (labels, references)), self.processing_class)
+        own_words = [words[row] for row in rows]
+        earned = rewards(own_words, self._texts(labels), self._texts(references), self.processing_class)
         earned = earned.view(-1, DRAWS).to(labels.device)
         advantages = (earned - earned.mean(1, keepdim=True)).flatten()
         policy_loss = (advantages * self.model(**batch, labels=labels).definition_nll).mean()
