@@ -254,6 +254,11 @@ class SemGenProcessor(ProcessorMixin):
         check_files(source, PROCESSOR_FILES, hub.get("subfolder", ""))
         hub["force_download"] = kwargs.get("force_download", False)
         saved = read_json(source, "processor_config.json", hub)
+        given = kwargs.get("contextual_model")
+        if "contextual_folder" in saved and given and isinstance(given, str) and not is_sense_encoder(given):
+            # Callers give a copy in order to work offline. The model would read its embeddings as noise.
+            warnings.warn(f"{source} carries its own sense encoder, so {given!r} is not used.", stacklevel=2)
+            del kwargs["contextual_model"]
         if "contextual_model" in kwargs:
             saved["contextual_revision"] = None
         elif "contextual_folder" in saved:
@@ -271,11 +276,13 @@ class SemGenProcessor(ProcessorMixin):
 SemGenProcessor.register_for_auto_class()
 
 
-def load_encoder(name: str, revision: str | None = None) -> ContextualEncoder:
+def is_sense_encoder(name: str) -> bool:
     config = Path(name, "config.json")
-    if config.is_file() and json.loads(config.read_bytes()).get("model_type") == SenseEncoderConfig.model_type:
-        return CarriedEncoder(name)
-    return contextual_encoder_for(name, revision)
+    return config.is_file() and json.loads(config.read_bytes()).get("model_type") == SenseEncoderConfig.model_type
+
+
+def load_encoder(name: str, revision: str | None = None) -> ContextualEncoder:
+    return CarriedEncoder(name) if is_sense_encoder(name) else contextual_encoder_for(name, revision)
 
 
 def read_json(source: str, name: str, hub: Settings) -> Settings:

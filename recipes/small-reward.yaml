@@ -14,11 +14,14 @@ mixture:
   areas: 7000
   given_senses: 5000
 reward_weight: 12.0
+search_defaults:
+  usage:
+    {num_beams: 4, length_penalty: 1.5, min_new_tokens: 6, encoder_no_repeat_ngram_size: 3, consensus: true, num_guesses: 4}
 
 per_device_train_batch_size: 32  # On each of two processes.
 learning_rate: 0.0006
 lr_scheduler_type: linear
 lr_scheduler_kwargs: {}
 warmup_steps: 20
-max_steps: 1000
+max_steps: 750
 save_steps: 25

@@ -1,4 +1,4 @@
-# The bundled `small`: the second stage's model, trained further on all the open data and on area views.
+# The third stage of `small`: the second's model, trained further on all the open data and on area views.
 #   semgen train small --semcor semcor.zip --wiktionary WIKTIONARY
 output_dir: runs/small
 model_name_or_path: runs/small-parallel

@@ -67,6 +67,12 @@ def test_a_new_models_soft_token_starts_near_the_words_of_the_contexts_sense(sen
     assert cosines.diag().mean() > 0.5 > cosines.mean().abs()
 
 
+def test_a_copy_of_a_plain_encoder_does_not_displace_it(run, encoder):
+    with pytest.warns(UserWarning, match="carries its own sense encoder"):
+        given = AutoProcessor.from_pretrained(run, contextual_model=encoder)
+    assert_close(given(**QUERY)["contextual_embeds"], AutoProcessor.from_pretrained(run)(**QUERY)["contextual_embeds"])
+
+
 def test_a_saved_copy_outlives_its_source(run, tmp_path):
     define = pipeline("definition-generation", model=str(shutil.copytree(run, tmp_path / "source")))
     shutil.rmtree(tmp_path / "source")

@@ -106,8 +106,7 @@ def test_a_text_agrees_with_the_voters_but_itself():
     ],
 )
 def test_of_equally_likely_texts_that_in_the_contexts_sense_wins(task, pool):
-    """It uses the bundled sense encoder."""
-    processor = AutoProcessor.from_pretrained(checkpoint("small"), contextual_model=checkpoint("senses"))
+    processor = AutoProcessor.from_pretrained(checkpoint("small"))
     queries = [processor.query("bank", context) for context in column("context")[1::-1]]
     search = Search(AutoModel.from_pretrained(checkpoint("small")), processor, queries, task=task)
     assert [best.text for best, _ in search.by_consensus([[Candidate(text, 0.5) for text in pool]] * 2, 2)] == pool
@@ -128,9 +127,10 @@ def test_the_words_that_only_echo_the_headword_are_found(word, definition, expec
 
 def test_only_a_definition_that_restates_its_word_is_written_again():
     define = pipeline("definition-generation", model=checkpoint("small"), num_beams=1)
-    words = ["quickly", "sadly", "coldly", "darkness", "weakness", "warmly", "kindness", "owl", "violin"]
+    words = ["nicely", "wisely", "eagerly", "exploitation", "kindness", "owl", "violin"]
     first, again = (texts(define(words, rewrite=rewrite)) for rewrite in (False, True))
-    restating = list(map(define.processor.inflections.restates, words, first))
+    processor = define.processor
+    restating = [bool(echoes(processor.query(word), text, processor)) for word, text in zip(words, first, strict=True)]
     assert any(restating) and [old != new for old, new in zip(first, again, strict=True)] == restating
 
 
