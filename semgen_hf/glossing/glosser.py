@@ -29,7 +29,9 @@ from .spotting import Spot, Spotter
 from .vocabulary import Known, Vocabulary
 
 SPOTS_AT_ONCE = 512
-MIN_RARE_CHANCE = 0.7  # Chosen on SemCor's validation documents, so that about nine in ten are rare indeed
+MIN_RARE_CHANCE = 0.8  # Chosen on SemCor's validation documents, where 95% are then rare indeed
+# A word that needs a gloss is less often in its usual sense. Chosen on those documents and on Oxford's training rows.
+PRIOR_WEIGHT = 0.4
 
 
 class Reading(NamedTuple):
@@ -38,13 +40,23 @@ class Reading(NamedTuple):
     query: Query
     embed: Tensor
     senses: list[Sense]
-    chances: list[float]
-    cosine: float  # With the nearest gloss
+    cosines: Tensor  # (senses, 2), as `sense_vectors` has them
+
+    @property
+    def fits(self) -> bool:
+        return bool(self.senses) and (
+            not self.query.has_context or self.cosines[:, 0].max().item() >= MIN_FITTING_COSINE
+        )
+
+    def chance_of(self, chosen: list[bool]) -> float:
+        """That a word of running text has one of these senses."""
+        return probabilities(self.query.word, self.senses, self.cosines)[chosen].sum().item()
 
     def likeliest(self, allowed: Iterable[bool] | None = None) -> Meaning:
+        chances = probabilities(self.query.word, self.senses, self.cosines, PRIOR_WEIGHT).tolist()
         places = [i for i, is_allowed in enumerate(allowed or [True] * len(self.senses)) if is_allowed]
-        best = max(places, key=self.chances.__getitem__)
-        sense, chance = self.senses[best], self.chances[best]
+        best = max(places, key=chances.__getitem__)
+        sense, chance = self.senses[best], chances[best]
         return Meaning(
             lemma=sense.word,
             definition=sense.definition,
@@ -93,15 +105,11 @@ class Glosser:
         encoder, listed = self.finder.encoder, list(map(self.finder.dictionary.senses_for, queries))
         senses = list(dict.fromkeys(sense for own in listed for sense in own))
         rows = {sense: row for row, sense in enumerate(senses)}
-        vectors, readings = sense_vectors(senses, encoder) if senses else torch.zeros(0), []
-        for query, embed, own in zip(queries, encoder.uses(queries), listed, strict=True):
-            if own:
-                cosines = vectors[[rows[sense] for sense in own]] @ embed
-                chances = probabilities(query.word, own, cosines).tolist()
-                readings.append(Reading(query, embed, own, chances, float(cosines[:, 0].max())))
-            else:
-                readings.append(Reading(query, embed, [], [], -1.0))
-        return readings
+        vectors = sense_vectors(senses, encoder) if senses else torch.zeros(0)
+        return [
+            Reading(query, embed, own, vectors[[rows[sense] for sense in own]] @ embed if own else torch.zeros(0, 2))
+            for query, embed, own in zip(queries, encoder.uses(queries), listed, strict=True)
+        ]
 
     def generate(self, readings: Sequence[Reading], written: Written) -> list[Meaning]:
         """A use that lies near an earlier one of its word shares that one's definition."""
@@ -123,8 +131,7 @@ class Glosser:
 
 def looked_up(reading: Reading) -> Meaning | None:
     """None where no listed sense fits."""
-    is_alone = bool(reading.senses) and not reading.query.has_context
-    return reading.likeliest() if is_alone or reading.cosine >= MIN_FITTING_COSINE else None
+    return reading.likeliest() if reading.fits else None
 
 
 def _hard(
@@ -142,9 +149,9 @@ def _hard(
                     yield spot, reading, "phrase", meaning
         elif vocabulary.is_hard(fold(spot.query.word)):
             yield spot, reading, "rare word", looked_up(reading)
-        elif looked_up(reading):
+        elif reading.fits:
             rare = vocabulary.rare_senses(reading.senses)
-            if sum(chance for chance, is_rare in zip(reading.chances, rare, strict=True) if is_rare) >= MIN_RARE_CHANCE:
+            if reading.chance_of(rare) >= MIN_RARE_CHANCE:
                 yield spot, reading, "rare sense", reading.likeliest(rare)
 
 

@@ -3,12 +3,15 @@
 import json
 
 import pytest
+import torch
 from transformers import pipeline
 
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.data.tables.reading import read_entries
-from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.glossing.glosser import Glosser, Reading
+from semgen_hf.lookup.dictionary import Sense
+from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import Search
 
 SENSES = [
@@ -61,6 +64,12 @@ def test_the_level_and_known_words_decide_what_is_hard(gloss):
 def test_a_common_word_is_glossed_in_its_rare_sense_only(gloss):
     [found] = gloss("The seal swam after the fish in the sea. The king put his seal on the letter.", "intermediate")
     assert (found["span"], found["reason"], found["definition"]) == ([4, 8], "rare sense", SENSES[6][1])
+
+
+def test_frequency_counts_for_less_in_choosing_a_gloss_than_in_finding_a_rare_sense():
+    senses = [Sense("seal", "a stamp", "", count=50), Sense("seal", "a sea mammal", "", rank=4)]
+    reading = Reading(Query("seal", "a seal", (2, 6)), torch.zeros(0), senses, torch.tensor([[0.4] * 2, [0.55] * 2]))
+    assert reading.chance_of([False, True]) < 0.5 and reading.likeliest()["definition"] == "a sea mammal"
 
 
 def test_a_phrase_is_glossed_whole_unless_it_means_what_it_says(gloss):
