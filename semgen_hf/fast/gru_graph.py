@@ -36,8 +36,9 @@ def write_start(path: Path, model: SemGenModel, task: str) -> None:
         layers = op("LayerNormalization", "layers", torch.ones(config.contextual_size))
         parts.append(op("MatMul", mix.scale * mix.layer_logits.softmax(0)[None], layers))
 
-    state = graph.constant(torch.zeros(1, config.hidden_size))
-    if decoder.to_state is not None:
+    if decoder.to_state is None:
+        state = graph.constant(torch.zeros(1, config.hidden_size))
+    else:
         sources = {"word": word, "context": op("ReduceMax", states, FIRST)}
         state = _linear(graph, op("Concat", *map(sources.__getitem__, decoder.state_sources), axis=1), decoder.to_state)
     state = op("Concat", *[state] * config.num_hidden_layers, axis=0)

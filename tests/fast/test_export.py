@@ -31,7 +31,7 @@ def test_the_example_gives_the_same_greedy_text_and_cosines(tmp_path):
     assert main(["export", "--onnx", str(tmp_path)]) == 0
     command = [sys.executable, "-c", WITHOUT_PYTORCH, json.dumps(ROWS), json.dumps(GLOSSES)]
     process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert process.returncode == 0, process.stderr
+    assert (process.returncode, process.stderr) == (0, "")
     texts, cosines = json.loads(process.stdout)
 
     define = pipeline("definition-generation", model=semgen_hf.checkpoint("small"), num_beams=1)
