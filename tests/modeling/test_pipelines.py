@@ -129,8 +129,7 @@ def test_only_a_definition_that_restates_its_word_is_written_again():
     define = pipeline("definition-generation", model=checkpoint("small"), num_beams=1)
     words = ["nicely", "wisely", "eagerly", "exploitation", "kindness", "owl", "violin"]
     first, again = (texts(define(words, rewrite=rewrite)) for rewrite in (False, True))
-    processor = define.processor
-    restating = [bool(echoes(processor.query(word), text, processor)) for word, text in zip(words, first, strict=True)]
+    restating = list(map(define.processor.inflections.restates, words, first))
     assert any(restating) and [old != new for old, new in zip(first, again, strict=True)] == restating
 
 
