@@ -13,11 +13,10 @@ from transformers.utils import cached_file
 
 from semgen_hf.data.files import checkpoint_file, write_whole
 from semgen_hf.modeling.configuration_dwe import DWEConfig
-from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
 from semgen_hf.modeling.portable import PortableConfig, check_files
-from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME
+from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME, is_sense_encoder
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
@@ -75,8 +74,7 @@ def checkpoint(name: str) -> str:
 
 def _sources(name: str) -> dict[str, Path]:
     """Each file of an assembled folder, and what it is made from."""
-    config, processor = (BUNDLE / name / file for file in ("config.json", "processor_config.json"))
-    has_table = json.loads(config.read_bytes())["model_type"] != SenseEncoderConfig.model_type
+    processor, has_table = BUNDLE / name / "processor_config.json", not is_sense_encoder(str(BUNDLE / name))
     code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
     shared = [BUNDLE / file for file in SHARED_FILES if has_table or file != WORD_TABLE_NAME]
     files = sorted([*(BUNDLE / name).iterdir(), *shared, *code])
