@@ -3,7 +3,7 @@
 python benchmarks/decoding_cost.py [--model small] [--rows 1000] [--searches 5+8 3+4 1+0]
 
 The rows are WordNet's validation rows. Each search runs on the engine, and is compared row by row with the first one
-in PyTorch.
+in PyTorch, or with `--reference onnx` on the engine too.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.evaluation.scoring import Scorer
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.loading import load_generator
+from semgen_hf.modeling.pipelines import ENGINES
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports.tables import metric_title, score_table
 
@@ -50,14 +51,15 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="small")
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--searches", nargs="+", default=["5+8", "4+4", "3+3", "2+2", "1+0"], metavar="BEAMS+GUESSES")
+    parser.add_argument("--reference", choices=ENGINES, default="torch", help="the engine of the first row")
     args = parser.parse_args()
     entries = random.Random(0).sample(OpenData(WordNet()).benchmark("validation"), args.rows)
     rows = [{"word": entry.word, "context": entry.context} for entry in entries]
     scorer = Scorer(entries, "definition", bundled_inflections(), MEANING_MODELS)
 
-    speed, plain = measure(args.model, rows, scorer, settings_of(args.searches[0]) | {"engine": "torch"})
-    table = {f"{args.searches[0]}, PyTorch": table_row(speed, plain, scorer.senses)}
-    for search in args.searches:
+    speed, plain = measure(args.model, rows, scorer, settings_of(args.searches[0]) | {"engine": args.reference})
+    table = {f"{args.searches[0]}, {args.reference}": table_row(speed, plain, scorer.senses)}
+    for search in args.searches[args.reference == "onnx" :]:
         speed, scores = measure(args.model, rows, scorer, settings_of(search))
         table[search] = table_row(speed, {name: scores[name] - plain[name] for name in plain}, scorer.senses)
     print(score_table("Search", table))
