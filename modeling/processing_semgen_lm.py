@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.types import Device
 from transformers import PreTrainedTokenizerFast
@@ -14,7 +15,7 @@ from .contextual_encoder import ContextualEncoder
 from .inflections import Inflections
 from .markup import plain_text
 from .processing_semgen import SemGenProcessor, pad
-from .queries import Query
+from .queries import Query, top_layer
 from .word_table import WordTable
 
 
@@ -72,6 +73,14 @@ class SemGenLMProcessor(SemGenProcessor):
             "token_type_ids": pad(types, CONTEXT),
             "word_embeds": self.word_vectors(queries),
         } | (self._contextual(queries, contextual_embeds, device) if self.use_contextual else {})
+
+    def _contextual(self, queries: Sequence[Query], given: Tensor | None, device: Device) -> dict[str, Tensor]:
+        """The model reads only the top layer, so it can take a query's `sense`."""
+        inputs, senses = super()._contextual(queries, given, device), [q.sense for q in queries if q.sense is not None]
+        if not senses:
+            return inputs
+        layers = inputs.get("contextual_embeds", torch.zeros(len(queries), 1, len(senses[0])))
+        return {"contextual_embeds": top_layer(layers, queries)[:, None]}
 
     def batch_decode(self, *args: Any, **kwargs: Any) -> list[str]:
         return [text.removeprefix(" ") for text in super().batch_decode(*args, **kwargs)]

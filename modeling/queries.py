@@ -60,7 +60,8 @@ class TargetNotFoundWarning(UserWarning):
 class Query:
     """`context[slice(*span)]` is the target. A word alone is its own context; a bare vector has neither.
 
-    A definition does without the `avoided` words, as it does without the word's own forms.
+    A definition does without the `avoided` words, as it does without the word's own forms. A `sense` stands in for
+    the target in the contextual encoder's top layer.
     """
 
     word: str = ""
@@ -68,6 +69,7 @@ class Query:
     span: Span = (0, 0)
     vector: Tensor | None = None
     avoided: Sequence[str] = ()
+    sense: Tensor | None = None
 
     @property
     def has_context(self) -> bool:
@@ -243,6 +245,12 @@ def _checked_span(span: Sequence[int], context: str) -> Span:
     if end - start > MAX_WORD_LENGTH or not context[start:end].strip():
         raise ValueError(f"The span ({start}, {end}) is blank or too long. Point it at the word.")
     return start, end
+
+
+def top_layer(layers: Tensor, queries: Sequence[Query]) -> Tensor:
+    """That of the targets' contextual embeddings, or a query's own `sense`."""
+    pairs = zip(layers[:, -1].cpu(), queries, strict=True)
+    return torch.stack([own if query.sense is None else query.sense for own, query in pairs])
 
 
 def sense_context(word: str, definition: str) -> str:

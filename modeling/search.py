@@ -23,7 +23,7 @@ from .decoding import GUESS_LENGTHS, GuessLogitsProcessor, Rules, decode
 from .generation import LikelihoodRecorder, settings_in_effect
 from .inflections import ROOT_LETTERS, fold, tokens_of
 from .portable import Settings
-from .queries import Query, find_target
+from .queries import Query, find_target, top_layer
 from .word_table import MIN_KNOWN_WORDS, WordTable
 
 # Rounded from a regression of ROUGE-L and Meaning on these measures, on validation rows.
@@ -164,7 +164,7 @@ class Search:
         embeds = encoder.sentences(list(chain(*texts)), self.model.device).split(list(map(len, pools)))
         return [
             agreement(texts[row], embeds[row], voters)
-            | ({"target": embeds[row] @ self._targets[row]} if query.word else {})
+            | ({"target": embeds[row] @ self._targets[row]} if query.word or query.sense is not None else {})
             for row, query in enumerate(self.queries)
         ]
 
@@ -185,7 +185,7 @@ class Search:
         if (layers := self.inputs.get("contextual_embeds")) is None:
             contexts, spans = [query.context for query in self.queries], [query.span for query in self.queries]
             layers = self.processor.contextual_encoder(contexts, spans, self.model.device)
-        return F.normalize(layers[:, -1].cpu())
+        return F.normalize(top_layer(layers, self.queries))
 
     def _factor(self, query: Query, text: str, constrain: bool) -> float:
         """What is left of a text's score after its faults."""

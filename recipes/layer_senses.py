@@ -15,6 +15,7 @@ from semgen_hf.data.entry import Entry, queries_for
 from semgen_hf.evaluation.model_metrics import MEANING_MODELS, Meaning
 from semgen_hf.explaining.hidden_states import HiddenStates
 from semgen_hf.inference.writer import Writer
+from semgen_hf.modeling.queries import Query
 from semgen_hf.reports.tables import score_table
 
 
@@ -44,11 +45,12 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     writer, meaning = Writer(args.model), Meaning(MEANING_MODELS[1])
     entries, rivals = zip(*rival_pairs(WordNet(args.wordnet), args.split, args.limit), strict=True)
-    states = HiddenStates(args.from_model, writer.processor.word_table, args.wordnet)
-    vectors = states(queries_for([*entries, *rivals], writer.processor))
+    processor = writer.processor
+    states = HiddenStates(args.from_model, processor.word_table, processor.contextual_encoder, args.wordnet)
+    mapped = states(queries_for([*entries, *rivals], processor))
     words, references, scores = [own.word for own in entries], [own.definition for own in entries], {}
     for layer in args.layers:
-        texts = writer.definitions([{"vector": vector} for vector in vectors[:, layer]])
+        texts = writer.definitions([Query(vector=vector, sense=sense) for vector, sense in mapped[layer]])
         own, other = texts[: len(entries)], texts[len(entries) :]
         systems = {"Own context": own, "The word in another sense": other, "Another row": own[1:] + own[:1]}
         values = {

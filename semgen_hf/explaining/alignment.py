@@ -37,20 +37,29 @@ class TooFewWordsError(ValueError):
 
 
 @dataclass(frozen=True)
-class Alignment:
-    """Ridge regression between the vectors' directions. `quality` is measured on a tenth that it is not fitted on."""
+class DirectionMap:
+    """Ridge regression between directions."""
 
     centre: Tensor
     spread: Tensor
     weight: Tensor
     bias: Tensor
+
+    def __call__(self, vectors: Tensor) -> Tensor:
+        x = F.normalize((vectors - self.centre) / self.spread, dim=-1)
+        return F.normalize(F.linear(x, self.weight, self.bias), dim=-1)
+
+
+@dataclass(frozen=True)
+class Alignment(DirectionMap):
+    """A map to word vectors. `quality` is measured on a tenth that it is not fitted on."""
+
     length: Tensor
     quality: AlignmentQuality
 
     def __call__(self, vectors: Tensor) -> Tensor:
         """At the typical length of the target's vectors, since a regression shrinks towards the mean."""
-        x = F.normalize((vectors - self.centre) / self.spread, dim=-1)
-        return F.normalize(F.linear(x, self.weight, self.bias), dim=-1) * self.length
+        return super().__call__(vectors) * self.length
 
     def warn_if_poor(self) -> None:
         if not self.quality["trusted"]:
@@ -89,10 +98,16 @@ def is_same_space(first: WordTable, second: WordTable) -> bool:
     return cosines is not None and bool(cosines.median() > 0.99)
 
 
-def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, standardise: bool = False) -> Alignment:
-    """From `x` to `y`, which stand for the words in the target's `rows`. A word may come more than once."""
+def fit_map(x: Tensor, y: Tensor, standardise: bool) -> DirectionMap:
     from sklearn.linear_model import RidgeCV  # Slow to import
 
+    centre, spread = (x.mean(0), x.std(0) + 1e-6) if standardise else (torch.zeros(()), torch.ones(()))
+    ridge = RidgeCV(np.logspace(-3, 2, 6)).fit(F.normalize((x - centre) / spread).double(), F.normalize(y).double())
+    return DirectionMap(centre, spread, torch.tensor(ridge.coef_).float(), torch.tensor(ridge.intercept_).float())
+
+
+def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, standardise: bool = False) -> Alignment:
+    """From `x` to `y`, which stand for the words in the target's `rows`. A word may come more than once."""
     words = sorted(set(rows), key=lambda row: split_hash(target.words[row]))
     if len(words) < MIN_SHARED:
         raise TooFewWordsError(
@@ -101,15 +116,11 @@ def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, 
         )
     held, places = words[: min(MAX_TESTED, len(words) // 10)], {row: place for place, row in enumerate(rows)}
     is_fitted = ~torch.isin(torch.tensor(rows), torch.tensor(held))
-    known = x[is_fitted]
-    centre, spread = (known.mean(0), known.std(0) + 1e-6) if standardise else (torch.zeros(()), torch.ones(()))
-    ridge = RidgeCV(np.logspace(-3, 2, 6))
-    ridge.fit(F.normalize((known - centre) / spread).double(), F.normalize(y[is_fitted]).double())
-    weight, bias = torch.tensor(ridge.coef_).float(), torch.tensor(ridge.intercept_).float()
+    fitted = fit_map(x[is_fitted], y[is_fitted], standardise)
     quality = AlignmentQuality(
         shared_words=len(words), held_out_words=len(held), cosine=0.0, top_1=0.0, top_10=0.0, trusted=False
     )
-    alignment = Alignment(centre, spread, weight, bias, target.rows(words[len(held) :]).norm(dim=1).median(), quality)
+    alignment = Alignment(**vars(fitted), length=target.rows(words[len(held) :]).norm(dim=1).median(), quality=quality)
 
     cosines = F.normalize(alignment(x[[places[row] for row in held]])) @ F.normalize(target.rows()).T
     own_cosines = cosines[range(len(held)), held]

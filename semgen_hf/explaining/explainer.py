@@ -15,7 +15,7 @@ from semgen_hf.hub.bundled import load_dwe, resolve_model
 from semgen_hf.inference.writer import Writer
 from semgen_hf.modeling.modeling_dwe import Names
 from semgen_hf.modeling.pipelines import CONTEXT_WINDOW
-from semgen_hf.modeling.queries import Vector, checked_vector, locate
+from semgen_hf.modeling.queries import Query, Vector, checked_vector, locate
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .alignment import AlignmentQuality, align, is_same_space
@@ -118,7 +118,8 @@ class Explainer:
         space = _space_of(dwe, self.dwe.config.hidden_size, own, given)
         self.alignment = align(given, space) if given and given is not space else None
         self.table = given or space
-        self._states = HiddenStates(from_model, space, wordnet, self.writer.definer.device) if from_model else None
+        encoder, device = self.writer.processor.contextual_encoder, self.writer.definer.device
+        self._states = HiddenStates(from_model, space, encoder, wordnet, device) if from_model else None
         self.index = AreaIndex(self.dwe, WordTable(self.table.words, self._aligned(self.table.rows())))
         self.editor, self.layer = AreaEditor(self.dwe), self.index.layer
         self._reader = AreaReader(self.writer, self.index, space)
@@ -148,10 +149,11 @@ class Explainer:
         """
         weights = self.editor.weights(drop, boost, weights or {})
         used: set[int] = set()
-        alignment = self.alignment or self._reader.alignment
+        alignment, sense = self.alignment or self._reader.alignment, None
         if self._states:
             layer = self._states.layer(layer)
-            vector, alignment = self._state(self._states, query, context)[layer], self._states.alignments[layer]
+            [(vector, sense)] = self._states([self._located(query, context)])[layer]
+            alignment = self._states.alignments[layer]
             alignment.warn_if_poor()
         elif context is not None or layer is not None:
             raise ValueError("A word vector has no context or layer. They go with a model's hidden states.")
@@ -162,7 +164,9 @@ class Explainer:
         def nearest(names: Names) -> list[str]:
             return [word for word, _ in self.index.nearest(edited, names, neighbors, used)]
 
-        whole, texts = self._reader(edited, [area for area, strength in strengths.items() if strength >= STRONG])
+        strong = [area for area, strength in strengths.items() if strength >= STRONG]
+        is_edited = any(weight != 1 for weight in weights.values())  # The sense would bring back what was dropped.
+        whole, texts = self._reader(edited, strong, None if is_edited else sense)
         result: Explanation = {
             "query": query if isinstance(query, str) else None,
             "weights": weights,
@@ -198,10 +202,10 @@ class Explainer:
             vector = F.normalize(vector, dim=0) * self.table.rows(sorted(used)).norm(dim=1).mean()
         return self._aligned(vector), used
 
-    def _state(self, states: HiddenStates, word: str | Vector, context: str | None) -> Tensor:
+    def _located(self, word: str | Vector, context: str | None) -> Query:
         if not isinstance(word, str):
             raise ValueError("A model's hidden state is that of a word. Give one, and no vector.")
-        return states([locate(word, context, None, self.writer.processor.inflections, CONTEXT_WINDOW)])[0]
+        return locate(word, context, None, self.writer.processor.inflections, CONTEXT_WINDOW)
 
 
 def _space_of(dwe: str | os.PathLike, size: int, own: WordTable, given: WordTable | None) -> WordTable:

@@ -1,7 +1,8 @@
-"""A Transformer's hidden states as word vectors, through a map for each layer that is fitted once and cached.
+"""A Transformer's hidden states as a generator's inputs, through maps for each layer that are fitted once and cached.
 
 A map to the words' own vectors would learn to ignore the context. So each training word's vector is turned towards
-the words of its sense's gloss, and the map learns to keep what the context says.
+the words of its sense's gloss. A word vector still holds little of a sense, so a second map leads to the generator's
+contextual encoder.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import zip_longest
 
 import torch
 from torch import Tensor
@@ -26,7 +28,7 @@ from semgen_hf.modeling.contextual_encoder import ContextualEncoder, Pretrained,
 from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 
-from .alignment import Alignment, fit_alignment
+from .alignment import Alignment, DirectionMap, fit_alignment, fit_map
 
 FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
 GLOSS_WEIGHT = 1.0  # Beside the word's own vector
@@ -48,17 +50,25 @@ class HiddenStates:
     """Layer 0 is the embeddings. A word's state is the mean over its pieces."""
 
     def __init__(
-        self, name: str | os.PathLike, target: WordTable, wordnet: str | os.PathLike | None, device: Device = "cpu"
+        self,
+        name: str | os.PathLike,
+        target: WordTable,
+        encoder: ContextualEncoder | None,
+        wordnet: str | os.PathLike | None,
+        device: Device = "cpu",
     ) -> None:
         self._model, self._device = _AnyModel(str(name)), device
-        key = repr((self._model.identity, FITTED_ROWS, GLOSS_WEIGHT, len(target.words), target.rows([-1]).tolist()))
+        targets = len(target.words), target.rows([-1]).tolist(), encoder and encoder.identity
+        key = repr((self._model.identity, FITTED_ROWS, GLOSS_WEIGHT, targets))
         file = cache_folder() / f"layers-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pt"
         if not file.exists():
-            fitted = [asdict(own) for own in self._fit(target, WordNet(wordnet))]
+            fitted = [[asdict(own) for own in maps] for maps in self._fit(target, encoder, WordNet(wordnet))]
             with write_whole(file, "wb") as stream:
                 torch.save(fitted, stream)
         try:
-            self.alignments = [Alignment(**own) for own in torch.load(file, weights_only=True)]
+            to_vectors, to_senses = torch.load(file, weights_only=True)
+            self.alignments = [Alignment(**own) for own in to_vectors]
+            self._to_senses = [DirectionMap(**own) for own in to_senses]
         except Exception as error:  # Its errors have no common class.
             raise OSError(f"Cannot use the cache {file} ({error}). It is safe to delete.") from None
 
@@ -69,17 +79,23 @@ class HiddenStates:
             raise ValueError(f"There is no layer {layer!r}. Give a number from 0 to {count - 1}.")
         return round((count - 1) * 2 / 3) if layer is None else layer % count
 
-    def __call__(self, queries: Sequence[Query]) -> Tensor:
-        """(queries, layers, size), in the target's space."""
-        states = self._states(queries)
-        return torch.stack([own(states[:, layer]) for layer, own in enumerate(self.alignments)], 1)
+    def __call__(self, queries: Sequence[Query]) -> list[list[tuple[Tensor, Tensor | None]]]:
+        """For each layer and query: a vector in the target's space and, if there is an encoder, a sense in its own."""
+        return [
+            [(to_vector(state), to_sense and to_sense(state)) for state in states]
+            for states, to_vector, to_sense in zip_longest(
+                self._states(queries).unbind(1), self.alignments, self._to_senses
+            )
+        ]
 
     def _states(self, queries: Sequence[Query]) -> Tensor:
         opening = self._model.opening
         spans = [(len(opening) + query.span[0], len(opening) + query.span[1]) for query in queries]
         return self._model([opening + query.context for query in queries], spans, self._device)
 
-    def _fit(self, target: WordTable, wordnet: WordNet) -> list[Alignment]:
+    def _fit(
+        self, target: WordTable, encoder: ContextualEncoder | None, wordnet: WordNet
+    ) -> tuple[list[Alignment], list[DirectionMap]]:
         data = OpenData(wordnet)
         entries = [entry for entry in data.benchmark("train") if entry.word in target.index]
         entries = random.Random(0).sample(entries, min(FITTED_ROWS, len(entries)))
@@ -92,5 +108,9 @@ class HiddenStates:
 
         rows, text_vectors = [target.index[entry.word] for entry in entries], TextVectors(target)
         glosses = F.normalize(torch.stack([text_vectors(entry.definition or "") for entry in entries]))
-        senses = F.normalize(target.rows(rows)) + GLOSS_WEIGHT * glosses
-        return [fit_alignment(layer, senses, rows, target, standardise=True) for layer in states.unbind(1)]
+        vectors = F.normalize(target.rows(rows)) + GLOSS_WEIGHT * glosses
+        alignments = [fit_alignment(layer, vectors, rows, target, standardise=True) for layer in states.unbind(1)]
+        if encoder is None:
+            return alignments, []
+        senses = encoder(texts, spans, self._device)[:, -1]
+        return alignments, [fit_map(layer, senses, standardise=True) for layer in states.unbind(1)]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from semgen_hf.inference.writer import Writer
-from semgen_hf.modeling.queries import Request
+from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 
 from .alignment import Alignment, TooFewWordsError, align
@@ -42,14 +42,17 @@ class AreaReader:
             message = "The generator was not trained with this DWE's areas, so its text may not follow them."
             warnings.warn(message, stacklevel=2)
 
-    def __call__(self, vector: Tensor, areas: Sequence[str]) -> tuple[Texts, dict[str, Texts]]:
-        """The texts of the whole, and of each area."""
+    def __call__(self, vector: Tensor, areas: Sequence[str], sense: Tensor | None) -> tuple[Texts, dict[str, Texts]]:
+        """The texts of the whole, and of each area. A `sense` settles which of the whole's senses is meant."""
         if not self._can_write:
             return NO_TEXT, {}
         whole = self.alignment(vector) if self.alignment else vector
-        views = [Request(vector=self._view(vector, area)) for area in areas]
-        definitions = [self.writer.closest_definition(whole), *self.writer.definitions(views)]
-        usages = self.writer.usages([Request(vector=whole), *views])
+        queries = [Query(vector=whole, sense=sense), *(Query(vector=self._view(vector, area)) for area in areas)]
+        if sense is None:
+            definitions = [self.writer.closest_definition(whole), *self.writer.definitions(queries[1:])]
+        else:
+            definitions = self.writer.definitions(queries)
+        usages = self.writer.usages(queries)
         first, *others = (Texts(definition=d, usage=u) for d, u in zip(definitions, usages, strict=True))
         return first, dict(zip(areas, others, strict=True))
 

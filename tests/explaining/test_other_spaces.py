@@ -113,3 +113,10 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
     assert explainer("bank", context="Money is in a bank.", layer=2)["neighbors"] != results[2]["neighbors"]
     with pytest.raises(ValueError, match="from 0 to 2"):
         explainer("bank", layer=3)
+
+    asked = []
+    monkeypatch.setattr(writer, "usages", lambda queries: asked.append(queries[0]) or [None] * len(queries))
+    for edits in ({}, {"drop": "location"}):
+        explainer(rows[0].word, context=rows[0].context, **edits)
+    own = writer.processor.encode([writer.processor.query(rows[0].word, rows[0].context)])["contextual_embeds"][0, -1]
+    assert asked[0].sense @ own > 0.3 and asked[1].sense is None  # A sense would bring back what was dropped.

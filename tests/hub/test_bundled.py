@@ -1,4 +1,4 @@
-"""The bundled checkpoints. The first run downloads the contextual encoder and the backbone."""
+"""The bundled checkpoints. The first run downloads the backbone."""
 
 import json
 from pathlib import Path
@@ -14,6 +14,7 @@ from semgen_hf.evaluation import ContainsHeadword, Loops
 from semgen_hf.hub.bundled import BUNDLE, bundled_names
 from semgen_hf.hub.bundling import bundle
 from semgen_hf.inference.writer import Writer
+from semgen_hf.modeling.queries import Query
 
 WORDS = ["go", "mouse", "ice cream", "give up", "quickly", "Zyzzyva", "café", "antidisestablishmentarianism"]
 
@@ -23,9 +24,14 @@ def define():
     return pipeline("definition-generation", model=semgen_hf.checkpoint("base"))
 
 
-def test_base_defines_a_word_by_its_context(define):
+@pytest.mark.parametrize("given", ["context", "sense"])
+def test_base_defines_a_word_by_its_context_and_a_vector_by_its_sense(define, given):
     contexts = ["She keeps her savings in the bank.", "We fished from the muddy bank of the river."]
-    texts = [found[0]["generated_text"] for found in define([{"word": "bank", "context": c} for c in contexts])]
+    queries = [define.processor.query("bank", context) for context in contexts]
+    if given == "sense":
+        senses = define.processor.encode(queries)["contextual_embeds"][:, -1]
+        queries = [Query(vector=define.processor.word_table.vector("bank"), sense=sense) for sense in senses]
+    texts = [found[0]["generated_text"] for found in define(queries)]
     assert nearest_senses(texts, ["a firm that keeps money", "the land beside a river"]) == [0, 1]
 
 
