@@ -82,7 +82,7 @@ class HiddenStates:
     def __call__(self, queries: Sequence[Query]) -> list[list[tuple[Tensor, Tensor | None]]]:
         """For each layer and query: a vector in the target's space and, if there is an encoder, a sense in its own."""
         return [
-            [(to_vector(state), to_sense and to_sense(state)) for state in states]
+            [(to_vector(state), to_sense(state) if to_sense else None) for state in states]
             for states, to_vector, to_sense in zip_longest(
                 self._states(queries).unbind(1), self.alignments, self._to_senses
             )
