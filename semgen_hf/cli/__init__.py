@@ -49,6 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning
             with waiting("Starting"):
                 _quieten_libraries()
+            if "WORLD_SIZE" in os.environ:  # A Trainer joins a launcher's group, and never leaves it.
+                from semgen_hf.inference.processes import leave_group_at_exit
+
+                leave_group_at_exit()
             return args.run(args)
     except BrokenPipeError:  # As in `semgen ... | head`. Python must not flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

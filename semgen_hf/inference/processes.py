@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -38,6 +39,16 @@ def own_device(name: str | None) -> torch.device:
     return torch.device(device.type, index)
 
 
+@cache
+def leave_group_at_exit() -> None:
+    """A process group that is still up when Python ends can abort the process, after all its work is done."""
+
+    @atexit.register
+    def leave() -> None:
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+
 @contextmanager
 def shared(generator: SemanticsGenerationPipeline) -> Iterator["SemanticsGenerationPipeline | _Leader | None"]:
     """A stand-in for `generator` in the first process. The others work for it, and then get None."""
@@ -46,7 +57,7 @@ def shared(generator: SemanticsGenerationPipeline) -> Iterator["SemanticsGenerat
         return
     if not distributed.is_initialized():  # It stays up, since a launcher's rendezvous cannot be used twice.
         distributed.init_process_group("gloo", timeout=PATIENCE)  # Only texts travel, so GPUs need no more.
-        atexit.register(distributed.destroy_process_group)
+        leave_group_at_exit()
     try:
         if distributed.get_rank() == 0:
             yield _Leader(generator)

@@ -17,18 +17,19 @@ from semgen_hf.training.arguments import BUNDLED_RECIPES
 
 # One launch runs several commands, since starting is what takes the time. Each rank notes the rows that it generates.
 WORKER = """
-import contextlib, json, os, sys
+import atexit, contextlib, json, os, sys
+import torch.distributed
 from semgen_hf.cli import main
 from semgen_hf.modeling.search import Search
 
 rank, rows, start = os.environ["RANK"], [], Search.__init__
 Search.__init__ = lambda self, *args, **kwargs: rows.extend(q.context for q in args[2]) or start(self, *args, **kwargs)
+atexit.register(lambda: torch.distributed.is_initialized() and os._exit(3))  # The group must be gone by then.
 notes = {}
 for name, command in json.loads(sys.argv[1]).items():
     with open(f"{name}.{rank}.out", "w") as output, contextlib.redirect_stdout(output):
         notes[name] = {"status": main(command), "rows": rows.copy()}
     rows.clear()
-import torch.distributed
 notes["world"] = torch.distributed.get_world_size() if torch.distributed.is_initialized() else None
 with open(f"notes.{rank}.json", "w") as file:
     json.dump(notes, file)
