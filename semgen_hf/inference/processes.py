@@ -57,7 +57,6 @@ def shared(generator: SemanticsGenerationPipeline) -> Iterator["SemanticsGenerat
         return
     if not distributed.is_initialized():  # It stays up, since a launcher's rendezvous cannot be used twice.
         distributed.init_process_group("gloo", timeout=PATIENCE)  # Only texts travel, so GPUs need no more.
-        leave_group_at_exit()
     try:
         if distributed.get_rank() == 0:
             yield _Leader(generator)
