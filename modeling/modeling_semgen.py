@@ -12,7 +12,16 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .configuration_generator import GRUConfig, misfit
 from .configuration_semgen import SemGenConfig
 from .modeling_dwe import DWELayer
-from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
+from .modeling_generator import (
+    GeneratorCache,
+    GeneratorModel,
+    SemGenOutput,
+    States,
+    Trace,
+    check_inputs,
+    kept_rows,
+    unpack,
+)
 from .queries import NUM_CHAR_IDS
 
 
@@ -24,11 +33,26 @@ class SemGenContextEncoder(nn.Module):
         self.gru = nn.GRU(config.embedding_size, config.context_hidden_size, bidirectional=True)
 
     def forward(self, embeds: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        lengths = mask.sum(1).clamp(min=1).cpu()
-        packed = pack_padded_sequence(embeds, lengths, batch_first=True, enforce_sorted=False)
-        states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=mask.shape[1])
+        lengths = mask.sum(1).clamp(min=1)
+        if embeds.is_cpu and self.training:
+            states = self._step_by_step(embeds, lengths)
+        else:
+            packed = pack_padded_sequence(embeds, lengths.cpu(), batch_first=True, enforce_sorted=False)
+            states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True, total_length=mask.shape[1])
         pooled = states.masked_fill(~mask[..., None], -torch.inf).amax(1)
         return states, pooled.masked_fill(~mask.any(1, keepdim=True), 0)
+
+    def _step_by_step(self, embeds: Tensor, lengths: Tensor) -> Tensor:
+        grid = embeds[..., 0]
+        packing, width = pack_positions(grid, lengths), grid.shape[1]
+        mirrored = packing.data + lengths[packing.data // width] - 1 - 2 * (packing.data % width)
+        start, halves = embeds.new_zeros(len(embeds), self.gru.hidden_size), []
+        for weights, places in zip(self.gru.all_weights, (packing.data, mirrored), strict=True):
+            steps = gru_steps(
+                weights, embeds.flatten(0, 1).index_select(0, places), packing.batch_sizes.tolist(), start
+            )
+            halves.append(unpack(torch.cat(steps), places, grid.shape))
+        return torch.cat(halves, 2)
 
 
 class SemGenSenseAttention(nn.Module):
@@ -170,12 +194,28 @@ def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
     return pack_padded_sequence(grid, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
 
 
+def gru_steps(weights: list[nn.Parameter], inputs: Tensor, sizes: list[int], h: Tensor) -> list[Tensor]:
+    """One layer's states at each step of packed inputs, for training on a CPU.
+
+    Torch's kernel there slices its input step by step, and each slice's gradient is as large as the whole input.
+    """
+    w_input, w_state, b_input, b_state = weights
+    steps = []
+    for step in F.linear(inputs, w_input, b_input).split(sizes):
+        h = h[: len(step)]
+        gates, candidate = step.split(2 * h.shape[1], 1)
+        own_gates, own_candidate = F.linear(h, w_state, b_state).split(2 * h.shape[1], 1)
+        reset, update = (gates + own_gates).sigmoid().chunk(2, 1)
+        h = torch.addcmul(candidate, reset, own_candidate).tanh().lerp(h.to(update.dtype), update)
+        steps.append(h)
+    return steps
+
+
 def run_gru(
     gru: nn.GRU, inputs: PackedSequence, state: Tensor, all_layers: bool = False
 ) -> tuple[list[Tensor], Tensor]:
     """The outputs of the last layer or of all, in packed order, and the last state of a one-way GRU."""
     state = state.to(inputs.data.dtype)  # Under autocast they can differ.
-    # Torch's CPU kernel slices its input step by step, and each slice's gradient is as large as the whole input.
     is_slow = inputs.data.is_cpu and gru.training and inputs.sorted_indices is not None
     if not (is_slow or all_layers):
         outputs, state = gru(inputs, state)
@@ -183,15 +223,8 @@ def run_gru(
 
     x, sizes, layers, last = inputs.data, inputs.batch_sizes.tolist(), [], []
     order, back = (slice(None) if rows is None else rows for rows in (inputs.sorted_indices, inputs.unsorted_indices))
-    for (w_input, w_state, b_input, b_state), h in zip(gru.all_weights, state[:, order], strict=True):
-        steps = []
-        for step in F.linear(x, w_input, b_input).split(sizes):
-            h = h[: len(step)]
-            gates, candidate = step.split(2 * gru.hidden_size, 1)
-            own_gates, own_candidate = F.linear(h, w_state, b_state).split(2 * gru.hidden_size, 1)
-            reset, update = (gates + own_gates).sigmoid().chunk(2, 1)
-            h = torch.addcmul(candidate, reset, own_candidate).tanh().lerp(h.to(update.dtype), update)
-            steps.append(h)
+    for weights, start in zip(gru.all_weights, state[:, order], strict=True):
+        steps = gru_steps(weights, x, sizes, start)
         layers.append(x := torch.cat(steps))
         last.append(torch.cat([h[going:] for h, going in zip(steps[::-1], [0, *sizes[:0:-1]], strict=True)]))
     return layers, torch.stack(last)[:, back]

@@ -7,9 +7,9 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from torch.testing import assert_close
 from transformers import AutoModel, AutoProcessor, EncoderNoRepeatNGramLogitsProcessor, GenerationConfig
 
-from semgen_hf import SemGenProcessor
+from semgen_hf import SemGenConfig, SemGenProcessor
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.modeling_semgen import run_gru
+from semgen_hf.modeling.modeling_semgen import SemGenContextEncoder, run_gru
 from semgen_hf.training.vocabulary import train_tokenizer
 
 STRATEGIES = {
@@ -78,6 +78,18 @@ def test_the_training_gru_is_torchs():
         packed = pack_padded_sequence(x, [2, 6, 1, 6, 3], batch_first=True, enforce_sorted=False)
         [*_, outputs], last = run_gru(gru.train(training), packed, state)
         results.append((outputs, last, torch.autograd.grad(outputs.square().sum(), [x, *gru.parameters()])))
+    assert_close(*results)
+
+
+def test_the_context_encoder_trains_as_torchs_gru():
+    torch.manual_seed(0)
+    encoder = SemGenContextEncoder(SemGenConfig(embedding_size=3, context_hidden_size=4))
+    x, mask = torch.randn(5, 7, 3, requires_grad=True), torch.arange(7) < torch.tensor([[2], [6], [0], [6], [1]])
+    results = []
+    for training in (True, False):
+        states, pooled = encoder.train(training)(x, mask)
+        loss = states.square().sum() + pooled.sum()
+        results.append((states, pooled, torch.autograd.grad(loss, [x, *encoder.parameters()])))
     assert_close(*results)
 
 
