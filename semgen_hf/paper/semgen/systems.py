@@ -61,8 +61,9 @@ GROUPS = {
     "ablations": tuple(dict.fromkeys([*TABLE_5, *FIGURE_4, *FIGURE_5])),
     "table7": tuple(dict.fromkeys([*TABLE_7["definition"], *TABLE_7["usage"]])),
 }
-# The paper finds the first system of each pair better at the task.
+# The first system of each pair should be better at the task: the paper finds so, or the second is a control.
 CLAIMS = (
+    *((system, control, "definition") for system in ("semgen", "semgen_pretrained") for control in CONTROLS),
     *(("semgen", other, "definition") for other in ("s_g_ch", "s_i_adaptive", "s_i_attention")),
     ("semgen_pretrained", "semgen", "definition"),
     *(("semgen", other, "definition") for other in ("no_characters", *FIGURE_4[1:], *FIGURE_5[1:])),

@@ -27,7 +27,7 @@ def paper_tables(comparison: Comparison) -> str:
     if comparison.having("usage", list(TABLE_7["usage"])):
         sections |= {f"Table 7: {task}s": _scores(comparison, paper, task) for task, paper in TABLE_7.items()}
     sections["Figure 6: mean token weights"] = _token_weights(comparison)
-    sections["Differences that the paper finds positive"] = _differences(comparison)
+    sections["Paired differences that should be positive"] = _differences(comparison)
     return "\n\n".join([*(f"### {title}\n\n{table}" for title, table in sections.items() if table), NOTE]) + "\n"
 
 
