@@ -2,6 +2,8 @@
 
 python -m semgen_hf.recipes.paper_data data/usage
 python -m semgen_hf.recipes.paper_data data/oxford --oxford-train train_part.jsonl.gz --oxford-test valid.src
+
+With `--full --semcor semcor.zip --wiktionary wiktionary.jsonl.gz`, each takes all the open rows.
 """
 
 import argparse
