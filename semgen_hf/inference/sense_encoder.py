@@ -59,8 +59,9 @@ class SenseEncoder:
     def _cached(self, names: Sequence[str], embed: Callable[[list[str]], Tensor]) -> Tensor:
         keys = {name: hashlib.sha256(name.encode()).digest()[:16] for name in names}
         with self._cache() as cache:
-            rows = {name: cache.execute("SELECT * FROM vectors WHERE key = ?", [key]) for name, key in keys.items()}
-            found = {name: vector for name, own in rows.items() for _, vector in own}
+            # Each cursor is read at once. SQLite slows down with the number that are open.
+            select = "SELECT vector FROM vectors WHERE key = ?"
+            found = {name: vector for name, key in keys.items() for (vector,) in cache.execute(select, [key])}
             if missing := [name for name in keys if name not in found]:
                 new = dict(zip(missing, (row.tobytes() for row in embed(missing).half().numpy()), strict=True))
                 cache.executemany("REPLACE INTO vectors VALUES (?, ?)", [(keys[name], new[name]) for name in new])
