@@ -13,9 +13,11 @@ from semgen_hf.data.corpora.prose import read_sentences
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
 from semgen_hf.modeling.modeling_semgen import SemGenDecoder
+from semgen_hf.paper.semgen.comparison import Comparison
 from semgen_hf.paper.semgen.reproduce import PAPER_RECIPES
 from semgen_hf.paper.semgen.splits import full_oxford_splits, full_usage_splits, oxford_splits
 from semgen_hf.paper.semgen.systems import CONTROLS, TITLES
+from semgen_hf.paper.semgen.tables import paper_tables
 from semgen_hf.training.arguments import read_recipe
 from semgen_hf.training.starting_point import initial_config
 
@@ -69,6 +71,15 @@ def test_one_command_writes_the_tables_and_figures(results):
     )
     assert sorted(file.name for file in results.glob("*.png")) == [f"figure-{number}.png" for number in range(3, 8)]
     assert [folder.parent.name for folder in results.glob("*/pretrained")] == ["semgen_pretrained"]
+
+
+def test_loops_are_given_by_the_length_of_the_output(tmp_path):
+    comparison = Comparison(tmp_path, [Entry("owl", "an owl", "a bird")] * 4, [], protocol=[])
+    scores = {"bleu": [0] * 4, "rouge_l": [0] * 4, "length": [0, 6, 7, 48], "loops": [0, 100, 0, 100]}
+    comparison.save("semgen", {"definition": ["text"] * 4}, {"definition": scores})
+    tables = " ".join(paper_tables(comparison).split())
+    assert "| System | 0-6 | 7-9 | 10-13 | 14-19 | 20+ |" in tables
+    assert "| Semantics-Generator | 50.0 (2) | 0.0 (1) | | | 100.0 (1) |" in tables
 
 
 def test_finished_systems_are_skipped_and_their_outputs_can_be_rated(results, command, semgen, tmp_path):

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -105,3 +107,10 @@ class Comparison:
             if entry.definition:
                 senses[text_key(entry.word)].add(text_key(entry.definition))
         return [len(senses[text_key(entry.word)]) for entry in self.rows("definition")]
+
+
+def binned(rows: Iterable[int], values: Sequence[float], starts: Sequence[int]) -> dict[str, list[int]]:
+    """The rows by their value, in bins with names such as "2", "3-4" and "5+". A bin may be empty."""
+    names = [*(f"{a}" if b == a + 1 else f"{a}-{b - 1}" for a, b in pairwise(starts)), f"{starts[-1]}+"]
+    places = {row: bisect_right(starts, values[row]) for row in rows}
+    return {name: [row for row, place in places.items() if place == i] for i, name in enumerate(names, 1)}

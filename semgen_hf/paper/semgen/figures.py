@@ -1,8 +1,6 @@
 """The paper's Figures 3 to 7, for the systems that have been run. They need the `paper` extra."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,7 +9,7 @@ from semgen_hf.data.bootstrap import Score
 from semgen_hf.modeling.inflections import tokens_of
 from semgen_hf.reports.tables import metric_title
 
-from .comparison import Comparison
+from .comparison import Comparison, binned
 from .systems import FIGURE_4, FIGURE_5, FIGURE_7, title_of
 from .token_weights import TokenWeights
 
@@ -87,9 +85,7 @@ def _by_word_and_context(comparison: Comparison, systems: list[str]) -> Figure:
         views.append(("words of context, new definitions only", lengths, LENGTH_BINS, subsets["new definitions"]))
     figure, panels = _panels(1, len(views), 3.6 * len(views), 3.2, sharey=True)
     for axes, (label, values, starts, rows) in zip(panels, views, strict=True):
-        names = [*(f"{a}" if b == a + 1 else f"{a}-{b - 1}" for a, b in pairwise(starts)), f"{starts[-1]}+"]
-        bins = {name: [r for r in rows if bisect_right(starts, values[r]) == i] for i, name in enumerate(names, 1)}
-        bins = {name: own for name, own in bins.items() if own}
+        bins = {name: own for name, own in binned(rows, values, starts).items() if own}
         for system in systems:
             means, errors = _with_errors([comparison.score(system, "bleu", rows=own) for own in bins.values()])
             axes.errorbar(list(bins), means, errors, marker="o", capsize=3, label=title_of(system))

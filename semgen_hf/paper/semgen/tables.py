@@ -1,14 +1,16 @@
 """The paper's tables in Markdown, for the systems that have been run."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from semgen_hf.reports.tables import markdown_table, metric_title, score_text
 
-from .comparison import Comparison
+from .comparison import Comparison, binned
 from .systems import CLAIMS, CONTROLS, FIGURE_4, TABLE_3, TABLE_5, TABLE_7, TITLES, title_of
 
 # Loops and length are there because both move BLEU and ROUGE-L, whatever the text means.
 SHOWN = ("bleu", "rouge", "meaning", "contains_headword", "loops", "length")
+OUTPUT_LENGTH_BINS = (0, 7, 10, 14, 20)
 NOTE = (
     "± is half the width of the 95% bootstrap interval over test rows. It leaves out the variation between training "
     "seeds. The paper's ROUGE-L is that of the `rouge` package."
@@ -26,6 +28,7 @@ def paper_tables(comparison: Comparison) -> str:
         sections["Table 5: by subset, as BLEU / ROUGE-L"] = _by_subset(comparison, list(TABLE_5))
     if comparison.having("usage", list(TABLE_7["usage"])):
         sections |= {f"Table 7: {task}s": _scores(comparison, paper, task) for task, paper in TABLE_7.items()}
+    sections["Loops % by the words of the definition, with the number of rows"] = _loops_by_length(comparison)
     sections["Figure 6: mean token weights"] = _token_weights(comparison)
     sections["Paired differences that should be positive"] = _differences(comparison)
     return "\n\n".join([*(f"### {title}\n\n{table}" for title, table in sections.items() if table), NOTE]) + "\n"
@@ -62,6 +65,17 @@ def _by_subset(comparison: Comparison, systems: Sequence[str]) -> str:
             for s in comparison.having("definition", systems)
         ],
     )
+
+
+def _loops_by_length(comparison: Comparison) -> str:
+    """A longer text has more room to loop, so systems compare fairly only at one length."""
+    bins, rows = {}, []
+    for system in comparison.having("definition", [name for name in comparison.records if name not in CONTROLS]):
+        scores = comparison.records[system].scores["definition"]
+        bins = binned(range(len(scores["length"])), scores["length"], OUTPUT_LENGTH_BINS)
+        loops = [[scores["loops"][row] for row in own] for own in bins.values()]
+        rows.append([title_of(system), *(f"{fmean(own):.1f} ({len(own):,})" if own else "" for own in loops)])
+    return _table(["System", *bins], rows)
 
 
 def _token_weights(comparison: Comparison) -> str:
