@@ -18,6 +18,7 @@ from semgen_hf.paper.semgen.reproduce import PAPER_RECIPES
 from semgen_hf.paper.semgen.splits import full_oxford_splits, full_usage_splits, oxford_splits
 from semgen_hf.paper.semgen.systems import CONTROLS, TITLES
 from semgen_hf.paper.semgen.tables import paper_tables
+from semgen_hf.paper.semgen.token_weights import token_weights
 from semgen_hf.training.arguments import read_recipe
 from semgen_hf.training.starting_point import initial_config
 
@@ -80,6 +81,12 @@ def test_loops_are_given_by_the_length_of_the_output(tmp_path):
     tables = " ".join(paper_tables(comparison).split())
     assert "| System | 0-6 | 7-9 | 10-13 | 14-19 | 20+ |" in tables
     assert "| Semantics-Generator | 50.0 (2) | 0.0 (1) | | | 100.0 (1) |" in tables
+
+
+def test_token_weights_do_not_count_the_contexts_that_lack_their_word_again(trained, recwarn):
+    model, processor = AutoModel.from_pretrained(trained), AutoProcessor.from_pretrained(trained)
+    assert token_weights(model, processor, [Entry("bank", "no such word")], ["a river"])["word"] == "bank"
+    assert not [warning for warning in recwarn if "lack their word" in str(warning.message)]
 
 
 def test_finished_systems_are_skipped_and_their_outputs_can_be_rated(results, command, semgen, tmp_path):

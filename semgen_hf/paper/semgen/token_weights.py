@@ -1,5 +1,6 @@
 """How much of each token reaches Semantics-Generator's decoder, which is what the paper's Figure 6 shows."""
 
+import warnings
 from collections.abc import Sequence
 from statistics import fmean
 from typing import TypedDict
@@ -10,6 +11,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from semgen_hf.data.entry import Entry, queries_for
 from semgen_hf.modeling.modeling_semgen import SemGenModel
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.modeling.queries import TargetNotFoundWarning
 
 PAPER_EXAMPLE = "session"
 ROWS_AVERAGED = 200
@@ -29,7 +31,9 @@ def token_weights(
     """The mean absolute value of each token's embedding after the gate, for one definition and by kind of word."""
     example = next((row for row, entry in enumerate(entries) if entry.word == PAPER_EXAMPLE), 0)
     rows = [example, *range(min(ROWS_AVERAGED, len(entries)))]
-    inputs = processor.encode(queries_for([entries[row] for row in rows], processor), device=model.device)
+    with warnings.catch_warnings():  # Writing the outputs has counted these, over all the rows.
+        warnings.simplefilter("ignore", TargetNotFoundWarning)
+        inputs = processor.encode(queries_for([entries[row] for row in rows], processor), device=model.device)
     features = model.encoder(**{name: tensor.to(model.device) for name, tensor in inputs.items()}).features
     gate, texts = model.get_submodule("decoders.definition").gate, []
     for own, ids in zip(features, processor.tokenize([outputs[row] for row in rows]), strict=True):
