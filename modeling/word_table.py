@@ -18,6 +18,7 @@ WORD_TABLE_NAME = "word_table.safetensors"
 # A table with fewer words cannot tell an invented word from a rare one.
 MIN_KNOWN_WORDS = 20_000
 EVERYDAY_WORDS = 2000  # Tables start with their most frequent words.
+ONLY_ENGLISH = {"the", "and", "with", "into", "from", "that", "which"}  # Hardly another language has these.
 
 
 def words_to_tensor(words: Sequence[str]) -> Tensor:
@@ -66,8 +67,7 @@ class WordTable:
         if len(self.words) < MIN_KNOWN_WORDS or "the" not in self.words[:10]:
             return False
         words = {word for word in tokens_of(text) if word.isalpha() and not (len(word) == 1 and word.isascii())}
-        # Hardly another language has these.
-        if words & {"the", "and", "with"} or any(re.fullmatch(r".{4,}(ed|ly)", w) and w in self.index for w in words):
+        if words & ONLY_ENGLISH or any(re.fullmatch(r".{4,}(ed|ly)", w) and w in self.index for w in words):
             return False
         rows = [self.find(word) for word in words]
         if words and all(row is None and not loosened(word).isascii() for word, row in zip(words, rows, strict=True)):

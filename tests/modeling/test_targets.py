@@ -130,6 +130,7 @@ def test_accents_and_hyphens_do_not_cost_a_word_its_vector(table):
         ("gapper", "Bob's gapper cleared the bags.", 0),
         ("gig", "He landed a pro mentorship gig.", 0),
         ("sift", "sift flour oats sugar and salt in a bowl", 0),
+        ("broth", "pour chicken broth into a large pot dutch oven or stockpot", 0),
         ("node", "sinoatrial block; sinoatrial node", 0),
         ("septarian", "septarian concretions; septarian nodules", 0),
         ("bank", "The sign over the bank said 银行.", 0),
