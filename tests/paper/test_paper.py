@@ -67,9 +67,8 @@ def test_one_command_writes_the_tables_and_figures(results):
     tables = (results / "tables.md").read_text(encoding="utf-8")
     assert all(f"| {TITLES[name]} " in tables for name in (*SYSTEMS, *CONTROLS)) and "| Seed " not in tables
     assert "| Loops % | Words |" in " ".join(tables.split())
-    assert all(
-        f"| Semantics-Generator | {TITLES[name]} | definition |" in " ".join(tables.split()) for name in CONTROLS
-    )
+    for name in (*CONTROLS, "no_gate", "vector_only"):
+        assert f"| Semantics-Generator | {TITLES[name]} | definition |" in " ".join(tables.split())
     assert sorted(file.name for file in results.glob("*.png")) == [f"figure-{number}.png" for number in range(3, 8)]
     assert [folder.parent.name for folder in results.glob("*/pretrained")] == ["semgen_pretrained"]
 

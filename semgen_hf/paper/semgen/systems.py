@@ -66,7 +66,7 @@ CLAIMS = (
     *((system, control, "definition") for system in ("semgen", "semgen_pretrained") for control in CONTROLS),
     *(("semgen", other, "definition") for other in ("s_g_ch", "s_i_adaptive", "s_i_attention")),
     ("semgen_pretrained", "semgen", "definition"),
-    *(("semgen", other, "definition") for other in ("no_characters", *FIGURE_4[1:], *FIGURE_5[1:])),
+    *(("semgen", other, "definition") for other in GROUPS["ablations"] if other != "semgen"),
     ("no_characters", "vector_only", "definition"),
     ("parallel", "semgen", "definition"),
     *((system, "usage", "usage") for system in ("parallel", "hir_du", "hir_ud")),
