@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AutoConfig, AutoModelForCausalLM, Cache, PreTrainedModel
-from transformers.pytorch_utils import Conv1D
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_generator import LABEL_NAMES, misfit
 from .configuration_semgen_lm import HEADWORD, TARGET, SemGenLMConfig
 from .contextual_encoder import announce_download, explain_load_failure
+from .lora import add_adapter, is_adapter, linear_layers, merge_adapter
 from .modeling_dwe import DWELayer
 from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
 from .portable import Settings, hub_arguments
@@ -26,46 +25,13 @@ AREA_GAIN = 4
 CPU_GROUP_SIZE = 6
 
 
-def add_adapter(backbone: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedModel:
-    """Freeze the backbone, and give its linear layers a LoRA update, under the weight names that peft would use.
-
-    The layers stay what they are. So peft can adapt the model again, where it would start its own layers anew.
-    """
-    backbone.requires_grad_(False)
-    output, wanted = backbone.get_output_embeddings(), tuple(f".{name}" for name in config.lora_modules or ())
-    layers = [
-        layer
-        for name, layer in backbone.named_modules()
-        if isinstance(layer, nn.Linear | Conv1D) and (f".{name}".endswith(wanted) if wanted else layer is not output)
-    ]
+def adapted(backbone: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedModel:
+    """Freeze the backbone, and add the adapter that the config describes."""
+    layers = linear_layers(backbone, config.lora_modules)
     if not layers:
         raise ValueError(f"{config.backbone_model} has no linear layers named {config.lora_modules}. Check the names.")
-    for layer in layers:
-        outputs, inputs = _matrix(layer).shape
-        down = nn.init.kaiming_uniform_(layer.weight.new_empty(config.lora_rank, inputs), a=5**0.5)
-        for name, weight in (("lora_A", down), ("lora_B", down.new_zeros(outputs, config.lora_rank))):
-            layer.add_module(name, nn.ModuleDict({"default": nn.ParameterDict({"weight": weight})}))
-        layer.register_forward_hook(partial(_adapt, config.lora_alpha / config.lora_rank, config.lora_dropout))
+    add_adapter(backbone, layers, config.lora_rank, config.lora_alpha, config.lora_dropout)
     return backbone
-
-
-def _adapt(scale: float, dropout: float, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-    if not (factors := _factors(layer)):
-        return output
-    return output + F.linear(F.linear(F.dropout(inputs[0], dropout, layer.training), factors[0]), factors[1]) * scale
-
-
-def _factors(layer: nn.Module) -> list[Tensor]:
-    return [getattr(layer, name).default.weight for name in ("lora_A", "lora_B") if hasattr(layer, name)]
-
-
-def _matrix(layer: nn.Linear | Conv1D) -> Tensor:
-    """(outputs, inputs)"""
-    return layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
-
-
-def is_adapter(weight_name: str) -> bool:
-    return ".lora_" in weight_name
 
 
 def load_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
@@ -78,13 +44,13 @@ def load_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
 def pretrained_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
     model = load_backbone(config, **options)
     config.backbone_settings = model.config.to_diff_dict()
-    return add_adapter(model, config)
+    return adapted(model, config)
 
 
 def empty_backbone(config: SemGenLMConfig) -> PreTrainedModel:
     """The backbone's layers, for a checkpoint's adapter to load into."""
     settings = (config.backbone_settings or {}) | {"dtype": config.dtype}
-    model = add_adapter(AutoModelForCausalLM.from_config(AutoConfig.for_model(**settings)), config)
+    model = adapted(AutoModelForCausalLM.from_config(AutoConfig.for_model(**settings)), config)
     for module in model.modules():  # Drawing random weights would only cost time and memory.
         module._is_hf_initialized = True
     return model
@@ -278,13 +244,9 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
     def set_attn_implementation(self, *args: Any, **kwargs: Any) -> None:
         self.backbone.set_attn_implementation(*args, **kwargs)
 
-    @torch.no_grad()
     def merge_adapter(self) -> None:
         """Fold the adapter into the backbone. The model is then faster, and can no longer be trained or saved."""
-        for layer in [layer for layer in self.backbone.modules() if isinstance(layer, nn.Linear | Conv1D)]:
-            if factors := _factors(layer):
-                _matrix(layer).addmm_(factors[1], factors[0], alpha=self.config.lora_alpha / self.config.lora_rank)
-                del layer.lora_A, layer.lora_B
+        merge_adapter(self.backbone, self.config.lora_alpha / self.config.lora_rank)
         self.requires_grad_(False)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:

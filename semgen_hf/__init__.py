@@ -13,16 +13,19 @@ from .hub.bundled import checkpoint
 from .lookup.sense_lookup import SenseLookup
 from .modeling.configuration_baseline import BaselineConfig
 from .modeling.configuration_dwe import DWEConfig
+from .modeling.configuration_judge import JudgeConfig
 from .modeling.configuration_semgen import SemGenConfig
 from .modeling.configuration_semgen_lm import SemGenLMConfig
 from .modeling.configuration_senses import SenseEncoderConfig
 from .modeling.modeling_baseline import BaselineModel
 from .modeling.modeling_dwe import DWELayer, DWEModel
+from .modeling.modeling_judge import JudgeModel
 from .modeling.modeling_semgen import SemGenModel
 from .modeling.modeling_semgen_lm import SemGenLMModel
 from .modeling.modeling_senses import SenseEncoderModel
 from .modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
 from .modeling.processing_baseline import BaselineProcessor
+from .modeling.processing_judge import JudgeProcessor
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
 from .modeling.processing_senses import SenseEncoderProcessor
@@ -76,6 +79,9 @@ AutoModel.register(DWEConfig, DWEModel)
 AutoConfig.register(SenseEncoderConfig.model_type, SenseEncoderConfig)
 AutoModel.register(SenseEncoderConfig, SenseEncoderModel)
 AutoProcessor.register(SenseEncoderConfig, SenseEncoderProcessor)
+AutoConfig.register(JudgeConfig.model_type, JudgeConfig)
+AutoModel.register(JudgeConfig, JudgeModel)
+AutoProcessor.register(JudgeConfig, JudgeProcessor)
 for _config, _model, _processor in (
     (SemGenConfig, SemGenModel, SemGenProcessor),
     (SemGenLMConfig, SemGenLMModel, SemGenLMProcessor),

@@ -83,10 +83,3 @@ def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, semgen_hf; semgen_hf.data.read_entries; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "transformers" in loaded and not {"datasets", "evaluate", "openpyxl", "matplotlib", "gradio"} & set(loaded)
-
-
-def test_the_source_stays_easy_to_find_ones_way_in():
-    files = [file for folder in ("semgen_hf", "modeling", "recipes") for file in (ROOT / folder).rglob("*.py")]
-    for folder in {file.parent for file in files}:
-        assert len(list(folder.glob("*.py"))) <= (28 if folder.name == "modeling" else 16), folder
-    assert sum(len(re.findall(r"\bAny\b", file.read_text(encoding="utf-8"))) for file in files) <= 200

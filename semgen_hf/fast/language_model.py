@@ -15,12 +15,12 @@ from transformers import GenerationConfig
 
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
 from semgen_hf.modeling.contextual_encoder import source_identity
+from semgen_hf.modeling.lora import is_adapter
 from semgen_hf.modeling.modeling_generator import GeneratorCache, Trace
 from semgen_hf.modeling.modeling_semgen_lm import (
     SemGenLMEncoderOutput,
     SemGenLMModel,
     distinct_rows,
-    is_adapter,
     load_backbone,
 )
 

@@ -4,7 +4,6 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from torch import nn
 from transformers import AutoModel, AutoProcessor, set_seed
 
 from semgen_hf.fast.engine import speed_up
@@ -13,6 +12,7 @@ from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from .arguments import Recipe
 from .corpus import load_corpus
 from .dataset import build_dataset
+from .precision import halve_frozen_matrices
 from .pretraining import pretrain
 from .records import save_records
 from .resuming import (
@@ -65,7 +65,7 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
     start = start or (pretrain(recipe, initial, pretrained) if pretrains else initial)
     model = AutoModel.from_pretrained(start)
     if training.bf16:
-        _halve_frozen_matrices(model)
+        halve_frozen_matrices(model)
     trainer = (partial(RewardTrainer, weight=args.reward_weight) if args.reward_weight else SemGenTrainer)(
         model=model,
         args=training,
@@ -94,10 +94,3 @@ def _processor(folder: str | Path, engine: str) -> SemGenProcessor:
     if engine == "onnx" and processor.contextual_encoder:
         processor.contextual_encoder.when_loaded(speed_up)
     return processor
-
-
-def _halve_frozen_matrices(model: nn.Module) -> None:
-    """Autocast would convert each one at every use, and keep all the copies for the backward pass."""
-    for layer in model.modules():
-        if isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
-            layer.weight.data = layer.weight.data.bfloat16()

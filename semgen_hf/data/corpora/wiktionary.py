@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from semgen_hf.data.tables.benchmark_formats import examples_of
 from semgen_hf.data.tables.reading import read_records
 from semgen_hf.data.tables.row import Cells
 
-_SKIPPED_TAGS = {"form-of", "alt-of", "no-gloss", "obsolete", "vulgar", "offensive", "slur", "derogatory"}
+_POINTER_TAGS = {"form-of", "alt-of", "no-gloss"}
+_UNLEARNED_LABELS = {"obsolete", "vulgar", "offensive", "slur", "derogatory"}
 # Glosses that point at another word and do not define this one.
 _POINTER = re.compile(
     r"[\w\s,-]{0,60}\b(form|spelling|misspelling|plural|participle|past|tense|abbreviation|initialism|acronym"
@@ -21,8 +23,16 @@ _SHORT_FOR = re.compile(r"(abbreviation|initialism|acronym|ellipsis|short) (of|f
 _DEBRIS = re.compile(r"[{}<>|\n]|\[\[|\]\]|\[(…|\.\.\.)\]|\bw:")
 
 
-def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
-    """The word, definition and example sentences of each English sense that has a definition of its own."""
+class WiktionarySense(NamedTuple):
+    word: str
+    pos: str | None
+    definition: str  # In WordNet's style
+    labels: tuple[str, ...]  # Such as "archaic" or "nautical"
+    examples: list[str]
+
+
+def read_wiktionary_senses(path: str | os.PathLike) -> Iterator[WiktionarySense]:
+    """Yield each English sense that has a definition of its own, and is no name."""
     row = None
     for row in read_records(path):
         page = row.checked()
@@ -33,9 +43,17 @@ def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[st
         for sense in page["senses"]:
             if definition := _definition(sense):
                 examples = [text for text in examples_of(sense) if not _DEBRIS.search(text)]
-                yield page["word"], _in_wordnet_style(definition, page.get("pos")), examples
+                definition = _in_wordnet_style(definition, page.get("pos"))
+                yield WiktionarySense(page["word"], page.get("pos"), definition, _labels(sense), examples)
     if row is None:
         raise ValueError(f"{path} is empty. Download it again from kaikki.org.")
+
+
+def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
+    """Yield the word, definition and examples of each sense that a generator may learn: none obsolete or offensive."""
+    for sense in read_wiktionary_senses(path):
+        if _UNLEARNED_LABELS.isdisjoint(re.findall(r"[\w-]+", " ".join(sense.labels))):
+            yield sense.word, sense.definition, sense.examples
 
 
 def _in_wordnet_style(gloss: str, pos: str | None) -> str:
@@ -48,12 +66,17 @@ def _in_wordnet_style(gloss: str, pos: str | None) -> str:
 def _definition(sense: Cells) -> str | None:
     # A nested sense lists its parents' glosses first.
     gloss = (sense.get("glosses") or [""])[-1].strip().rstrip(".: ")
-    label = re.match(r"\((.*?)\)", (sense.get("raw_glosses") or [""])[-1])
-    tags = {*sense.get("tags", []), *re.findall(r"[\w-]+", label[1] if label else "")}
     is_pointer = sense.get("form_of") or _POINTER.match(gloss) or _SHORT_FOR.match(gloss)
-    if tags & _SKIPPED_TAGS or is_pointer or _DEBRIS.search(gloss):
+    if is_pointer or _POINTER_TAGS.intersection(sense.get("tags", [])) or _DEBRIS.search(gloss):
         return None
     return gloss
+
+
+def _labels(sense: Cells) -> tuple[str, ...]:
+    """Return the sense's tags, and the labels in the brackets that open its raw gloss."""
+    brackets = re.match(r"\((.*?)\)", (sense.get("raw_glosses") or [""])[-1])
+    written = [label.strip() for label in brackets[1].split(",")] if brackets else []
+    return tuple(dict.fromkeys(filter(None, [*written, *sense.get("tags", [])])))
 
 
 def open_dictionary_pages(folder: Path) -> Iterator[Cells]:

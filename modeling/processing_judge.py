@@ -1,0 +1,96 @@
+"""From a word in its sentence and a few of its senses, to the judge's multiple-choice question."""
+
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import Required, TypedDict
+
+import torch
+from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
+
+from .inflections import Span
+from .portable import Settings
+from .queries import within_window
+
+MAX_SENSES = len(ascii_uppercase) - 1  # "None of these" takes a letter too.
+MAX_LABELS = MAX_SYNONYMS = 3
+# They are frequent, and hardly tell one sense from another.
+_IDLE_LABELS = {"countable", "uncountable", "comparable", "not comparable", "not-comparable", "usually", "chiefly"}
+
+
+class CandidateSense(TypedDict, total=False):
+    """What the judge is shown of a sense. `synonyms` are other words than the one that is asked about."""
+
+    definition: Required[str]
+    pos: str | None
+    labels: Sequence[str]
+    synonyms: Sequence[str]
+
+
+class JudgeProcessor(ProcessorMixin):
+    """Writes and tokenizes the judge's questions.
+
+    Args:
+        tokenizer: The backbone's fast tokenizer.
+        context_window: The characters of context that are kept on either side of the word.
+        definition_words: The words of each definition that are kept.
+    """
+
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerFast, context_window: int = 150, definition_words: int = 20
+    ) -> None:
+        super().__init__(tokenizer)
+        self.context_window, self.definition_words = context_window, definition_words
+
+    def __call__(
+        self, context: Sequence[str], span: Sequence[Sequence[int]], senses: Sequence[Sequence[CandidateSense]]
+    ) -> BatchFeature:
+        """Process questions, of which each argument has one item for each.
+
+        Args:
+            context, span: A sentence, and where the word stands in it.
+            senses: Those to choose from.
+
+        Returns:
+            The arguments of the model's `forward`.
+        """
+        questions = [self.question(*row) for row in zip(context, span, senses, strict=True)]
+        options = {"padding": True, "padding_side": "right", "split_special_tokens": True, "return_tensors": "pt"}
+        tokens = self.tokenizer([text for text, _ in questions], **options, return_offsets_mapping=True)
+        answer_ids = torch.full_like(tokens["input_ids"], -1)
+        for row, token_ends, (_, answers) in zip(answer_ids, tokens["offset_mapping"][..., 1], questions, strict=True):
+            for number, (start, end) in enumerate(answers):
+                row[(token_ends > start) & (token_ends <= end)] = number
+        inputs = {name: tokens[name] for name in ("input_ids", "attention_mask")}
+        return BatchFeature(inputs | {"answer_ids": answer_ids})
+
+    def question(self, context: str, span: Sequence[int], senses: Sequence[CandidateSense]) -> tuple[str, list[Span]]:
+        """Return the question's text, and where each answer stands in it, with "none of these" first."""
+        if not 1 <= len(senses) <= MAX_SENSES:
+            raise ValueError(f"A question has {len(senses)} senses. Give from 1 to {MAX_SENSES}.")
+        start, end = span
+        word = context[start:end]
+        sentence = within_window(word, context[:start], f"*{word}*", context[end:], self.context_window).context
+        text, places = f'{sentence}\nWhat does "{word}" mean here?', []
+        for letter, answer in zip(ascii_uppercase, [*map(self._answer, senses), "none of these"], strict=False):
+            line = f"{letter}: {answer}"
+            places.append((len(text) + 1, len(text) + 1 + len(line)))
+            text += f"\n{line}"
+        return text, [places[-1], *places[:-1]]
+
+    def _answer(self, sense: CandidateSense) -> str:
+        labels = [label for label in sense.get("labels", ()) if label not in _IDLE_LABELS][:MAX_LABELS]
+        notes = ", ".join(filter(None, [sense.get("pos"), *labels]))
+        definition = " ".join(sense["definition"].split()[: self.definition_words])
+        meaning = "; ".join(filter(None, [definition, ", ".join(sense.get("synonyms", ())[:MAX_SYNONYMS])]))
+        return f"({notes}) {meaning}" if notes else meaning
+
+    def to_dict(self) -> Settings:
+        return {
+            "processor_class": type(self).__name__,
+            "auto_map": {"AutoProcessor": "processing_judge.JudgeProcessor"},
+            "context_window": self.context_window,
+            "definition_words": self.definition_words,
+        }
+
+
+JudgeProcessor.register_for_auto_class()

@@ -1,0 +1,109 @@
+"""Training the judge with Trainer, on the questions that `judge_questions` writes."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from transformers import AutoTokenizer, BatchFeature, EvalPrediction, Trainer, TrainingArguments, set_seed
+
+from semgen_hf.modeling.configuration_judge import JudgeConfig
+from semgen_hf.modeling.modeling_judge import JudgeModel
+from semgen_hf.modeling.processing_judge import JudgeProcessor
+
+from .judge_questions import Question
+from .precision import halve_frozen_matrices
+from .resuming import last_checkpoint
+
+BATCHES_SORTED_TOGETHER = 32
+
+
+@dataclass
+class JudgeArguments:
+    """`questions` is a folder with train.jsonl and validation.jsonl. `start_from` is a judge to train further."""
+
+    questions: str = "runs/judge-questions"
+    backbone_model: str = JudgeConfig.backbone_model
+    backbone_revision: str | None = None
+    start_from: str | None = None
+    skipped_questions: int = 0
+    validation_questions: int = 250  # Of each source
+
+
+def train_judge(args: JudgeArguments, training: TrainingArguments) -> dict[str, float]:
+    """Train or resume, leave the judge in `output_dir`, and return its validation metrics."""
+    set_seed(training.seed)
+    if args.start_from:
+        model, processor = JudgeModel.from_pretrained(args.start_from), JudgeProcessor.from_pretrained(args.start_from)
+    else:
+        model = JudgeModel(JudgeConfig(backbone_model=args.backbone_model, backbone_revision=args.backbone_revision))
+        processor = JudgeProcessor(AutoTokenizer.from_pretrained(args.backbone_model, revision=args.backbone_revision))
+    if training.bf16:
+        halve_frozen_matrices(model)
+
+    questions = _in_even_batches(_read(args.questions, "train"), processor, training)
+    validation = defaultdict(list)
+    for question in _read(args.questions, "validation"):
+        validation[question["source"]].append(question)
+    training.remove_unused_columns, training.train_sampling_strategy = False, "sequential"
+    trainer = Trainer(
+        model,
+        training,
+        partial(collate, processor),
+        questions[args.skipped_questions :],
+        {source: _by_length(rows[: args.validation_questions], processor) for source, rows in validation.items()},
+        processing_class=processor,
+        compute_metrics=accuracy,
+    )
+    trainer.train(resume_from_checkpoint=last_checkpoint(training.output_dir))
+    trainer.save_model()
+    return trainer.evaluate()
+
+
+def collate(processor: JudgeProcessor, questions: Sequence[Question]) -> BatchFeature:
+    inputs = processor(*zip(*((row["context"], row["span"], row["senses"]) for row in questions), strict=True))
+    inputs["labels"] = torch.zeros(len(questions), int(inputs["answer_ids"].max()) + 1, dtype=torch.long)
+    for labels, question in zip(inputs["labels"], questions, strict=True):
+        labels[[place + 1 for place in question["right"]] or [0]] = 1
+    return inputs
+
+
+def accuracy(results: EvalPrediction) -> dict[str, float]:
+    """Return the share of right answers, and that of right senses where one is listed and "none" is barred."""
+    logits, is_right = np.where(results.label_ids < 0, -np.inf, results.predictions), results.label_ids == 1
+    rows, is_listed = np.arange(len(logits)), ~is_right[:, 0]
+    return {
+        "accuracy": 100 * is_right[rows, logits.argmax(1)].mean(),
+        "sense_accuracy": 100 * is_right[rows, 1 + logits[:, 1:].argmax(1)][is_listed].mean(),
+    }
+
+
+def _read(folder: str, split: str) -> list[Question]:
+    with Path(folder, f"{split}.jsonl").open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def _by_length(questions: Sequence[Question], processor: JudgeProcessor) -> list[Question]:
+    texts = [processor.question(row["context"], row["span"], row["senses"])[0] for row in questions]
+    lengths = [len(ids) for ids in processor.tokenizer(texts)["input_ids"]]
+    return [questions[place] for place in np.argsort(lengths, kind="stable")]
+
+
+def _in_even_batches(
+    questions: Sequence[Question], processor: JudgeProcessor, training: TrainingArguments
+) -> list[Question]:
+    """Order the questions so that those of a batch have one length, since on a CPU padding costs as much as text.
+
+    The order is fixed, so a later run can skip the questions that an earlier one has seen.
+    """
+    size, ordered = training.per_device_train_batch_size, []
+    generator = np.random.default_rng(training.seed)
+    for start in range(0, len(questions), size * BATCHES_SORTED_TOGETHER):
+        block = _by_length(questions[start : start + size * BATCHES_SORTED_TOGETHER], processor)
+        for first in generator.permutation(range(0, len(block), size)):
+            ordered += block[first : first + size]
+    return ordered

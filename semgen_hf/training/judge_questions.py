@@ -1,0 +1,169 @@
+"""Multiple-choice questions for the judge, in which the wrong answers are those that the sense encoder likes best."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import log1p
+from typing import TypedDict
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from semgen_hf.data.corpora.masc import read_masc
+from semgen_hf.data.corpora.open_data import OpenData, split_of
+from semgen_hf.data.corpora.semcor import read_semcor
+from semgen_hf.data.corpora.sense_uses import gloss_of
+from semgen_hf.data.corpora.tagged_words import TaggedWord, semcor_words
+from semgen_hf.data.corpora.wiktionary import read_wiktionary_senses
+from semgen_hf.data.corpora.wordnet import lemma_of_key
+from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.modeling.inflections import Span
+from semgen_hf.modeling.processing_judge import CandidateSense
+from semgen_hf.modeling.queries import Query, find_target, within_window
+
+SHORTLIST = 6
+USES_OF_A_SENSE = {"semcor": 2, "masc": 5, "wordnet": 2, "wiktionary": 3}  # Or common senses would take all the time.
+NONE_SHARE = 0.12
+LOWER_CASE_SHARE = 0.15
+EASY_CHANCE, EASY_SHARE = 0.9, 0.5  # Of the uses that the encoder gets right this surely, that share is kept.
+NEAR_COSINE = 0.6  # A sense this near the right one might be right too, so "none of these" is no sure answer beside it.
+USES_AT_ONCE = 2048
+_POS_NAMES = {"adj": "adjective", "adv": "adverb"}
+
+
+class Question(TypedDict):
+    context: str
+    span: Span
+    senses: list[CandidateSense]
+    right: list[int]  # Places in `senses`. It is empty where none of them is right.
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    """One sense of one word."""
+
+    dictionary: str
+    shown: CandidateSense  # To the judge
+    gloss: str  # For the encoder
+    count: int = 0  # In SemCor
+
+
+@dataclass(frozen=True)
+class Use:
+    word: str
+    context: str
+    span: Span
+    right: tuple[Option, ...]
+    source: str
+    split: str
+
+
+class QuestionWriter:
+    """Training questions show no held-out sentence or definition, even as a wrong answer."""
+
+    def __init__(self, data: OpenData, masc: str | None, encoder: SenseEncoder, seed: int = 0) -> None:
+        self.data, self.encoder, self.random = data, encoder, random.Random(seed)
+        self.held_out = data.held_out(list(read_semcor(data.semcor)) if data.semcor else [])
+        self.options: dict[str, list[Option]] = defaultdict(list)
+        self._by_key: dict[str, Option] = {}
+        self.uses = [*self._read_wordnet(), *self._read_wiktionary()]
+        for split in ("train", "validation") if data.semcor else ():
+            self.uses += self._tagged(semcor_words(data.wordnet, data.semcor or "", split), "semcor")
+        self.uses += self._tagged(read_masc(masc) if masc else (), "masc")
+
+    def questions(self, split: str) -> list[Question]:
+        """Return the questions of "train" or "validation", in random order."""
+        uses = sorted(self._sample(split), key=lambda use: use.word)  # A word's glosses are then read once.
+        questions = []
+        for start in tqdm(range(0, len(uses), USES_AT_ONCE), unit="batch", disable=None):
+            batch = uses[start : start + USES_AT_ONCE]
+            listed = [self._options_for(use) for use in batch]
+            glosses = self.encoder.cached_glosses([option.gloss for options in listed for option in options])
+            use_vectors = self.encoder.uses(list(map(_query, batch)))
+            questions += list(map(self._question, batch, listed, use_vectors, glosses.split([*map(len, listed)])))
+        self.random.shuffle(questions)
+        return [question for question in questions if question]
+
+    def _sample(self, split: str) -> Iterator[Use]:
+        uses, counts = [use for use in self.uses if use.split == split], Counter[tuple]()
+        for use in self.random.sample(uses, len(uses)):
+            is_held_out = any(map(self._is_held_out, use.right)) or self.held_out.is_in(use.context)
+            if len(self._options_for(use)) > 1 and not (split == "train" and is_held_out):
+                counts[use.source, use.right] += 1
+                if counts[use.source, use.right] <= USES_OF_A_SENSE[use.source]:
+                    yield use
+
+    def _options_for(self, use: Use) -> list[Option]:
+        """The other dictionary may have the right sense too, so only its other parts of speech are surely wrong."""
+        first = use.right[0]
+        return [
+            option
+            for option in self.options[use.word]
+            if (option.dictionary == first.dictionary or option.shown["pos"] != first.shown["pos"])
+            and not (use.split == "train" and self._is_held_out(option))
+        ]
+
+    def _is_held_out(self, option: Option) -> bool:
+        return self.held_out.has_definition(option.shown["definition"])
+
+    def _question(self, use: Use, options: list[Option], use_vector: Tensor, glosses: Tensor) -> Question | None:
+        is_right = torch.tensor([option in use.right for option in options])
+        priors = torch.tensor([0.3 * log1p(option.count) for option in options])
+        scores = self.encoder.model.config.sharpness * glosses @ use_vector + priors
+        if scores.softmax(0)[is_right].sum() > EASY_CHANCE and self.random.random() > EASY_SHARE:
+            return None
+        order = scores.argsort(descending=True).tolist()
+        is_far = (glosses @ glosses[is_right].T).amax(1) < NEAR_COSINE
+        if self.random.random() < NONE_SHARE and is_far.any():
+            chosen = [place for place in order if is_far[place]][:SHORTLIST]
+        else:
+            best_right = next(place for place in order if is_right[place])
+            chosen = [best_right, *[place for place in order if place != best_right][: SHORTLIST - 1]]
+        self.random.shuffle(chosen)
+        query = _query(use)
+        is_lowered = self.random.random() < LOWER_CASE_SHARE and query.context.isascii()
+        return Question(
+            context=query.context.lower() if is_lowered else query.context,
+            span=query.span,
+            senses=[options[place].shown for place in chosen],
+            right=[number for number, place in enumerate(chosen) if is_right[place]],
+            source=use.source,
+        )
+
+    def _read_wordnet(self) -> Iterator[Use]:
+        counts = self.data.wordnet.tag_counts()
+        for key, synset in self.data.wordnet.sense_keys().items():
+            word, definition = lemma_of_key(key), synset.whole_definition
+            synonyms = [lemma for lemma in synset.lemmas if lemma.lower() != word]
+            shown = CandidateSense(definition=definition, pos=_POS_NAMES.get(synset.pos, synset.pos), synonyms=synonyms)
+            gloss = gloss_of(synset.lemmas, definition, synset.lexicographer_file)
+            self._by_key[key] = Option("wordnet", shown, gloss, counts.get(key, 0))
+            yield from self._add(word, self._by_key[key], synset.examples, split_of(synset.definition))
+
+    def _read_wiktionary(self) -> Iterator[Use]:
+        for sense in read_wiktionary_senses(self.data.wiktionary) if self.data.wiktionary else ():
+            pos = _POS_NAMES.get(sense.pos or "", sense.pos)
+            shown = CandidateSense(definition=sense.definition, pos=pos, labels=sense.labels)
+            option = Option("wiktionary", shown, gloss_of([sense.word], sense.definition))
+            yield from self._add(sense.word.lower(), option, sense.examples, split_of(sense.definition))
+
+    def _add(self, word: str, option: Option, examples: Sequence[str], split: str) -> list[Use]:
+        """List the option under its word, and return the examples that show the word."""
+        self.options[word].append(option)
+        spans = ((example, find_target(word, example, self.data.inflections)) for example in examples)
+        return [Use(word, example, span, (option,), option.dictionary, split) for example, span in spans if span]
+
+    def _tagged(self, words: Iterable[TaggedWord], source: str) -> Iterator[Use]:
+        for word in words:
+            keys = [key for key in word.keys if key in self._by_key and lemma_of_key(key) == word.lemma]
+            if keys and word.span[0] < word.span[1]:
+                right = tuple(self._by_key[key] for key in keys)
+                yield Use(word.lemma, word.context, word.span, right, source, split_of(word.document))
+
+
+def _query(use: Use) -> Query:
+    start, end = use.span
+    return within_window(use.word, use.context[:start], use.context[start:end], use.context[end:], 200)
