@@ -5,10 +5,13 @@ python example.py bank "We fished from the bank." "the side of a river" "a firm 
 """
 
 import json
+import os
 import re
 import sys
 from functools import cache
 from pathlib import Path
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It must be set before ONNX Runtime is imported.
 
 import numpy as np
 from onnxruntime import InferenceSession

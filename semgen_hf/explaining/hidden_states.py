@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from itertools import zip_longest
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -23,13 +24,14 @@ from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import write_whole
 from semgen_hf.data.vectors.texts import TextVectors
-from semgen_hf.hub.bundled import cache_folder
+from semgen_hf.hub.cache import cached_folder
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder, Pretrained, load_pretrained
 from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 
 from .alignment import Alignment, DirectionMap, fit_alignment, fit_map
 
+MAPS_NAME = "maps.pt"
 FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
 GLOSS_WEIGHT = 1.0  # Beside the word's own vector
 
@@ -60,17 +62,16 @@ class HiddenStates:
         self._model, self._device = _AnyModel(str(name)), device
         targets = len(target.words), target.rows([-1]).tolist(), encoder and encoder.identity
         key = repr((self._model.identity, FITTED_ROWS, GLOSS_WEIGHT, targets))
-        file = cache_folder() / f"layers-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pt"
-        if not file.exists():
-            fitted = [[asdict(own) for own in maps] for maps in self._fit(target, encoder, WordNet(wordnet))]
-            with write_whole(file, "wb") as stream:
+
+        def fit(folder: Path) -> None:
+            fitted = [[asdict(one) for one in maps] for maps in self._fit(target, encoder, WordNet(wordnet))]
+            with write_whole(folder / MAPS_NAME, "wb") as stream:
                 torch.save(fitted, stream)
-        try:
-            to_vectors, to_senses = torch.load(file, weights_only=True)
-            self.alignments = [Alignment(**own) for own in to_vectors]
-            self._to_senses = [DirectionMap(**own) for own in to_senses]
-        except Exception as error:  # Its errors have no common class.
-            raise OSError(f"Cannot use the cache {file} ({error}). It is safe to delete.") from None
+
+        folder = cached_folder(f"layers-{hashlib.sha256(key.encode()).hexdigest()[:16]}", fit)
+        to_vectors, to_senses = torch.load(folder / MAPS_NAME, weights_only=True)
+        self.alignments = [Alignment(**fields) for fields in to_vectors]
+        self._to_senses = [DirectionMap(**fields) for fields in to_senses]
 
     def layer(self, layer: int | None) -> int:
         """By default the one at two thirds of the depth. A negative one counts from the top."""

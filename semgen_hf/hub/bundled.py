@@ -3,15 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 
-from huggingface_hub import constants
 from transformers import CONFIG_MAPPING
 from transformers.utils import cached_file
 
-from semgen_hf.data.files import checkpoint_file, write_whole
+from semgen_hf.data.files import checkpoint_file
 from semgen_hf.modeling.configuration_dwe import DWEConfig
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
@@ -19,6 +17,7 @@ from semgen_hf.modeling.portable import PortableConfig, check_files
 from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME, is_sense_encoder
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
+from .cache import cached_folder
 from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
 
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
@@ -29,12 +28,6 @@ SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
 def folder_of(package: str) -> Path:
     """Where `modeling`, `recipes` or `model_cards` is. In an editable install, they are outside the package."""
     return Path(str(resources.files(f"semgen_hf.{package}")))
-
-
-def cache_folder() -> Path:
-    folder = Path(constants.HF_ASSETS_CACHE) / "semgen-hf"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def bundled_names() -> list[str]:
@@ -63,13 +56,13 @@ def checkpoint(name: str) -> str:
     sources, digest = _sources(name), hashlib.sha256()
     for file in sources.values():
         digest.update(file.read_bytes())
-    folder = cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
-    record = folder / ".assembled"
-    if not (record.is_file() and record.read_bytes() == _stamps(folder, sources)):
+
+    def assemble(folder: Path) -> None:
         for place, file in sources.items():
-            _update(folder / place, from_int8(file.read_bytes()) if file.name == INT8_NAME else file.read_bytes())
-        _update(record, _stamps(folder, sources))
-    return str(folder)
+            (folder / place).parent.mkdir(exist_ok=True)
+            (folder / place).write_bytes(from_int8(file.read_bytes()) if file.name == INT8_NAME else file.read_bytes())
+
+    return str(cached_folder(f"{name}-{digest.hexdigest()[:12]}", assemble))
 
 
 def _sources(name: str) -> dict[str, Path]:
@@ -82,20 +75,6 @@ def _sources(name: str) -> dict[str, Path]:
     if carried := processor.exists() and json.loads(processor.read_bytes()).get("contextual_folder"):
         sources |= {f"{carried}/{place}": file for place, file in _sources(SENSE_ENCODER).items()}
     return sources
-
-
-def _stamps(folder: Path, names: Iterable[str]) -> bytes:
-    """They change when a file is damaged or deleted."""
-    found = [file.stat() for name in names if (file := folder / name).is_file()]
-    return repr([(own.st_size, own.st_mtime_ns) for own in found]).encode()
-
-
-def _update(file: Path, content: bytes) -> None:
-    if not (file.is_file() and file.read_bytes() == content):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        # It appears whole, so that processes that start together do not trip over each other.
-        with write_whole(file, "wb") as stream:
-            stream.write(content)
 
 
 def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = None) -> str:

@@ -101,7 +101,7 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
     name, words = encoder if kind == "bert" else make_backbone(kind), writer.processor.word_table.words[1000:1100]
     rows = [Entry(word, f"we saw the {word}", f"a kind of {word}") for word in words if word.isalpha()]
     monkeypatch.setattr("semgen_hf.explaining.hidden_states.OpenData.benchmark", lambda *_: rows)
-    monkeypatch.setattr("semgen_hf.explaining.hidden_states.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
     options = "--from-model", name, "--model", "small", "--wordnet", wordnet_folder, "--json"
     status, output, _ = semgen("explain", "bank", "--context", "We fished from the bank.", "--layer", "all", *options)
     results = json.loads(output)

@@ -1,6 +1,7 @@
 """The engine "onnx" beside PyTorch, on small models that are just large enough for it."""
 
 import json
+import os
 import shutil
 import threading
 from pathlib import Path
@@ -25,7 +26,7 @@ QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENT
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache/semgen-hf"
+    return tmp_path / "cache/semgen-hf/entries"
 
 
 @pytest.fixture(scope="module")
@@ -102,8 +103,12 @@ def test_the_commands_take_the_engine_unless_told_otherwise(llama, semgen, cache
     assert (status, output) == (0, "a small furry animal\n") and not list(cache.glob("onnx-*"))
     assert semgen("define", "mouse", "Two mice ate the cheese.", "--model", llama)[1] == output
     [graph] = cache.glob(f"onnx-*/{GRAPH_NAME}")
-    graph.write_text("oops")
-    assert "safe to delete" in semgen("define", "mouse", "--model", llama)[2]
+    for file in (graph, graph.with_name("weights.bin")):
+        whole, stat = file.read_bytes(), file.stat()
+        file.write_bytes(whole[: len(whole) // 9] + bytes(len(whole) - len(whole) // 9))
+        os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))  # A failing disk changes neither size nor time.
+        assert semgen("define", "mouse", "Two mice ate the cheese.", "--model", llama)[:2] == (0, output)
+        assert file.read_bytes() == whole
 
 
 def test_a_changed_adapter_gets_a_graph_of_its_own(llama):
@@ -154,7 +159,7 @@ def test_a_build_that_dies_leaves_nothing_that_is_used():
     with pytest.raises(KeyboardInterrupt):
         built("model", dies)
     folder = built("model", lambda folder: (folder / "whole").touch())
-    assert [file.name for file in folder.iterdir()] == ["whole"] and not list(folder.parent.glob("*.partial"))
+    assert [file.name for file in folder.glob("[!.]*")] == ["whole"] and not list(folder.parent.glob("*.partial"))
 
 
 def test_of_two_that_start_together_one_builds_and_both_get_the_whole():

@@ -30,8 +30,10 @@ print(json.dumps([[example.define(*row) for row in rows], [example.cosine(*rows[
 def test_the_example_gives_the_same_greedy_text_and_cosines(tmp_path):
     assert main(["export", "--onnx", str(tmp_path)]) == 0
     command = [sys.executable, "-c", WITHOUT_PYTORCH, json.dumps(ROWS), json.dumps(GLOSSES)]
-    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (process.returncode, process.stderr) == (0, "")
+    process = subprocess.run(
+        command, cwd=tmp_path, env={"HOME": str(tmp_path / "home")}, capture_output=True, text=True
+    )
+    assert (process.returncode, process.stderr) == (0, "") and not (tmp_path / "home").exists()  # No telemetry
     texts, cosines = json.loads(process.stdout)
 
     define = pipeline("definition-generation", model=semgen_hf.checkpoint("small"), num_beams=1)
