@@ -5,6 +5,7 @@ from importlib.metadata import requires
 from pathlib import Path
 
 from semgen_hf.hub.bundled import folder_of, resolve_model
+from semgen_hf.hub.licences import add_licences
 
 PACKAGE = Path(__file__).parent.parent
 OUTER_PACKAGES = ("modeling", "recipes", "model_cards")
@@ -16,8 +17,8 @@ python_version: "3.11"
 app_file: app.py
 ---
 
-The demo of semgen-hf. Its code is under the Apache License 2.0, and its bundled generators under CC BY-SA 4.0. They
-were trained on WordNet (Princeton University), SemCor, Wiktionary and GloVe (Pennington et al.).
+The demo of semgen-hf. Its code is under the Apache License 2.0, and its bundled generators under CC BY-SA 4.0.
+NOTICE credits the data behind them.
 """
 APP = """\
 from semgen_hf.demo.app import build_demo, launch
@@ -48,5 +49,6 @@ def write_space(folder: Path, model: str, dwe: str, dictionary: str = "wordnet")
         "app.py": APP.format(**models | {kind: kind for kind in local}, dictionary=dictionary),
         "requirements.txt": "\n".join([*packages, ""]),
     }
+    add_licences(folder)
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")

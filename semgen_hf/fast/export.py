@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModel, AutoProcessor
 
 from semgen_hf.hub.bundled import folder_of, resolve_model
+from semgen_hf.hub.licences import add_licences
 from semgen_hf.modeling.configuration_semgen import SemGenConfig
 from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 from semgen_hf.modeling.elmo import ElmoEncoder
@@ -48,6 +49,7 @@ def export_onnx(folder: Path, generator: str | os.PathLike = "small", encoder: s
     save_inflections(processor.inflections, folder)
     processor.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     shutil.copyfile(folder_of("recipes") / "onnx_example.py", folder / "example.py")
+    add_licences(folder)
 
     for name, one in encoders.items():
         one.tokenizer.backend_tokenizer.save(str(folder / f"{name}-tokenizer.json"))

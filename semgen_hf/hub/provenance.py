@@ -19,6 +19,11 @@ OPEN_SOURCES = {
 }
 
 
+def wordnet_source(name: str) -> str:
+    """Return the source for `trained_on`, given a WordNet's name. Only the terms of 3.0 are known."""
+    return "wordnet" if name == "WordNet 3.0" else name
+
+
 class Result(TypedDict):
     task: str
     data: str

@@ -23,6 +23,7 @@ from semgen_hf.modeling.word_table import WORD_TABLE_NAME
 from .cards import model_card
 from .fingerprint import FINGERPRINT_NAME
 from .provenance import Provenance
+from .repository_texts import README, is_edited, is_our_card, texts_in, texts_on_hub, write_texts
 
 
 def publish(
@@ -56,9 +57,11 @@ def publish(
         api = HfApi(token=token)
         try:
             repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-            model_card(repo_id, model.config, provenance, processor, tags or ()).save(folder / "README.md")
             if revision and not commit.get("create_pr"):
                 api.create_branch(repo_id, branch=revision, exist_ok=True)
+            card = model_card(repo_id, model.config, provenance, processor, tags or ())
+            chosen = [key for key, value in {"license": license, "model-index": results, "tags": tags}.items() if value]
+            write_texts(folder, card, _owners_texts(model, texts_on_hub(api, repo_id, revision)), chosen)
             return api.upload_folder(repo_id=repo_id, folder_path=folder, revision=revision, **commit)
         except HfHubHTTPError as error:
             if error.response.status_code not in (401, 403):
@@ -66,6 +69,14 @@ def publish(
             raise PermissionError(
                 f"The Hub does not let you write to {repo_id}. Run `hf auth login` with a token that may."
             ) from error
+
+
+def _owners_texts(model: PreTrainedModel, on_hub: dict[str, str]) -> dict[str, str]:
+    """Return the repository's texts. Unless its README is edited, our card in the model's folder counts, if that is."""
+    local = texts_in(Path(model.name_or_path)).get(README, "") if model.name_or_path else ""
+    if is_our_card(local) and is_edited(local) and not (README in on_hub and is_edited(on_hub[README])):
+        return on_hub | {README: local}
+    return on_hub
 
 
 def _save_knowledge(model: PreTrainedModel, processor: ProcessorMixin | None, folder: Path) -> ProcessorMixin | None:

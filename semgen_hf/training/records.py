@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
+from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
 from semgen_hf.hub.bundled import bundled_names, resolve_model
 from semgen_hf.hub.fingerprint import Fingerprint
-from semgen_hf.hub.provenance import Provenance
+from semgen_hf.hub.provenance import Provenance, wordnet_source
 
 from .arguments import RecipeArguments
 
@@ -22,7 +23,7 @@ def save_records(args: RecipeArguments, entries: Sequence[Entry], metrics: Mappi
     else:
         vectors = args.word_vectors or ""
         provenance = Provenance().trained_on("glove" if vectors in bundled_names() else _file("Word vectors", vectors))
-    sources = [_file("Rows", args.train_file)] if args.train_file else ["wordnet"]
+    sources = [_file("Rows", args.train_file)] if args.train_file else [wordnet_source(WordNet(args.wordnet).name)]
     if args.epochs_of_pretraining:
         sources.append(_file("Text", args.pretrain_file or ""))
     provenance = provenance.trained_on(*sources, *(name for name in ("semcor", "wiktionary") if getattr(args, name)))

@@ -10,17 +10,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoTokenizer, BatchFeature, Trainer, TrainingArguments, set_seed
+from transformers import AutoTokenizer, BatchFeature, TrainingArguments, set_seed
 
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.sense_uses import SenseUses, TaggedUse, UseGroup, by_word
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.hub.bundled import bundled_inflections
-from semgen_hf.hub.provenance import Provenance
+from semgen_hf.hub.provenance import Provenance, wordnet_source
 from semgen_hf.modeling.modeling_senses import SenseEncoderModel, Side
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
 
+from .cards import CardTrainer
 from .resuming import last_checkpoint
 
 OTHER_WORDS_LOGIT = -3.0  # Other words' glosses set the scale of the cosines, but some are near synonyms.
@@ -57,7 +58,7 @@ def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> di
     trainer.args.output_dir = training.output_dir
     if training.should_save:
         sources = [name for name in ("semcor", "wiktionary") if getattr(args, name)]
-        Provenance().trained_on("wordnet", *sources).save(training.output_dir)
+        Provenance().trained_on(wordnet_source(uses.data.wordnet.name), *sources).save(training.output_dir)
     trainer.save_model()
     metrics = trainer.evaluate() if validation else {}
     trainer.save_metrics("eval", metrics, combined=False)
@@ -75,7 +76,7 @@ def collate(groups: Sequence[UseGroup]) -> Settings:
     return {"use": uses, "gloss": list(columns), "priors": priors, "labels": labels}
 
 
-class SenseTrainer(Trainer):
+class SenseTrainer(CardTrainer):
     """Trains the heads and one side's adapter. The other side stands still, so each of its texts is encoded once.
 
     With both sides moving, a batch of sentences would need twenty times its own text in glosses.

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sized
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,16 +12,15 @@ from torch.utils.data import SequentialSampler
 from transformers import Seq2SeqTrainer
 from transformers.trainer_utils import EvalLoopOutput, TrainOutput
 
-from semgen_hf.hub.cards import model_card
-from semgen_hf.hub.provenance import Provenance
 from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
 from semgen_hf.modeling.generation import max_new_tokens, settings_in_effect
 from semgen_hf.modeling.modeling_generator import SemGenOutput
 
+from .cards import CardTrainer
 from .collator import DataCollatorForSemGen
 
 
-class SemGenTrainer(Seq2SeqTrainer):
+class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
     """A `Seq2SeqTrainer` that counts each task's tokens, so that accumulation gives the gradient of one large batch.
 
     Evaluation reports each task's perplexity, and their geometric mean as `perplexity`. With `predict_with_generate`,
@@ -61,16 +58,6 @@ class SemGenTrainer(Seq2SeqTrainer):
             return super().train(*args, **kwargs)
         finally:
             torch.set_flush_denormal(False)
-
-    def create_model_card(self, license: str | None = None, **kwargs: Any) -> None:
-        """Our card, under `license` and with a snippet that runs, in place of Trainer's."""
-        if self.is_world_process_zero():
-            folder = Path(self.args.output_dir)
-            folder.mkdir(parents=True, exist_ok=True)
-            provenance = Provenance.of_checkpoint(folder)
-            provenance = replace(provenance, license=license or provenance.license)
-            name = self.hub_model_id or self.args.hub_model_id or folder.name
-            model_card(name, self.model.config, provenance, self.processing_class).save(folder / "README.md")
 
     def _token_counts(self, batch: dict[str, Tensor]) -> Tensor:
         """(rows, tasks)"""

@@ -18,6 +18,7 @@ from semgen_hf import DWEConfig, DWEModel, SenseEncoderModel, SenseEncoderProces
 from semgen_hf.hub.provenance import Provenance
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 
+OWN_README = "# My model\n\nIn my own words.\n"
 WITH_THE_PACKAGE = """
 import contextlib, json, sys
 import torch
@@ -33,6 +34,7 @@ with contextlib.redirect_stdout(sys.stderr):
     assert main([*recipe, "--push_to_hub", "true", "--hub_model_id", "tester/run"]) == 0
 model = AutoModel.from_pretrained(lm)
 model.push_to_hub("tester/lm")
+model.push_to_hub("tester/edited")
 with torch.no_grad():
     model.embed_task.weight += 1
 model.push_to_hub("tester/changed")
@@ -125,6 +127,8 @@ def pushed(hub, trained, trained_lm, rotation, recipe, encoder, tmp_path_factory
     (home / "report.json").write_text(json.dumps(REPORT))
     (home / "prose.txt").write_text("A mouse ran by.")
     hub.repos["tester/words"] = {"train.jsonl": b'{"word": "owl"}\n', "test.jsonl": b'{"word": "elk"}\n'}
+    for name in ("run", "edited"):
+        hub.repos[f"tester/{name}"] = {"README.md": OWN_README.encode()}
     return run(hub, home, WITH_THE_PACKAGE, trained, trained_lm, home / "rotation", home / "report.json", recipe)
 
 
@@ -152,7 +156,12 @@ def test_the_cards_snippets_run_without_the_package(pushed, hub, rotation, encod
 
 def test_a_repository_has_no_pickle_no_run_files_and_no_backbone(pushed, hub, trained_lm):
     files = hub.repos["tester/lm"]
-    assert {Path(name).suffix for name in files} == {".safetensors", ".json", ".py", ".md"}
+    assert {Path(name).suffix for name in files.keys() - {"LICENSE", "NOTICE"}} == {
+        ".safetensors",
+        ".json",
+        ".py",
+        ".md",
+    }
     assert not {"trainer_state.json", "adapter_config.json"} & files.keys()
     assert files["model.safetensors"] == Path(trained_lm, "model.safetensors").read_bytes()
     assert json.loads(files["config.json"])["format_version"] == 2
@@ -219,3 +228,9 @@ def test_a_model_keeps_the_revision_and_token_that_it_was_loaded_with(pushed, hu
 def test_training_pushes_the_model_and_none_of_its_stages(pushed, hub):
     files = hub.repos["tester/run"]
     assert {"model.safetensors", "word_table.safetensors"} <= files.keys() and not any("/" in name for name in files)
+
+
+@pytest.mark.parametrize("name", ["edited", "run"])
+def test_a_push_keeps_the_owners_readme_and_brings_the_licences(pushed, hub, name):
+    assert card_of(hub, name).text == OWN_README and "semgen-hf" in card_of(hub, name).data.tags
+    assert {"LICENSE", "NOTICE", "model.safetensors"} <= hub.repos[f"tester/{name}"].keys()

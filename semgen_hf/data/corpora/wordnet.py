@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from semgen_hf.modeling.inflections import Inflections, tokens_of
@@ -25,7 +26,7 @@ _KEY_TYPES = {"n": 1, "v": 2, "a": 3, "r": 4, "s": 5}
 _MARKER = re.compile(r"\(\w+\)")  # Where an adjective may stand
 _LEADS_TO_QUOTE = re.compile(r"(\b(as in|phrase|expression|e\.g\.,?)|^\([^()]*\)) $")
 _REMEDY = (
-    "Get it with `apt install wordnet-base` or `python -m nltk.downloader wordnet`, or give its folder with --wordnet."
+    "Get it with `apt install wordnet-base` or `python -m nltk.downloader wordnet`. Or give its folder with --wordnet."
 )
 _NOUNS = """Tops act animal artifact attribute body cognition communication event feeling food group location
 motive object person phenomenon plant possession process quantity relation shape state substance time"""
@@ -61,8 +62,16 @@ class WordNet:
         if folder is None and not path:
             folder = _first_database(_download())
         if folder is None:
-            raise FileNotFoundError(f"WordNet 3.0 was not found{f' in {path}' if path else ''}. {_REMEDY}")
+            raise FileNotFoundError(f"WordNet was not found{f' in {path}' if path else ''}. {_REMEDY}")
         self.folder: Folder = folder
+
+    @cached_property
+    def name(self) -> str:
+        """The name and version that the licence at the top of the files gives, such as "WordNet 3.1"."""
+        with (self.folder / "data.noun").open(encoding="utf-8-sig") as file:
+            licence = " ".join(takewhile(lambda line: not line[:1].strip(), file))
+        found = re.search(r"(Open )?(English )?Word[Nn]et (\d+(\.\d+)+|20\d\d)(?= Copyright)", licence)
+        return found[0] if found else "WordNet"
 
     @cached_property
     def synsets(self) -> list[Synset]:
@@ -170,7 +179,7 @@ def _download() -> Iterator[Path]:
     try:
         downloader.download("wordnet", quiet=True, raise_on_error=True, print_error_to=io.StringIO())
     except (ValueError, OSError) as error:
-        raise FileNotFoundError(f"WordNet 3.0 was not found, and its download failed ({error}). {_REMEDY}") from None
+        raise FileNotFoundError(f"WordNet was not found, and its download failed ({error}). {_REMEDY}") from None
     yield Path(downloader.download_dir, "corpora", "wordnet.zip")
 
 
