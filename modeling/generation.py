@@ -80,7 +80,10 @@ class RequireHeadwordLogitsProcessor(FormsLogitsProcessor):
         self.prompt_length: int | None = None
         needed = max(min(map(len, forms), default=0) for forms in self.forms)
         if needed > max_new_tokens:
-            raise ValueError(f"The headword needs {needed} tokens and max_new_tokens is {max_new_tokens}. Raise it.")
+            raise ValueError(
+                f"The headword needs {needed} tokens, and a text may have {max_new_tokens}. Give a shorter word. "
+                "In Python, you can raise max_new_tokens."
+            )
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         self.prompt_length = self.prompt_length or input_ids.shape[1]

@@ -65,6 +65,10 @@ class TextPromptProcessor:
             raise ValueError("A text-to-text model takes no vector. Give a word, or use a model such as 'base'.")
         return locate(word, context, span, self.inflections, CONTEXT_WINDOW, keep_context=True)
 
+    def is_unknown(self, query: Query) -> bool:
+        """Such a model has no list of words by which to tell."""
+        return False
+
     def encode(self, queries: Sequence[Query], device: Device = "cpu") -> dict[str, Tensor]:
         texts = [self.prompt.format(word=q.word, context=q.context if q.has_context else "").strip() for q in queries]
         return dict(self.tokenizer(texts, padding=True, return_token_type_ids=False, return_tensors="pt"))
@@ -122,6 +126,8 @@ class SemanticsGenerationPipeline(Pipeline):
             raise ValueError(f"{type(model).__name__} is no generator. Use a checkpoint such as 'small'.")
         if engine == "onnx":
             model, kwargs["device"] = _on_engine(model, kwargs["processor"], kwargs.get("device")), "cpu"
+        elif kwargs.get("device") is None and model.device.type == "cpu" and torch.backends.mps.is_available():
+            kwargs["device"] = "cpu"  # Transformers would take Apple's GPU, on which these models have never been run.
         super().__init__(model, *args, **kwargs)
 
     def __call__(self, inputs: Input | Iterable[Input], batch_size: int | None = None, **kwargs: Any) -> Any:
@@ -134,7 +140,8 @@ class SemanticsGenerationPipeline(Pipeline):
 
         Returns:
             For one input, a list of `{"generated_text", "score"}`, best first, with a `confidence` if the model gives
-            one. For a list, a list of those. For a dataset or a generator, an iterator, which reads it as it goes.
+            one, and `unknown_word` if it has never met the word. For a list, a list of those. For a dataset or a
+            generator, an iterator, which reads it as it goes.
         """
         kwargs.pop("num_workers", None)
         settings = self._with_defaults(self.settings | _flattened(kwargs))
@@ -192,6 +199,9 @@ class SemanticsGenerationPipeline(Pipeline):
             rewritten = self._best(_batched([*again.values()], len(batches[0])), guesses, settings) if again else []
             for row, pool in zip(again, rewritten, strict=True):
                 results[row] = pool
+        for row, query in enumerate(queries):
+            if self.processor.is_unknown(query):
+                results[row] = [replace(found, unknown_word=True) for found in results[row]]
         fitted = self.confidence_weights
         if not (weights := fitted.get("consensus" if consensus and "consensus" in fitted else "plain")):
             return results

@@ -22,10 +22,10 @@ from .configuration_generator import IGNORED, LABEL_NAMES
 from .configuration_senses import SenseEncoderConfig
 from .contextual_encoder import ContextualEncoder
 from .elmo import contextual_encoder_for
-from .inflections import Inflections
+from .inflections import Inflections, tokens_of
 from .modeling_senses import CarriedEncoder
 from .portable import Settings, check_files, hub_arguments
-from .queries import Query, Vector, checked_vector, find_target, locate
+from .queries import NotEnglishWarning, Query, Vector, checked_vector, find_target, locate
 from .word_table import WORD_TABLE_NAME, WordTable
 
 HEADWORD_TOKEN = "<headword>"
@@ -75,7 +75,6 @@ class SemGenProcessor(ProcessorMixin):
             contextual_model = load_encoder(contextual_model, contextual_revision) if contextual_model else None
         self.contextual_encoder = contextual_model
         self.context_window, self.headword_marker = context_window, headword_marker
-        self._warns_of_language = True  # Once
 
     def __call__(
         self,
@@ -123,18 +122,26 @@ class SemGenProcessor(ProcessorMixin):
     ) -> Query:
         """Check one row's `word`, `context`, `span` and `vector`, and locate its target."""
         values = None if vector is None else checked_vector(vector, self.word_table.size)
+        if values is not None:
+            self.word_table.check_length(values)
         if values is not None and word is None and span is None:
             if context:
                 raise ValueError("The context has no target. Give the word or its span with the vector.")
             return Query(vector=values)
         query = locate(word, context, span, self.inflections, self.context_window)
-        if self._warns_of_language and self.word_table.is_foreign(query.context):
-            self._warns_of_language = False
+        if self.word_table.is_foreign(query.context):
             message = (
                 f"This model reads English, and {query.context[:40]!r} seems not to be. Its answers may mean nothing."
             )
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, NotEnglishWarning, stacklevel=2)
         return replace(query, vector=values)
+
+    def is_unknown(self, query: Query) -> bool:
+        """Whether the word of `query`, or a part of it, has no vector and is no form that the inflections list."""
+        if query.vector is not None or self.word_table.find(query.word) is not None:
+            return False
+        parts = tokens_of(query.word) or [query.word]
+        return any(self.word_table.find(part) is None and not self.inflections.knows(part) for part in parts)
 
     def encode(
         self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"

@@ -56,6 +56,12 @@ class TargetNotFoundWarning(UserWarning):
     """The context does not contain the word, so it was left out."""
 
 
+class NotEnglishWarning(UserWarning):
+    """The model reads English, and the context is plainly in another language."""
+
+    topic = "language"  # One warning on a topic is enough for a run, though each sentence may raise it.
+
+
 @dataclass(frozen=True)
 class Query:
     """`context[slice(*span)]` is the target. A word alone is its own context; a bare vector has neither.
@@ -116,7 +122,7 @@ def locate(
     if len(word) > MAX_WORD_LENGTH:
         raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
     if not (word := word[word_within(word)]):
-        raise ValueError("The word is empty. Give a word, a context with a span, or a vector.")
+        raise ValueError("The word is empty. Give one. A span in a context, or a vector, can stand in for it.")
 
     context = "".join(parts)
     place = _search(word, parts, inflections) if span is None else _marked(parts)
@@ -124,7 +130,9 @@ def locate(
         place = (0, 0)
     if place is None:
         if context.strip():
-            message = f"{word!r} is not in its context, so the context is ignored. A span can point to it."
+            message = (
+                f"{word!r} is not in its context, so the context is ignored. Check its spelling. A span can mark it."
+            )
             warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
         return Query(word, word, (0, len(word)))
 

@@ -65,11 +65,15 @@ def count_faults(text: str, context: str, table: WordTable | None) -> int:
 
 
 class GeneratedText(TypedDict):
-    """One of a pipeline's answers. A definition has a `confidence` if its model was calibrated."""
+    """One of a pipeline's answers. A definition has a `confidence` if its model was calibrated.
+
+    `unknown_word` is there, and true, if the model has never met the word, so that the text is only a guess.
+    """
 
     generated_text: str
     score: float
     confidence: NotRequired[float]
+    unknown_word: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -79,14 +83,20 @@ class Candidate:
     is_whole: bool = True  # It ended by itself, and was not cut off.
     measures: Measures = field(default_factory=dict)  # What consensus made its score of
     confidence: float | None = None
+    unknown_word: bool = False
 
     @classmethod
     def of_result(cls, result: GeneratedText) -> "Candidate":
-        return cls(result["generated_text"], result["score"], confidence=result.get("confidence"))
+        confidence, is_unknown = result.get("confidence"), result.get("unknown_word", False)
+        return cls(result["generated_text"], result["score"], confidence=confidence, unknown_word=is_unknown)
 
     def as_result(self) -> GeneratedText:
         result = GeneratedText(generated_text=self.text, score=self.score)
-        return result if self.confidence is None else result | {"confidence": self.confidence}
+        if self.confidence is not None:
+            result["confidence"] = self.confidence
+        if self.unknown_word:
+            result["unknown_word"] = True
+        return result
 
 
 Pools = list[list[Candidate]]

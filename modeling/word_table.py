@@ -17,6 +17,7 @@ from .inflections import fold, loosened, tokens_of
 WORD_TABLE_NAME = "word_table.safetensors"
 # A table with fewer words cannot tell an invented word from a rare one.
 MIN_KNOWN_WORDS = 20_000
+MAX_LENGTH_RATIO = 4  # A sum of a few words stays below it.
 EVERYDAY_WORDS = 2000  # Tables start with their most frequent words.
 ONLY_ENGLISH = {"the", "and", "with", "into", "from", "that", "which"}  # Hardly another language has these.
 
@@ -61,6 +62,19 @@ class WordTable:
         found = [row] if row is not None else map(self.find, re.split(r"[\s_-]+", word))
         rows = [row for row in found if row is not None]
         return self.rows(rows).mean(0) if rows else torch.zeros(self.size)
+
+    def check_length(self, vector: Tensor) -> None:
+        """Refuse a vector that is far longer than any word's, since a generator would write nonsense for it."""
+        if (length := float(vector.double().norm())) > MAX_LENGTH_RATIO * self.longest:
+            raise ValueError(
+                f"The vector has the length {length:.3g}, and the model's words have up to {self.longest:.3g}. "
+                "Scale it down, and check that it is in their space."
+            )
+
+    @cached_property
+    def longest(self) -> float:
+        """The length of the longest vector among the frequent words."""
+        return float(self.rows(slice(MIN_KNOWN_WORDS)).norm(dim=1).max())
 
     def is_foreign(self, text: str) -> bool:
         """Whether the table is English and the text plainly is not: in another script, or of few everyday words."""

@@ -1,7 +1,11 @@
 """Tiny data and tiny models. A test file that downloads a model says so."""
 
+import contextlib
+import io
 import json
+import re
 import string
+from dataclasses import fields
 from functools import cache
 
 import pytest
@@ -25,6 +29,7 @@ from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.word_table import WordTable
+from semgen_hf.training.arguments import RecipeArguments
 from semgen_hf.training.dataset import build_dataset
 from semgen_hf.training.trainer import SemGenTrainer
 from semgen_hf.training.vocabulary import train_tokenizer
@@ -216,6 +221,18 @@ def trained_lm(tmp_path_factory, lm_recipe):
     return learn_by_heart(lm_recipe, tmp_path_factory.mktemp("trained_lm"), 120, saves=1)
 
 
+def flags_in(text):
+    return {flag.replace("_", "-") for flag in re.findall(r"(?<![\w-])--[a-z][\w-]*", text)}
+
+
+@cache
+def flags_of(*command):
+    with contextlib.redirect_stdout(io.StringIO()) as shown, pytest.raises(SystemExit):
+        main([*command, "--help"])
+    settings = [f"--{key.name}" for kind in (RecipeArguments, Seq2SeqTrainingArguments) for key in fields(kind)]
+    return flags_in(shown.getvalue() + " ".join(settings) * (command[0] in ("train", "reproduce")))
+
+
 @pytest.fixture
 def semgen(capsys):
     """Run a command, and give its exit status, standard output and standard error."""
@@ -223,7 +240,10 @@ def semgen(capsys):
     def run(*words):
         capsys.readouterr()
         status = main([str(word) for word in words])
-        return (status, *capsys.readouterr())
+        output, errors = capsys.readouterr()
+        # Every test of a command also checks that its messages advise only options that it has.
+        assert flags_in(errors) <= flags_of(*words[: 1 + (words[0] == "ratings")]) | flags_in(" ".join(map(str, words)))
+        return status, output, errors
 
     return run
 
@@ -257,7 +277,7 @@ EXCEPTIONS = {"noun": "mice mouse", "verb": "went go\nhopped hop\nsaw see", "adj
 def wordnet_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wordnet")
     for kind, (pos, synsets) in zip("nvar", SYNSETS.items(), strict=True):
-        lines = ["  1 This line is the licence."]
+        lines = ["  1 WordNet 3.0 Copyright, and the rest of the licence."]
         for offset, (file, lemmas, gloss) in enumerate(synsets):
             words = " ".join(f"{lemma} 0" for lemma in lemmas.split())
             lines.append(f"{offset:08} {file:02} {kind} {len(lemmas.split()):02x} {words} 000 | {gloss}  ")

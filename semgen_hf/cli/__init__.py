@@ -10,6 +10,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 from . import (
     demo,
@@ -29,6 +30,8 @@ from . import (
 from .waiting import waiting
 
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+# Left alone, the Hub's client reports on its environment, and `datasets` and Gradio count their uses.
+NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0", "GRADIO_ANALYTICS_ENABLED": "False"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             with waiting("Starting"):
                 _quieten_libraries()
             if "WORLD_SIZE" in os.environ:  # A Trainer joins a launcher's group, and never leaves it.
@@ -58,20 +61,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (ValueError, OSError) as error:
-        print(f"semgen: error: {' '.join(str(error).split())}", file=sys.stderr)
+        option, advice = getattr(error, "option_advice", ("", ""))  # It suits only the commands with that option.
+        words = f"{error} {advice if hasattr(args, option) else ''}".split()
+        print(f"semgen: error: {' '.join(words)}", file=sys.stderr)
         return UNUSABLE_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
 
 
-def _show_warning(message: Warning | str, *details: object, **more: object) -> None:
-    print(f"semgen: warning: {message}", file=sys.stderr)
+def _show_warning(shown: set[object], message: Warning | str, *details: object, **more: object) -> None:
+    """Print a warning, unless one like it is among those `shown`."""
+    key = getattr(message, "topic", str(message))
+    if key not in shown:
+        shown.add(key)
+        print(f"semgen: warning: {message}", file=sys.stderr)
 
 
 def _quieten_libraries() -> None:
+    for name, value in NO_TELEMETRY.items():
+        os.environ.setdefault(name, value)
+    from huggingface_hub import constants
     from huggingface_hub.utils import logging as hub_logging
     from transformers.utils import logging
 
+    if os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1":  # Under `python -m`, the library has read the variable already.
+        constants.HF_HUB_DISABLE_TELEMETRY = True
     hub_logging.set_verbosity_error()  # Its retries would bury a one-line error.
     # Loading weights is too quick to need a progress bar. Downloads keep theirs.
     logging.set_tqdm_hook(lambda make_bar, args, kwargs: make_bar(*args, **kwargs | {"disable": True}))

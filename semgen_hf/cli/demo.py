@@ -1,9 +1,10 @@
 """`semgen demo`."""
 
 import argparse
+import shlex
 from pathlib import Path
 
-from .options import Commands, add_writer, needs_extra, positive
+from .options import Commands, add_wordnet, add_writer, needs_extra, positive
 
 
 def add_commands(commands: Commands) -> None:
@@ -13,6 +14,7 @@ def add_commands(commands: Commands) -> None:
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
     parser.add_argument("--dictionary", default="wordnet", metavar="wordnet|FILE", help="for reading a text")
+    add_wordnet(parser)
     parser.add_argument("--port", type=positive(int), help="(default: the first free one from 7860)")
     parser.add_argument("--space", type=Path, metavar="DIR", help="serve nothing, and write a Hugging Face Space")
     parser.set_defaults(run=run)
@@ -23,14 +25,14 @@ def run(args: argparse.Namespace) -> int:
         from semgen_hf.demo.space import write_space
 
         write_space(args.space, args.model, args.dwe, args.dictionary)
-        print(
-            f"Wrote {args.space}. Upload it to a Gradio Space with: hf upload USER/NAME {args.space} --repo-type space"
-        )
+        print(f"Wrote {args.space}. Anyone who can see the Space can download all of it, your dictionary included.")
+        print("Upload it to a new, private Space with:")
+        print("  hf repos create USER/NAME --repo-type space --space-sdk gradio --private")
+        print(f"  hf upload USER/NAME {shlex.quote(str(args.space))} --repo-type space --private")
         return 0
     needs_extra("demo", "gradio")
     from semgen_hf.demo.app import build_demo, launch
 
-    launch(
-        build_demo(args.model, args.dwe, args.device, args.dictionary), server_name="127.0.0.1", server_port=args.port
-    )
+    demo = build_demo(args.model, args.dwe, args.device, args.dictionary, args.wordnet)
+    launch(demo, server_name="127.0.0.1", server_port=args.port)
     return 0

@@ -35,7 +35,7 @@ def add_commands(commands: Commands) -> None:
     group.add_argument("--allow-leakage", action="store_true", help="leave out our penalty on leakage")
     group.add_argument("--unscaled-noise", action="store_true", help="with --allow-leakage, the paper's objective")
     group.add_argument("--steps", type=positive(int), metavar="N", help="training steps")
-    group.add_argument("--device", help="cpu, or the kind of GPU, such as cuda or mps (default: a GPU if there is one)")
+    group.add_argument("--device", help="cpu, or a kind of GPU, such as cuda (default: a GPU other than mps, or cpu)")
     group.add_argument("--seed", type=int, default=0)
     parser.set_defaults(run=run)
 

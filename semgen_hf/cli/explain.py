@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from .options import Commands, add_html, add_json, add_wordnet, add_writer, positive
+from .options import Commands, add_html, add_json, add_wordnet, add_writer, inputs_of, positive
 from .waiting import waiting
 
 
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     from semgen_hf.reports.pages import explanation_html, save_page
     from semgen_hf.reports.terminal import alignment_text, explanation_report, layers_report
 
-    check_outputs([args.html], inputs=[args.vector, args.vectors, args.model, args.dwe])
+    check_outputs([args.html], inputs_of(args, "vector", "vectors", "dwe", "from_model"))
     query = read_vector(args.vector) if args.vector else query_from(args.word)
     table = read_vectors(args.vectors, args.max_words, args.trust_pickle) if args.vectors else None
     with waiting("Loading"):

@@ -5,6 +5,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .options import (
     SOME_ROWS_FAILED,
@@ -15,12 +17,16 @@ from .options import (
     add_json,
     finder_from,
     generator_from,
+    inputs_of,
     positive,
 )
 from .waiting import starting, waiting
 
+if TYPE_CHECKING:
+    from semgen_hf.inference.journal import Journal
+
 # Options that a resumed run may change. Each input row is compared by itself.
-_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "wordnet")
+_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json")
 
 
 def add_commands(commands: Commands) -> None:
@@ -34,7 +40,7 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument("--span", nargs=2, type=int, metavar=("START", "END"), help="the word's offsets in CONTEXT")
         parser.add_argument("--input", metavar="FILE", help="a table of words and contexts, a Hub data set, or -")
         parser.add_argument("--output", metavar="FILE", help="such as out.csv or out.xlsx (default: standard output)")
-        parser.add_argument("--resume", action="store_true", help="continue an interrupted run to the same --output")
+        parser.add_argument("--resume", action="store_true", help="refuse to start anew if the options have changed")
         parser.add_argument("--top", type=positive(int), default=1, metavar="N", help="give the N best candidates")
         if task == "definition":
             add_dictionary(parser, "also look up the known sense that fits the context")
@@ -65,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.pos and not universal_tag(args.pos):
         raise ValueError(f"The part of speech {args.pos!r} is not known. {KNOWN_TAGS}")
-    check_outputs([args.output], inputs=[args.input, args.dictionary, args.model])
+    check_outputs([args.output], inputs_of(args, "input"))
     if args.output:
         check_output(args.output)
     with generator_from(args, args.top) as generator:
@@ -109,17 +115,16 @@ def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
     from semgen_hf.data.tables.reading import read_table
     from semgen_hf.data.tables.row import Cells, chosen_columns
     from semgen_hf.data.tables.writing import extend_row, write_table
-    from semgen_hf.inference.journal import Journal
 
-    table, failures, doubts = read_table(args.input, chosen_columns(args), used=()), 0, 0
-    settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
-    journal = Journal(args.output, settings) if args.output else None
+    table, failures, doubts, unknown = read_table(args.input, chosen_columns(args), used=()), 0, 0, 0
+    journal = _journal(args) if args.output else None
 
     def rows() -> Iterator[Cells]:
-        nonlocal failures, doubts
-        results = journal.run(gloss, table, args.resume) if journal else gloss(table)
+        nonlocal failures, doubts, unknown
+        results = journal.run(gloss, table) if journal else gloss(table)
         for row, added in tqdm(results, unit="row", disable=None):
             doubts += _is_doubtful(added)
+            unknown += bool(added.get("unknown_word"))
             if "error" in added:
                 failures += 1
                 tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)
@@ -129,11 +134,37 @@ def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
         write_table(rows(), args.output)
     except (OSError, ValueError, KeyboardInterrupt):
         if journal and journal.path.exists():
-            print("semgen: the finished rows are kept, and --resume continues after them.", file=sys.stderr)
+            print("semgen: the finished rows are kept, and the same command continues after them.", file=sys.stderr)
         raise
     if journal:
         journal.remove()
     if doubts:
         message = f"The confidence is low in {doubts} of the rows, which may well be wrong."
         warnings.warn(message, stacklevel=1)
+    if unknown:
+        warnings.warn(
+            f"The model does not know {unknown} of the words. The column unknown_word marks them.", stacklevel=1
+        )
     return SOME_ROWS_FAILED if failures else 0
+
+
+def _journal(args: argparse.Namespace) -> "Journal":
+    """Return the journal of these options. A model or a dictionary that has changed counts as another option."""
+    from semgen_hf.data.files import file_stamps
+    from semgen_hf.hub.bundled import bundled_names, resolve_model
+    from semgen_hf.inference.journal import Journal
+
+    settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
+    # A bundled model's folder is named for its content.
+    settings["files"] = [
+        Path(resolve_model(name)).name if name in bundled_names() else file_stamps(name) for name in inputs_of(args)
+    ]
+    journal = Journal(args.output, settings)
+    if journal.path.exists():
+        print("semgen: continuing an interrupted run.", file=sys.stderr)
+    elif journal.files():
+        other_run = f"The interrupted run to {args.output} had other options, or its model or dictionary has changed"
+        if args.resume:
+            raise ValueError(f"{other_run}. Give the same ones, or leave out --resume.")
+        warnings.warn(f"{other_run}, so this one starts anew.", stacklevel=1)
+    return journal

@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from .options import Commands, add_dictionary, add_json, add_writer
+from .options import Commands, add_dictionary, add_json, add_writer, inputs_of
 from .waiting import starting, waiting
 
 
@@ -15,10 +15,12 @@ def add_commands(commands: Commands) -> None:
         help="say what a text's hard words mean",
         description="Find the hard words and phrases in an English text, and say what each means there.",
     )
-    files = "plain text, Markdown, HTML, EPUB or SRT (default: standard input)"
+    files = "plain text, Markdown, HTML, EPUB or subtitles (default: standard input)"
     parser.add_argument("file", nargs="?", metavar="FILE", help=files)
     parser.add_argument("--text", help="in place of FILE: the text itself")
-    parser.add_argument("--format", choices=["text", "markdown", "html", "srt"], help="(default: by the file's name)")
+    parser.add_argument(
+        "--format", choices=["text", "markdown", "html", "srt", "vtt", "ass"], help="(default: by the file's name)"
+    )
     levels = "beginner, intermediate (the default), advanced, or the Zipf frequency below which a word is hard"
     parser.add_argument("--level", default="intermediate", help=levels)
     parser.add_argument("--known", metavar="FILE", help="words to skip: a list, a table or Anki's export")
@@ -38,12 +40,13 @@ def run(args: argparse.Namespace) -> int:
         from semgen_hf.data.files import check_outputs
         from semgen_hf.glossing.cards import check_cards_file, write_cards
         from semgen_hf.glossing.glosser import Glosser
-        from semgen_hf.glossing.vocabulary import known_words, zipf_of
+        from semgen_hf.glossing.known_words import known_words
+        from semgen_hf.glossing.vocabulary import zipf_of
         from semgen_hf.reports.pages import reader_html, save_page
         from semgen_hf.reports.terminal import glossary_report
 
     file = args.file or ("-" if args.text is None else None)
-    check_outputs([args.html, args.output], [file, args.known, args.dictionary, args.model, args.encoder])
+    check_outputs([args.html, args.output], [file, *inputs_of(args, "known")])
     if args.output:
         check_cards_file(args.output)
     level, known = zipf_of(args.level), known_words(args.known or ())

@@ -63,7 +63,7 @@ def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
 
 def add_writer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="base", help="small, base (the default), large, a folder or a Hub id")
-    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU other than mps, or cpu)")
 
 
 def add_generator(parser: argparse.ArgumentParser) -> None:
@@ -78,6 +78,12 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--unconstrained", action="store_true", help="no rule on the headword or on repeats, as in the paper"
     )
+
+
+def inputs_of(args: argparse.Namespace, *options: str) -> list[str]:
+    """Return what these options name, and those for models and dictionaries. Each may be a file or a folder."""
+    names = (getattr(args, option, None) for option in (*options, "model", "encoder", "dictionary", "wordnet"))
+    return [name for name in names if name]
 
 
 def encoder_from(args: argparse.Namespace) -> "SenseEncoder":

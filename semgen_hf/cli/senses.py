@@ -17,6 +17,7 @@ from .options import (
     add_writer,
     encoder_from,
     finder_from,
+    inputs_of,
 )
 
 if TYPE_CHECKING:
@@ -50,24 +51,33 @@ def add_commands(commands: Commands) -> None:
     add_dictionary(senses, "name each group's known sense, or mark it as new")
     senses.set_defaults(run=run_senses)
 
-    change.add_argument("--periods", nargs=2, metavar=("EARLIER", "LATER"), help="default: the first and the last")
+    change.add_argument(
+        "--periods",
+        nargs=2,
+        metavar=("EARLIER", "LATER"),
+        help="two periods, or ranges such as 1900-1949 (default: all lines, split in two)",
+    )
+    change.add_argument("--output", metavar="FILE", help="also write the ranking as a table, such as out.xlsx")
     add_encoder(change)
-    change.set_defaults(run=run_change, output=None, dictionary=None)
+    change.set_defaults(run=run_change, dictionary=None)
 
 
 def run_senses(args: argparse.Namespace) -> int:
+    from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
     from semgen_hf.inference.writer import Writer
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
     from semgen_hf.senses.grouping import find_senses, labelled_rows
 
-    concordance = _concordance(args)
-    finder = finder_from(args) if args.dictionary else None
-    encoder = finder.encoder if finder else encoder_from(args)
-    senses = find_senses(concordance.lines, Writer(args.model, device=args.device), encoder, finder)
+    notes: list[str] = []
+    with collected_notes(notes, also_show=True):
+        concordance = _concordance(args)
+        finder = finder_from(args) if args.dictionary else None
+        encoder = finder.encoder if finder else encoder_from(args)
+        senses = find_senses(concordance.lines, Writer(args.model, device=args.device), encoder, finder)
     if args.html:
-        save_page("Senses", senses_html(senses, concordance.failures, concordance.dates), args.html)
+        save_page("Senses", senses_html(senses, concordance.failures, concordance.dates), args.html, notes)
     if args.output:
         write_table(labelled_rows(concordance, senses), args.output)
     print(json.dumps(senses, default=str) if args.json else senses_report(senses))
@@ -75,21 +85,24 @@ def run_senses(args: argparse.Namespace) -> int:
 
 
 def run_change(args: argparse.Namespace) -> int:
+    from semgen_hf.data.notes import collected_notes
+    from semgen_hf.data.tables.writing import write_table
     from semgen_hf.inference.writer import Writer
     from semgen_hf.reports.pages import change_html, save_page
     from semgen_hf.reports.terminal import change_report
-    from semgen_hf.senses.change import find_changes
+    from semgen_hf.senses.change import find_changes, ranking_rows
 
-    concordance = _concordance(args)
-    changes, left_out = find_changes(
-        concordance.lines, args.periods, encoder_from(args), Writer(args.model, args.device)
-    )
-    _show(left_out)
-    failures = concordance.failures + left_out
+    notes: list[str] = []
+    with collected_notes(notes, also_show=True):
+        concordance = _concordance(args)
+        ranking = find_changes(concordance.lines, args.periods, encoder_from(args), Writer(args.model, args.device))
+    _show([ranking.description, *ranking.left_out])
     if args.html:
-        save_page("Change in use", change_html(changes, failures, concordance.dates), args.html)
-    print(json.dumps(changes) if args.json else change_report(changes))
-    return SOME_ROWS_FAILED if failures else 0
+        save_page("Change in use", change_html(ranking, concordance.failures, concordance.dates), args.html, notes)
+    if args.output:
+        write_table(ranking_rows(ranking, [*concordance.failures, *notes]), args.output)
+    print(json.dumps(ranking.changes) if args.json else change_report(ranking.changes))
+    return SOME_ROWS_FAILED if concordance.failures or ranking.left_out else 0
 
 
 def _concordance(args: argparse.Namespace) -> "Concordance":
@@ -100,10 +113,10 @@ def _concordance(args: argparse.Namespace) -> "Concordance":
     from semgen_hf.senses.concordance import read_concordance
     from semgen_hf.senses.running_text import find_uses
 
-    check_outputs([args.html, args.output], [*args.file, args.clusters, args.model, args.dictionary, args.encoder])
+    check_outputs([args.html, args.output], [*args.file, *inputs_of(args, "clusters")])
     if args.output:
         check_output(args.output)
-    columns = chosen_columns(args) | {"period": args.period_column, "cluster": args.cluster_column}
+    columns = chosen_columns(args, "period", "cluster")
     if args.word and any(columns.values()):
         raise ValueError("--word reads running text, which has no columns. For a table, leave it out.")
     if not args.word and (args.period_pattern or args.file[1:]):

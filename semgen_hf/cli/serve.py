@@ -6,17 +6,19 @@ import re
 from .options import Commands, add_dictionary, add_writer, finder_from, needs_extra, positive
 from .waiting import waiting
 
-LOOPBACK = ("127.0.0.1", "localhost")
+SHUTDOWN_SECONDS = 3  # Then requests that are unfinished, or only half sent, are dropped.
 
 
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "serve", help="answer JSON requests", description="Serve define, use, lookup, gloss and explain as JSON routes."
     )
-    parser.add_argument("--host", default=LOOPBACK[0], help="(default: 127.0.0.1, for this computer only)")
+    parser.add_argument("--host", default="127.0.0.1", help="(default: 127.0.0.1, for this computer only)")
     parser.add_argument("--port", type=port, default=8000, help="(default: 8000)")
     origins = "a web page that may call it, such as https://example.org; repeat it for more (default: none)"
     parser.add_argument("--allow-origin", action="append", type=origin, default=[], metavar="ORIGIN", help=origins)
+    names = "a further name that it answers to, beside addresses, localhost and --host; repeat it for more"
+    parser.add_argument("--allow-host", action="append", type=host_name, default=[], metavar="NAME", help=names)
     parser.add_argument("--max-queue", type=positive(int), default=64, metavar="N", help="(default: 64)")
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
@@ -28,6 +30,12 @@ def port(text: str) -> int:
     if not 0 < int(text) < 2**16:
         raise ValueError(text)
     return int(text)
+
+
+def host_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no host name. Give one without a port, as in reader.example")
+    return text
 
 
 def origin(text: str) -> str:
@@ -45,9 +53,7 @@ def run(args: argparse.Namespace) -> int:
         from semgen_hf.explaining.explainer import Explainer
         from semgen_hf.server.app import build_app
 
-        # Otherwise a web page could point a name of its own at this computer, and pass for the same origin.
-        hosts = LOOPBACK if args.host in LOOPBACK else ["*"]
         explainer = Explainer(args.model, args.dwe, device=args.device)
-        app = build_app(explainer, finder_from(args), args.allow_origin, hosts, args.max_queue)
-    uvicorn.run(app, host=args.host, port=args.port, access_log=False)
+        app = build_app(explainer, finder_from(args), args.allow_origin, [args.host, *args.allow_host], args.max_queue)
+    uvicorn.run(app, host=args.host, port=args.port, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
     return 0

@@ -50,8 +50,9 @@ def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Qu
             except ValueError as error:
                 raise ValueError(f"Row {number} ({entry.word[:40]!r}): {error}") from None
     absent = [warning for warning in caught if warning.category is TargetNotFoundWarning]
-    for other in (warning for warning in caught if warning.category is not TargetNotFoundWarning):
-        warnings.warn(other.message, stacklevel=2)
+    others = [warning.message for warning in caught if warning.category is not TargetNotFoundWarning]
+    for other in {getattr(message, "topic", str(message)): message for message in others[::-1]}.values():
+        warnings.warn(other, stacklevel=2)
     if absent:
         message = f"{len(absent)} of {len(entries)} contexts lack their word. The first: {absent[0].message}"
         warnings.warn(message, TargetNotFoundWarning, stacklevel=2)

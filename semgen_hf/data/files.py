@@ -106,9 +106,20 @@ def check_outputs(outputs: Iterable[Name], inputs: Iterable[Name]) -> None:
 
 
 def _would_replace(output: Path, other: Path) -> bool:
+    """Whether `output` is `other` or a file at any depth in that folder, under whichever name or link."""
     if not (output.exists() and other.exists()):
         return output.resolve() == other.resolve()
-    return output.samefile(other) or other.resolve() in (output.parent.resolve(), output.resolve().parent)
+    if not other.is_dir():
+        return output.samefile(other)
+    lies_within = any(path.is_relative_to(other.resolve()) for path in (output.resolve(), output.parent.resolve()))
+    return lies_within or any(file.is_file() and output.samefile(file) for file in other.rglob("*"))
+
+
+def file_stamps(path: str | os.PathLike) -> list[tuple[str, int, int]]:
+    """Return the name, size and time of a file, or of each in a folder. They change when its content does."""
+    files = sorted(Path(path).iterdir()) if Path(path).is_dir() else [Path(split_sheet(path)[0])]
+    shown = [file for file in files if file.is_file() and not file.name.startswith(".")]
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in shown]
 
 
 def split_sheet(name: str | os.PathLike) -> tuple[str, str | None]:

@@ -3,7 +3,6 @@
 import logging
 import re
 import tempfile
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,19 +12,21 @@ from gradio.components import Component
 from gradio.utils import get_upload_folder
 from markupsafe import Markup
 
+from semgen_hf.data.notes import collected_notes
 from semgen_hf.modeling.portable import Settings
+from semgen_hf.reports.pages import notes_html
 
-# A sentence about an option or a command, neither of which a visitor has
-_ADVICE = re.compile(r"(?<=[.?] )[^.]*(?:(?<!\S)--[a-z]|`semgen )[^.]*\.? ?")
+# A later sentence that advises what no visitor has: an option, a command, Python, a span or a vector
+_ADVICE = re.compile(r"(?<=[.?] )[^.]*(?:(?<!\S)--[a-z]|`semgen |\bIn Python|[Aa] span\b)[^.]*\.? ?")
 _SCROLL = "() => document.querySelectorAll('.result').forEach(own => own.scrollIntoView({block: 'nearest'}))"
 
 
 @dataclass
 class Answer:
-    """`files` gives each download's name, and what writes it to a path."""
+    """`files` gives each download's name, and what writes it, given a path and the request's warnings."""
 
     html: Markup
-    files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
+    files: dict[str, Callable[[Path, list[str]], None]] = field(default_factory=dict)
 
 
 def answer(
@@ -41,12 +42,12 @@ def answer(
     )
 
     def run(*values: object) -> tuple[str, gr.File]:
-        found, paths = _outcome(function, values), []
+        (found, notes), paths = _outcome(function, values), []
         with tempfile.TemporaryDirectory() as folder:
             for name, write in found.files.items():
-                write(Path(folder, name))
+                write(Path(folder, name), notes)
                 paths.append(str(files.move_resource_to_block_cache(Path(folder, name))))  # It is cleared hourly.
-        return str(found.html), gr.File(paths or None, visible=bool(paths))
+        return str(notes_html(notes) + found.html), gr.File(paths or None, visible=bool(paths))
 
     # The last request always runs, and after any other, since all tabs share one model.
     queued: Settings = {"trigger_mode": "always_last", "concurrency_id": "model", "api_visibility": "private"}
@@ -55,8 +56,10 @@ def answer(
         gr.on(adjustments, run, inputs, [result, files], show_progress="minimal", **queued)
 
 
-def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> Answer:
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> tuple[Answer, list[str]]:
+    """Return the answer, and the messages of any error and warnings."""
+    notes: list[str] = []
+    with collected_notes(notes):
         try:
             found, failure = function(*values), []
         except ValueError as error:
@@ -64,10 +67,7 @@ def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> Answe
         except Exception:  # Its message is for whoever runs the demo.
             logging.getLogger(__name__).exception("A request failed.")
             found, failure = Answer(Markup()), ["The demo could not do that. Its log says why."]
-    messages = failure + [str(own.message) for own in caught or () if issubclass(own.category, UserWarning)]
-    note = Markup('<p class="warning" role="alert">{}</p>')
-    notes = Markup().join(note.format(for_visitors(message)) for message in dict.fromkeys(messages))
-    return Answer(Markup('<div class="semgen">{}</div>').format(notes) + found.html, found.files)
+    return found, list(map(for_visitors, failure + notes))
 
 
 def for_visitors(message: str) -> str:

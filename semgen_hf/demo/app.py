@@ -1,6 +1,7 @@
 """Reading, define, use, explain, senses and change as a Gradio app."""
 
 import os
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,12 @@ from semgen_hf.glossing.interface import DEFAULT_LEVEL
 from semgen_hf.glossing.vocabulary import LEVELS
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.inference.writer import Writer
-from semgen_hf.lookup.dictionary import read_dictionary
+from semgen_hf.lookup.dictionary import Sense, read_dictionary
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports import pages
-from semgen_hf.senses.change import find_changes
+from semgen_hf.senses.change import find_changes, ranking_rows
 from semgen_hf.senses.concordance import Concordance, read_concordance
 from semgen_hf.senses.grouping import find_senses, labelled_rows
 
@@ -40,7 +41,11 @@ SAMPLE = "Their savings dwindled as the strike went on, and the frugal couple bo
 
 
 def build_demo(
-    model: str = "base", dwe: str = "dwe", device: Device = None, dictionary: str | os.PathLike = "wordnet"
+    model: str = "base",
+    dwe: str = "dwe",
+    device: Device = None,
+    dictionary: str | os.PathLike = "wordnet",
+    wordnet: str | None = None,
 ) -> gr.Blocks:
     explainer, encoder = Explainer(model, dwe, device=device), SenseEncoder.load(engine="onnx")
     writer = explainer.writer
@@ -52,7 +57,7 @@ def build_demo(
             with gr.Tab("Use"):
                 _text_tab("example", writer.user)
         with gr.Tab("Read"):
-            _reading_tab(writer, encoder, dictionary)
+            _reading_tab(writer, encoder, partial(read_dictionary, dictionary, wordnet))
         with gr.Tab("Explain"):
             _explain_tab(explainer)
         with gr.Tab("Senses"):
@@ -83,19 +88,20 @@ def _text_tab(kind: str, pipeline: SemanticsGenerationPipeline) -> None:
     answer([button.click, word.submit, context.submit], [word, context], write)
 
 
-def _reading_tab(writer: Writer, encoder: SenseEncoder, dictionary: str | os.PathLike) -> None:
+def _reading_tab(writer: Writer, encoder: SenseEncoder, read_senses: Callable[[], list[Sense]]) -> None:
     text = gr.Textbox(SAMPLE, label="An English text", lines=4, max_lines=10)
     level = gr.Radio(list(LEVELS), value=DEFAULT_LEVEL, label="The reader's level")
     button = gr.Button("Gloss the hard words", variant="primary")
-    glosser = cache(lambda: Glosser(SenseFinder(read_dictionary(dictionary), encoder), lambda: writer.definer))
+    glosser = cache(lambda: Glosser(SenseFinder(read_senses(), encoder), lambda: writer.definer))
 
     def read(text: str, level: str) -> Answer:
         if not 0 < len(text.strip()) <= MAX_TEXT:
             raise ValueError(f"Give a text of up to {MAX_TEXT:,} characters. This one has {len(text.strip()):,}.")
         placed = list(glosser()(paragraphs := paragraphs_of(text), level))
         html = pages.reader_html(paragraphs, placed)
-        cards = partial(write_cards, [own.gloss for own in placed])
-        return Answer(html, {"text.html": partial(pages.save_page, "Glosses", html), "anki-cards.tsv": cards})
+        glosses = [found.gloss for found in placed]
+        page = partial(pages.save_page, "Glosses", html)
+        return Answer(html, {"text.html": page, "anki-cards.tsv": lambda file, _: write_cards(glosses, file)})
 
     answer([button.click], [text, level], read)
 
@@ -138,8 +144,8 @@ def _senses_tab(writer: Writer, encoder: SenseEncoder) -> None:
         concordance = _concordance(path, encoder)
         senses = find_senses(concordance.lines, writer, encoder)
         html = pages.senses_html(senses, list(map(for_visitors, concordance.failures)), concordance.dates)
-        table = partial(write_table, labelled_rows(concordance, senses))
-        return Answer(html, {"senses.html": partial(pages.save_page, "Senses", html), "senses.csv": table})
+        page, rows = partial(pages.save_page, "Senses", html), labelled_rows(concordance, senses)
+        return Answer(html, {"senses.html": page, "senses.csv": lambda file, _: write_table(rows, file)})
 
     answer([upload.upload], [upload], group)
 
@@ -149,10 +155,17 @@ def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
 
     def rank(path: str) -> Answer:
         concordance = _concordance(path, encoder)
-        changes, left_out = find_changes(concordance.lines, None, encoder, writer)
-        html = pages.change_html(changes, list(map(for_visitors, concordance.failures + left_out)), concordance.dates)
-        table = partial(write_table, [{key: own[key] for key in ("word", "change", "low", "high")} for own in changes])
-        return Answer(html, {"change.html": partial(pages.save_page, "Change in use", html), "change.csv": table})
+        ranking = find_changes(concordance.lines, None, encoder, writer)
+        ranking = ranking._replace(left_out=list(map(for_visitors, ranking.left_out)))
+        failures = list(map(for_visitors, concordance.failures))
+        html = pages.change_html(ranking, failures, concordance.dates)
+
+        def write_ranking(file: Path, notes: list[str]) -> None:
+            write_table(ranking_rows(ranking, failures + notes), file)
+
+        return Answer(
+            html, {"change.html": partial(pages.save_page, "Change in use", html), "change.csv": write_ranking}
+        )
 
     answer([upload.upload], [upload], rank)
 

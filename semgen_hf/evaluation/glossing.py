@@ -13,7 +13,7 @@ def gloss_scores(glosser: Glosser, words: Sequence[TaggedWord], level: str) -> d
     """For each reason. Only a looked-up gloss whose span is tagged can be right or wrong."""
     sentences, keys = list(dict.fromkeys(w.context for w in words)), {(w.context, w.span): w.keys for w in words}
     found: dict[str, list[bool | None]] = defaultdict(list)
-    for gloss, number, place in glosser([Paragraph().add(Piece(text, 0, len(text))) for text in sentences], level):
+    for gloss, number, place in glosser([Paragraph([Piece(text, 0, len(text))]) for text in sentences], level):
         tagged = keys.get((sentences[number], place))
         found[gloss["reason"]].append(gloss["id"] in tagged if tagged and gloss["id"] else None)
     scores: dict[str, Scores] = {}

@@ -5,10 +5,13 @@ import re
 import torch
 from torch import Tensor
 
+from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.word_table import WordTable
 
 _FACTOR = re.compile(r"(\d*\.?\d+) ?\* ?(.*)")
+_SIGN = re.compile(r"(\+|(?<!\S)-|-(?!\S))")
+_DASHED_WORDS = re.compile(r"[^\s+*-]+(?:-[^\s+*-]+)+")
 
 
 def evaluate_sum(expression: str, table: WordTable) -> tuple[Tensor, set[int]]:
@@ -16,10 +19,9 @@ def evaluate_sum(expression: str, table: WordTable) -> tuple[Tensor, set[int]]:
     text = re.sub("[\u2010-\u2015\u2212]", "-", plain_text(expression)).strip()  # Word processors change a hyphen.
     if not text:
         raise ValueError("The word is empty. Give a word, a sum such as 'king - man + woman', or a vector.")
-    # A dash inside a word is a hyphen, unless the sum is written without spaces.
-    operator = r"([+-])" if re.search(r"\S\+\S", text) else r"(\+|(?<!\S)-|-(?!\S))"
-    signed = text if text.startswith(("+", "-")) else f"+{text}"
-    parts = ["+", text] if table.find(text) is not None else re.split(operator, signed)[1:]
+    spaced = _DASHED_WORDS.sub(lambda words: _with_clear_dashes(words[0], text, table), text)
+    signed = spaced if text.startswith(("+", "-")) else f"+{spaced}"
+    parts = ["+", text] if table.find(text) is not None else _SIGN.split(signed)[1:]
     vector, used = torch.zeros(table.size), set()
     for sign, term in zip(parts[::2], map(str.strip, parts[1::2]), strict=True):
         factor, word = match.groups() if (match := _FACTOR.fullmatch(term)) else ("1", term)
@@ -29,6 +31,21 @@ def evaluate_sum(expression: str, table: WordTable) -> tuple[Tensor, set[int]]:
         vector += float(sign + factor) * table.rows(rows).mean(0)
         used.update(rows)
     return vector, used
+
+
+def _with_clear_dashes(words: str, expression: str, table: WordTable) -> str:
+    """Return a hyphenated word as it is, and a difference with spaces around its signs."""
+    parts = words.split("-")
+    if words in table.index or fold(words) in table.index:
+        return words
+    if re.search(r"\S\+\S|-[\d.]+ ?\*", expression):  # The sum's other signs have no spaces either.
+        return " - ".join(parts)
+    if table.find(words) is not None or None in map(table.find, parts):
+        return words
+    raise ValueError(
+        f"{words!r} has no vector, and its dash may be a minus or a hyphen. Write {' - '.join(parts)!r} to subtract, "
+        f"or {' '.join(parts)!r} for the mean of the words."
+    )
 
 
 def _rows(word: str, table: WordTable) -> list[int]:

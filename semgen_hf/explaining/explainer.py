@@ -200,6 +200,8 @@ class Explainer:
             raise ValueError("The vector is zero, or too long to compute with. Give another word, sum or vector.")
         if len(used) > 1:  # A sum's length would pass for strength.
             vector = F.normalize(vector, dim=0) * self.table.rows(sorted(used)).norm(dim=1).mean()
+        else:
+            self.table.check_length(vector)
         return self._aligned(vector), used
 
     def _located(self, word: str | Vector, context: str | None) -> Query:

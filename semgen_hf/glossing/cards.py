@@ -1,16 +1,23 @@
 """A text's glosses as flash cards."""
 
+import csv
+import hashlib
+import html
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from semgen_hf.data.files import check_writable, plain_suffix
+from semgen_hf.data.files import check_writable, plain_suffix, write_whole
 from semgen_hf.data.tables.row import Cells
-from semgen_hf.data.tables.writing import ANKI_SEPARATORS, check_output, write_anki, write_table
+from semgen_hf.data.tables.writing import check_output, write_table
 
-from .glosses import Gloss, first_of_each_sense
+from .glosses import GENERATED, Gloss, first_of_each_sense
 
-COLUMNS = ("word", "definition", "context", "source", "confidence")
+ANKI_SEPARATORS = {".txt": ("tab", "\t"), ".tsv": ("tab", "\t"), ".csv": ("comma", ",")}
+# The columns have no names, so Anki fills the first two fields of a note, whatever its language calls them. Left to
+# itself it would overwrite the user's note with the same front. By the ids, a second import adds nothing.
+ANKI_SETTINGS = "#html:true\n#notetype:Basic\n#guid column:3\n#if matches:keep both\n#tags:semgen\n"
 
 
 def check_cards_file(path: str | os.PathLike) -> None:
@@ -18,18 +25,45 @@ def check_cards_file(path: str | os.PathLike) -> None:
 
 
 def write_cards(glosses: Iterable[Gloss], path: str | os.PathLike) -> None:
-    if plain_suffix(path) in ANKI_SEPARATORS:
-        write_anki(COLUMNS, _cards(glosses), path)
-    else:
-        write_table(_cards(glosses), path)
+    """Write a card for each sense: for Anki if the file is plain text, and else as a table."""
+    if plain_suffix(path) not in ANKI_SEPARATORS:
+        write_table((card for card, _ in _cards(glosses)), path)
+        return
+    name, delimiter = ANKI_SEPARATORS[plain_suffix(path)]
+    with write_whole(path) as stream:
+        stream.write(f"#separator:{name}\n{ANKI_SETTINGS}")
+        writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+        writer.writerows([_as_html(card["word"]), _back(gloss), _note_id(gloss)] for card, gloss in _cards(glosses))
 
 
-def _cards(glosses: Iterable[Gloss]) -> Iterator[Cells]:
-    """Anki keeps one note for each first field, so a word's later senses are numbered."""
+def _cards(glosses: Iterable[Gloss]) -> Iterator[tuple[Cells, Gloss]]:
+    """Yield each sense's row and its first gloss. A word's later senses are numbered, to tell the fronts apart."""
     counts: Counter[str] = Counter()
     for gloss in first_of_each_sense(glosses):
         counts[lemma := gloss["lemma"]] += 1
-        word = lemma if counts[lemma] == 1 else f"{lemma} ({counts[lemma]})"
-        confidence = None if gloss["confidence"] is None else round(gloss["confidence"], 2)
-        values = word, gloss["definition"], gloss["context"], gloss["source"], confidence
-        yield dict(zip(COLUMNS, values, strict=True))
+        card = {
+            "word": lemma if counts[lemma] == 1 else f"{lemma} ({counts[lemma]})",
+            "definition": gloss["definition"],
+            "context": gloss["context"],
+            "source": gloss["source"],
+            "confidence": None if gloss["confidence"] is None else round(gloss["confidence"], 2),
+        }
+        yield card, gloss
+
+
+def _back(gloss: Gloss) -> str:
+    source = "written by a model" if gloss["source"] == GENERATED else gloss["source"]
+    if gloss["confidence"] is not None:
+        source += f", confidence {gloss['confidence']:.2f}"
+    definition, context, source = map(_as_html, (gloss["definition"], gloss["context"], source))
+    return f"{definition}<br><br><i>{context}</i><br><br><small>{source}</small>"
+
+
+def _note_id(gloss: Gloss) -> str:
+    return "semgen-" + hashlib.sha256(f"{gloss['lemma']}\0{gloss['definition']}".encode()).hexdigest()[:16]
+
+
+def _as_html(text: str) -> str:
+    """Also escape what a spreadsheet takes for a formula, and Anki for a comment, a sound, a cloze or LaTeX."""
+    escaped = html.escape(" ".join(text.split()), quote=False)
+    return re.sub(r"^[=+\-@#]|[\[{\\]", lambda mark: f"&#{ord(mark[0])};", escaped)

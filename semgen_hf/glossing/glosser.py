@@ -1,9 +1,11 @@
 """The meaning of each hard word in a text: the dictionary's sense where one fits, and else a generated one."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import torch
@@ -25,10 +27,12 @@ from semgen_hf.modeling.queries import Query, Request
 from semgen_hf.senses.clustering import SAME_SENSE
 
 from .glosses import GENERATED, Meaning, Placed
+from .known_words import Known
 from .spotting import Spot, Spotter
-from .vocabulary import Known, Vocabulary
+from .vocabulary import Vocabulary
 
-SPOTS_AT_ONCE = 512
+SPOTS_AT_ONCE, SPOTS_IN_A_STEP = 512, 8
+MAX_NAMED_WORDS = 20
 MIN_RARE_CHANCE = 0.8  # Chosen on SemCor's validation documents, where 95% are then rare indeed
 # A word that needs a gloss is less often in its usual sense. Chosen on those documents and on Oxford's training rows.
 PRIOR_WEIGHT = 0.4
@@ -67,6 +71,13 @@ class Reading(NamedTuple):
         )
 
 
+class HardSpot(NamedTuple):
+    spot: Spot
+    reading: Reading
+    reason: str
+    listed: Meaning | None  # None where no listed sense fits
+
+
 Written = dict[str, list[tuple[Tensor, Meaning]]]  # By lemma: the use that each definition was written for
 
 
@@ -90,16 +101,39 @@ class Glosser:
         return cls(SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx")), definer)
 
     def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
+        return chain.from_iterable(self._steps(paragraphs, level, known, SPOTS_AT_ONCE, SPOTS_AT_ONCE))
+
+    def in_steps(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known) -> Iterator[list[Placed]]:
+        """Yield the same glosses a few at a time, so that a server can do other work between the steps."""
+        return self._steps(paragraphs, level, known, SPOTS_IN_A_STEP, 1)
+
+    def _steps(
+        self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, read_at_once: int, glossed_at_once: int
+    ) -> Iterator[list[Placed]]:
         vocabulary = Vocabulary(self.finder.dictionary, self._inflections, level, known)
         written: Written = defaultdict(list)
-        for spots in _batches(Spotter(paragraphs, vocabulary)):
+        unknown: dict[str, None] = {}
+        for spots in _batches(Spotter(paragraphs, vocabulary), read_at_once):
             chosen = list(_hard(spots, self.read([spot.query for spot in spots]), vocabulary))
-            generated = iter(self.generate([reading for _, reading, _, own in chosen if own is None], written))
-            for spot, _, reason, meaning in chosen:
-                seen = {"span": list(spot.span), "word": paragraphs[spot.paragraph].text[slice(*spot.place)]}
-                gloss = seen | (meaning or next(generated)) | {"reason": reason}
-                gloss["context"] = plain_text(spot.query.context)
-                yield Placed(gloss, spot.paragraph, spot.place)  # type: ignore[arg-type]
+            for start in range(0, max(1, len(chosen)), glossed_at_once):
+                step = []
+                for found in chosen[start : start + glossed_at_once]:
+                    if found.listed is None and self._is_no_word(found.reading, vocabulary):
+                        unknown[found.spot.query.word] = None
+                    else:
+                        step.append(found)
+                generated = iter(self.generate([found.reading for found in step if found.listed is None], written))
+                yield [_placed(found, found.listed or next(generated), paragraphs) for found in step]
+        if unknown:
+            words = ", ".join(islice(unknown, MAX_NAMED_WORDS)) + ", ..." * (len(unknown) > MAX_NAMED_WORDS)
+            warnings.warn(f"Unknown to the dictionary and the model, and so not glossed: {words}", stacklevel=2)
+
+    def _is_no_word(self, reading: Reading, vocabulary: Vocabulary) -> bool:
+        """Whether no dictionary, frequency list or model has met the word, so that any meaning would be invented."""
+        if reading.senses or vocabulary.zipf(fold(reading.query.word)) > 0:
+            return False
+        processor, query = self._definer().processor, reading.query
+        return processor.is_unknown(processor.query(query.word, query.context, query.span))
 
     def read(self, queries: Sequence[Query]) -> list[Reading]:
         encoder, listed = self.finder.encoder, list(map(self.finder.dictionary.senses_for, queries))
@@ -134,34 +168,41 @@ def looked_up(reading: Reading) -> Meaning | None:
     return reading.likeliest() if reading.fits else None
 
 
-def _hard(
-    spots: Sequence[Spot], readings: Sequence[Reading], vocabulary: Vocabulary
-) -> Iterator[tuple[Spot, Reading, str, Meaning | None]]:
+def _placed(found: HardSpot, meaning: Meaning, paragraphs: Sequence[Paragraph]) -> Placed:
+    spot = found.spot
+    seen = {"span": list(spot.span), "word": paragraphs[spot.paragraph].text[slice(*spot.place)]}
+    gloss = seen | meaning | {"reason": found.reason, "context": plain_text(spot.query.context)}
+    return Placed(gloss, spot.paragraph, spot.place)  # type: ignore[arg-type]
+
+
+def _hard(spots: Sequence[Spot], readings: Sequence[Reading], vocabulary: Vocabulary) -> Iterator[HardSpot]:
     """Those that get a gloss, with the reason and any listed sense. A phrase stands for its words, even an easy one."""
     taken = (0, 0)
     for spot, reading in zip(spots, readings, strict=True):
         if (spot.paragraph, spot.place[0]) < taken:
             continue
         if spot.is_phrase:
-            if meaning := looked_up(reading):  # Words often meet by chance, as in "came to the door".
+            # Words often meet by chance, as in "came to the door", but not with hyphens between them.
+            is_compound = " " not in spot.query.word
+            if meaning := reading.likeliest() if is_compound and reading.senses else looked_up(reading):
                 taken = (spot.paragraph, spot.place[1])
                 if vocabulary.is_hard_phrase(spot.query.word, meaning["definition"], reading.senses):
-                    yield spot, reading, "phrase", meaning
+                    yield HardSpot(spot, reading, "phrase", meaning)
         elif vocabulary.is_hard(fold(spot.query.word)):
-            yield spot, reading, "rare word", looked_up(reading)
+            yield HardSpot(spot, reading, "rare word", looked_up(reading))
         elif reading.fits:
             rare = vocabulary.rare_senses(reading.senses)
             if reading.chance_of(rare) >= MIN_RARE_CHANCE:
-                yield spot, reading, "rare sense", reading.likeliest(rare)
+                yield HardSpot(spot, reading, "rare sense", reading.likeliest(rare))
 
 
-def _batches(spotter: Spotter) -> Iterator[list[Spot]]:
+def _batches(spotter: Spotter, size: int) -> Iterator[list[Spot]]:
     """Of whole sentences, so that each is encoded once."""
     batch: list[Spot] = []
     total = sum(len(paragraph.text) for paragraph in spotter.paragraphs)
     with tqdm(total=total, unit="char", unit_scale=True, disable=None, leave=False, delay=2) as progress:
         for length, spots in spotter:
-            if batch and len(batch) + len(spots) > SPOTS_AT_ONCE:
+            if batch and len(batch) + len(spots) > size:
                 yield batch
                 batch = []
             batch += spots

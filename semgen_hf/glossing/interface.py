@@ -34,7 +34,7 @@ def gloss(
         text: English, of any length.
         level: "beginner", "intermediate", "advanced", or the Zipf frequency below which a word is hard.
         known: Words to skip, or a file of them.
-        format: "text", "markdown", "html" or "srt".
+        format: "text", "markdown", "html", "srt", "vtt" or "ass".
         dictionary, wordnet, encoder: As for `SenseLookup`.
         model, device: The generator for words that have no fitting sense, and where it runs.
 
@@ -112,7 +112,7 @@ class GlossingPipeline(Pipeline):
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[Settings, Settings, Settings]:
-        from .vocabulary import known_words
+        from .known_words import known_words
 
         if unknown := kwargs.keys() - {"level", "known", "format", "dtype", "batch_size", "num_workers"}:
             raise TypeError(f"The pipeline 'glossing' has no argument {min(unknown)!r}.")

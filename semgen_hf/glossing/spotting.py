@@ -1,29 +1,34 @@
-"""A text's sentences, and the words and phrases in them that are no names."""
+"""The words and phrases in a text's sentences that may need a gloss. Names never do."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import regex
-import sentencex
 
-from semgen_hf.data.documents.paragraph import Paragraph
+from semgen_hf.data.documents.paragraph import Kind, Paragraph
+from semgen_hf.data.documents.sentences import Sentence, prose_of, sentences_in
 from semgen_hf.modeling.inflections import Span, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query
 
-from .vocabulary import Vocabulary
+from .vocabulary import FUNCTION_WORD, Vocabulary
 
-MAX_SENTENCE = 600  # Characters. A longer one is read in parts.
-MAX_PHRASE, MIN_LETTERS, MAX_LETTERS = 5, 3, 45
-
-_LETTERS = r"\p{Latin}[\p{Latin}\p{M}\u00ad]*"
-_NO_WORD = (
-    r"(?:\w+://|www\.)\S+|[\w.+-]+@\S+|\w+(?:\.[a-z]\w+)+|\w*(?:\d|[^\W_]_[^\W_])\w*"  # Addresses and identifiers
+MIN_LETTERS, MAX_LETTERS = 3, 45
+MAX_ACRONYM = 4  # A longer word in capitals is a shout, or the opening of a chapter.
+# The rest of a compound with one of these means something else than it does alone, often the opposite.
+PREFIXES = frozenset(
+    "a ab ante anti co contra counter de dis ex extra hyper hypo il ill im in inter intra ir lack mal mis mock "  # noqa: SIM905
+    "ne'er neo never no non not post pre pro pseudo quasi re semi sub un under would zero".split()
 )
-_TOKEN = regex.compile(rf"{_NO_WORD}|({_LETTERS}(?:'(?!s\b){_LETTERS})*)(?:'s\b)?")
-_PART = regex.compile(rf"\S.{{0,{MAX_SENTENCE}}}(?<!\s)(?!\S)|\S{{1,{MAX_SENTENCE}}}", regex.DOTALL)
-_WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.) +[_*(]?$")
-_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u00a0\u2010\u2011\r", "''\"\" -- ")
+SUFFIXES = frozenset(["free", "less", "proof", "resistant", "averse", "deficient", "deprived"])
+
+_LETTERS = r"[\p{Latin}\d][\p{Latin}\p{M}\d]*"
+_ADDRESS = r"(?:\w+://|www\.)\S+|[\w.+-]{1,64}@\S+|\w+(?:\.[a-z]\w+)+"
+_IDENTIFIER = r"\w*[^\W_]_[^\W_]\w*|\d+(?:st|nd|rd|th|s)?\b"  # Or a number
+_PART = rf"{_LETTERS}(?:'(?!s\b){_LETTERS})*"
+_TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
+_WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
+_JOINS_PHRASE = regex.compile(r"(?:'s|')?,?\s+")
 
 
 class Spot(NamedTuple):
@@ -36,69 +41,115 @@ class Spot(NamedTuple):
     is_phrase: bool
 
 
+class _Word(NamedTuple):
+    """A word of a sentence, which may have hyphens."""
+
+    text: str
+    start: int
+    end: int
+    capital_tells: bool  # It stands where only a name has a capital.
+    among_capitals: bool
+
+
 class Spotter:
     def __init__(self, paragraphs: Sequence[Paragraph], vocabulary: Vocabulary) -> None:
         self.paragraphs, self.vocabulary = paragraphs, vocabulary
         # A capital that opens a sentence says nothing, so the rest of the text is asked.
         capitalised: set[str] = set()
-        plain: set[str] = set()
+        self._lower_case: set[str] = set()
         for paragraph in paragraphs:
-            for _, sentence in _sentences(paragraph.text):
-                for token in _words(sentence):
-                    if token[1].islower():
-                        plain.add(fold(token[1]))
-                    elif _has_own_capital(token, sentence) and not paragraph.is_heading:
-                        capitalised.add(fold(token[1]))
-        self._plain, self._names = plain, capitalised - plain
+            labels = "".join(piece.text for piece in paragraph.pieces if piece.kind is Kind.SPEAKER)
+            capitalised.update(map(fold, regex.findall(r"\p{Lu}\p{L}+", labels)))
+            for _, words in _sentences(paragraph):
+                self._lower_case.update(fold(word.text) for word in words if word.text.islower())
+                titled = (word for word in words if word.capital_tells and not word.text.isupper())
+                capitalised.update(fold(word.text) for word in titled if word.text[0].isupper())
+        self._names = capitalised - self._lower_case
 
     def __iter__(self) -> Iterator[tuple[int, list[Spot]]]:
-        """Each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""
+        """Yield each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""
         for number, paragraph in enumerate(self.paragraphs):
-            for offset, sentence in _sentences(paragraph.text):
+            for sentence, words in _sentences(paragraph):
                 spots = []
-                for start, end, is_phrase in self._spans(sentence, paragraph.is_heading):
-                    if span := paragraph.in_source(offset + start, offset + end):
-                        query = Query(plain_text(sentence[start:end]), sentence, (start, end))
-                        spots.append(Spot(query, number, (offset + start, offset + end), span, is_phrase))
-                yield len(sentence), spots
+                for start, end, is_phrase in self._spans(sentence.text, words):
+                    if (place := sentence.place_of(start, end)) and (span := paragraph.in_source(*place)):
+                        query = Query(plain_text(sentence.text[start:end]), sentence.text, (start, end))
+                        spots.append(Spot(query, number, place, span, is_phrase))
+                yield len(sentence.text), spots
 
-    def _spans(self, sentence: str, is_heading: bool) -> Iterator[tuple[int, int, bool]]:
-        tokens = [token for token in _words(sentence) if not self._is_name(token, sentence, is_heading)]
-        words = [fold(plain_text(token[1])) for token in tokens]
-        for first, token in enumerate(tokens):
-            stop = first + 1
-            while stop < min(len(tokens), first + MAX_PHRASE) and _are_joined(tokens[stop - 1], tokens[stop]):
-                stop += 1
-            for last in range(stop - 1, first, -1):
-                if self.vocabulary.has_phrase(words[first : last + 1]):
-                    yield token.start(), tokens[last].end(1), True
-            if MIN_LETTERS <= len(words[first]) <= MAX_LETTERS and self.vocabulary.may_be_hard(words[first]):
-                yield *token.span(1), False
+    def _spans(self, sentence: str, words: list[_Word]) -> Iterator[tuple[int, int, bool]]:
+        are_names = list(map(self._is_name, words))
+        for first, word in enumerate(words):
+            for last in self._phrase_ends(sentence, words, first):
+                # A phrase may hold a name, as "Pyrrhic victory" does, but "Bank of England" is one.
+                plain = [words[i].text for i in range(first, last + 1) if not are_names[i]]
+                if any(self.vocabulary.zipf(fold(text)) < FUNCTION_WORD for text in plain) or len(plain) > last - first:
+                    yield word.start, words[last].end, True
+            if are_names[first]:
+                continue
+            if "-" in word.text:
+                yield from self._in_compound(word)
+            elif self._may_be_hard(word.text):
+                yield word.start, word.end, False
 
-    def _is_name(self, token: regex.Match, sentence: str, is_heading: bool) -> bool:
-        word = fold(plain_text(token[1]))
-        if token[1].islower():
+    def _phrase_ends(self, sentence: str, words: list[_Word], first: int) -> list[int]:
+        """Return the number of the last word of each listed phrase that opens with this one, the longest first."""
+        start, ends, dictionary = words[first].start, [], self.vocabulary.dictionary
+        for last in range(first + 1, len(words)):
+            between = sentence[words[last - 1].end : words[last].start]
+            if not (_JOINS_PHRASE.fullmatch(between) and dictionary.opens_phrase(sentence[start : words[last].start])):
+                break
+            if self.vocabulary.has_phrase(sentence[start : words[last].end]):
+                ends.append(last)
+        return ends[::-1]
+
+    def _in_compound(self, word: _Word) -> Iterator[tuple[int, int, bool]]:
+        """Yield a word with hyphens as a whole, or else those of its parts that mean what they do alone."""
+        vocabulary, folded = self.vocabulary, fold(word.text)
+        if senses := vocabulary.dictionary.senses(folded):
+            is_phrase = all(regex.search("[ -]", sense.word) for sense in senses) and not vocabulary.is_hard(folded)
+            if is_phrase or self._may_be_hard(folded):
+                yield word.start, word.end, is_phrase
+            return
+        parts = list(regex.finditer("[^-]+", word.text))
+        hard = [part for part in parts if self._may_be_hard(part[0]) and vocabulary.is_hard(fold(part[0]))]
+        is_bound = not (PREFIXES.isdisjoint(folded.split("-")[:-1]) and SUFFIXES.isdisjoint(folded.split("-")[1:]))
+        if is_bound or not all(vocabulary.dictionary.senses(part[0]) for part in hard):
+            if hard and self._may_be_hard(folded):
+                yield word.start, word.end, False
+        else:
+            yield from (
+                (word.start + part.start(), word.start + part.end(), False)
+                for part in hard
+                if part[0].islower() or not part.start()
+            )
+
+    def _may_be_hard(self, word: str) -> bool:
+        return MIN_LETTERS <= len(word) <= MAX_LETTERS and self.vocabulary.may_be_hard(fold(word))
+
+    def _is_name(self, word: _Word) -> bool:
+        folded = fold(word.text)
+        if word.text[0].islower() and (word.text.islower() or "-" in word.text):
             return False
-        if word in self._names or (_has_own_capital(token, sentence) and not is_heading):
-            return word != "i"
-        return not (word in self._plain or self.vocabulary.is_common_word(word))
+        if word.text.isupper() and folded not in self._names and self.vocabulary.has_acronym(word.text):
+            return False
+        may_be_stressed = word.text.isupper() and (word.among_capitals or len(word.text) > MAX_ACRONYM)
+        if folded in self._names or (word.capital_tells and not may_be_stressed):
+            return folded != "i"
+        return not (folded in self._lower_case or self.vocabulary.is_common_word(folded))
 
 
-def _sentences(text: str) -> Iterator[tuple[int, str]]:
-    """Each with its offset, and with straight quotes."""
-    text = text.translate(_STRAIGHT)
-    for sentence in sentencex.get_sentence_boundaries("en", text):
-        for part in _PART.finditer(text, sentence["start_index"], sentence["end_index"]):
-            yield part.start(), part[0]
-
-
-def _words(sentence: str) -> Iterable[regex.Match]:
-    return (token for token in _TOKEN.finditer(sentence) if token[1])
-
-
-def _has_own_capital(token: regex.Match, sentence: str) -> bool:
-    return not sentence.isupper() and bool(_WITHIN_SENTENCE.search(sentence[max(0, token.start() - 8) : token.start()]))
-
-
-def _are_joined(first: regex.Match, second: regex.Match) -> bool:
-    return (between := first.string[first.end(1) : second.start()]) == "-" or between.isspace()
+def _sentences(paragraph: Paragraph) -> Iterator[tuple[Sentence, list[_Word]]]:
+    is_verse = not regex.search(r"\n\s*\p{Ll}", paragraph.text)  # Then a capital that opens a line says nothing.
+    for sentence in sentences_in(prose_of(paragraph)):
+        tokens = [token for token in _TOKEN.finditer(sentence.text) if token["word"]]
+        in_capitals = [False, *(token["word"].isupper() for token in tokens), False]
+        words = []
+        for number, token in enumerate(tokens):
+            start, end = token.span("word")
+            before = None if token[0].islower() else _WITHIN_SENTENCE.search(sentence.text, max(0, start - 16), start)
+            capital_tells = before is not None and not paragraph.is_heading and not (is_verse and "\n" in before["gap"])
+            words.append(
+                _Word(token["word"], start, end, capital_tells, in_capitals[number] or in_capitals[number + 2])
+            )
+        yield sentence, words

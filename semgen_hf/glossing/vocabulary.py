@@ -1,26 +1,27 @@
 """What a reader is taken to know. Frequencies are on the Zipf scale: the log10 of uses in a billion words."""
 
 import math
-import os
+import re
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from wordfreq import zipf_frequency
 
-from semgen_hf.data.tables.reading import entry_of, read_table
 from semgen_hf.lookup.dictionary import Dictionary, Sense
 from semgen_hf.lookup.lemmas import guessed_lemmas, listed_lemmas
-from semgen_hf.modeling.inflections import Inflections, fold, tokens_of
+from semgen_hf.modeling.inflections import Inflections, fold, loosened, tokens_of
+
+from .known_words import Known, known_words, words_in
 
 LEVELS = {"beginner": 4.5, "intermediate": 3.7, "advanced": 3.0}
 TOO_COMMON = 5.5  # Words such as "have" and "make", whose many fine senses the encoder does not tell apart
 FUNCTION_WORD = 6.0
 ONCE_IN_SEMCOR = 3.45
+VERB_OVER_ITS_FORM = 1.0  # A verb is taken to be at most so much more frequent than its -ed or -ing form.
 RARE_SHARE = 0.25  # Of a word's uses
 REMEMBERED_WORDS = 2**16
-
-Known = str | os.PathLike | Iterable[str]
 
 
 class Vocabulary:
@@ -28,10 +29,10 @@ class Vocabulary:
 
     def __init__(self, dictionary: Dictionary, inflections: Inflections, level: str | float, known: Known) -> None:
         self.dictionary, self.inflections, self.level = dictionary, inflections, zipf_of(level)
-        self._known = {" ".join(tokens_of(word)) for word in known_words(known)}
         self._lemmas = lru_cache(REMEMBERED_WORDS)(self._find_lemmas)
         self.zipf = lru_cache(REMEMBERED_WORDS)(self._find_zipf)
         self.may_be_hard = lru_cache(REMEMBERED_WORDS)(self._may_be_hard)
+        self._known = self._forms_of(known_words(known))
 
     def is_hard(self, word: str) -> bool:
         return self.zipf(word) < self.level
@@ -39,28 +40,30 @@ class Vocabulary:
     def is_hard_phrase(self, phrase: str, definition: str, senses: Sequence[Sense]) -> bool:
         """No list has the frequencies of phrases, so SemCor's counts stand in. One that it lacks counts a third."""
         words = tokens_of(phrase)
-        if self.is_known(" ".join(words)):
+        if self.is_known(fold(phrase)):
             return False
-        if any(map(self.is_hard, words)):
+        if any(self.is_hard(word) for word in words if len(word) > 2):
             return True
         telling = {lemma for word in words if self.zipf(word) < FUNCTION_WORD for lemma in self._lemmas(word)}
         is_literal = not telling.isdisjoint(tokens_of(definition))  # A sales tax is a tax.
         return not is_literal and ONCE_IN_SEMCOR + math.log10(sum(own.count for own in senses) + 0.3) < self.level
 
     def is_known(self, word: str) -> bool:
-        return any(" ".join(tokens_of(own)) in self._known for own in self._lemmas(word))
+        return any(_spelling(lemma) in self._known for lemma in self._lemmas(word))
 
     def is_common_word(self, word: str) -> bool:
         """Whether it is ever written without a capital."""
         senses = self.dictionary.senses(word)
-        return any(sense.word.islower() for sense in senses) if senses else self.inflections.knows(word)
+        return any(map(_may_be_lower_case, senses)) if senses else all(map(self.inflections.knows, word.split("-")))
 
-    def has_phrase(self, words: Sequence[str]) -> bool:
-        first, *middle, last = words
-        forms = [(own, *middle, last) for own in self._lemmas(first)] + [
-            (first, *middle, w) for w in self._lemmas(last)
-        ]
-        return any(" ".join(form) in self.dictionary for form in forms) and min(map(self.zipf, words)) < FUNCTION_WORD
+    def has_acronym(self, word: str) -> bool:
+        """Whether a user's dictionary lists the word in these very capitals. WordNet has many that are only names."""
+        return any(sense.word == word and not sense.synonyms for sense in self.dictionary.senses(word))
+
+    def has_phrase(self, phrase: str) -> bool:
+        """Whether the dictionary lists these words together. "A part" is not "apart", and "of the" needs no gloss."""
+        is_listed = any(re.search("[ -]", sense.word) for sense in self.dictionary.senses(phrase))
+        return is_listed and min(map(self.zipf, tokens_of(phrase))) < FUNCTION_WORD
 
     def rare_senses(self, senses: Sequence[Sense]) -> list[bool]:
         """A sense has its share of its word's frequency: by SemCor's counts, or else by its place in the dictionary."""
@@ -76,11 +79,33 @@ class Vocabulary:
             for word, share, is_first in shares
         ]
 
+    def _forms_of(self, entries: Sequence[str]) -> set[str]:
+        """Return the spellings that a reader's entries stand for, and warn of the entries that stand for no word."""
+        spellings, unused = set[str](), []
+        for entry in entries:
+            words = list(map(fold, words_in(entry)))
+            for word in words:
+                # "Herons" stands for "heron", but "ground" is a word of its own, and does not stand for "grind".
+                is_form = word not in self.inflections.table or word.endswith(("s", "ed", "ing"))
+                spellings.update(map(_spelling, self._lemmas(word) if is_form else [word]))
+            if entry.strip() and not any(map(self._is_word, words)):
+                unused.append(entry)
+        if unused:
+            warnings.warn(
+                f"Some known words match no word or listed phrase: {len(unused)} in all, such as {unused[0][:40]!r}. "
+                "Check their spelling, and put a tab or a dash before any translation.",
+                stacklevel=2,
+            )
+        return spellings
+
+    def _is_word(self, text: str) -> bool:
+        return (" " not in text and self.zipf(text) > 0) or bool(self.dictionary.senses(text))
+
     def _may_be_hard(self, word: str) -> bool:
         if self.is_known(word):
             return False
         if self.is_hard(word):
-            return "'" not in word or bool(self.dictionary.senses(word))  # "shan't" needs no definition.
+            return not re.search(r"['\d]", word) or bool(self.dictionary.senses(word))  # "shan't" and "x2" need none.
         return self.zipf(word) < TOO_COMMON and any(self.rare_senses(self.dictionary.senses(word)))
 
     def _find_lemmas(self, word: str) -> list[str]:
@@ -88,8 +113,28 @@ class Vocabulary:
         return [word, *(listed if listed or self.inflections.knows(word) else guessed_lemmas(word, self.inflections))]
 
     def _find_zipf(self, word: str) -> float:
-        """Whoever knows a word knows its forms."""
-        return max(zipf_frequency(own, "en") for own in (word, *listed_lemmas(word, self.inflections)))
+        """Whoever knows a word knows its forms, and its other spellings."""
+        if "-" in word and (spellings := [s.word for s in self.dictionary.senses(word) if s.word.isalpha()]):
+            return max(self.zipf(fold(spelling)) for spelling in spellings)
+        lemmas = listed_lemmas(word, self.inflections)
+        return max([zipf_frequency(word, "en"), *(self._zipf_as_lemma(word, lemma) for lemma in lemmas)])
+
+    def _zipf_as_lemma(self, form: str, lemma: str) -> float:
+        """ "Divine" is a common adjective and a rare verb, so knowing it does not help with "divined"."""
+        zipf = zipf_frequency(lemma, "en")
+        if not form.endswith(("ed", "ing")) or all(sense.may_be("VERB") for sense in self.dictionary.senses(lemma)):
+            return zipf
+        verb_forms = [form, *(other for other in self.inflections.forms(lemma) if other.endswith(("ed", "ing")))]
+        return min(zipf, max(zipf_frequency(other, "en") for other in verb_forms) + VERB_OVER_ITS_FORM)
+
+
+def _spelling(word: str) -> str:
+    return loosened("".join(tokens_of(word)))
+
+
+def _may_be_lower_case(sense: Sense) -> bool:
+    """A user's table may open every headword with a capital, so only WordNet's capitals mark a name."""
+    return sense.word.islower() or not sense.synonyms
 
 
 def zipf_of(level: str | float) -> float:
@@ -100,8 +145,3 @@ def zipf_of(level: str | float) -> float:
     if not 1 <= zipf <= 8:
         raise ValueError(f"There is no level {level!r}. Give {', '.join(LEVELS)} or a Zipf frequency from 1 to 8.")
     return zipf
-
-
-def known_words(known: Known) -> list[str]:
-    """A path is a table, a list with a word on each line, or Anki's export."""
-    return [entry_of(row).word for row in read_table(known)] if isinstance(known, str | os.PathLike) else list(known)

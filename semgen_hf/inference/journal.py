@@ -1,9 +1,12 @@
-"""The results of a long run so far, kept beside its output so that the run can resume."""
+"""The results of a long run so far, kept beside its output so that the same run can go on after an interruption."""
 
+import glob
+import hashlib
 import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -14,45 +17,53 @@ Results = Iterator[tuple[Row, Cells]]
 
 
 class Journal:
-    """A line for the run's `settings`, then one for each finished row: its checksum and its new cells."""
+    """A line for each finished row, with its checksum and its new cells.
+
+    Each choice of `settings` has a file of its own, so a run with other options spoils no progress.
+    """
 
     def __init__(self, output: str | os.PathLike, settings: Settings) -> None:
-        self.path = Path(output).with_name(f".{Path(output).name}.progress")
-        self.header = _line(settings)
+        self._output = Path(output)
+        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
+        self.path = self._output.with_name(f".{self._output.name}.{digest}.progress")
 
-    def run(self, work: Callable[[Iterable[Row]], Results], rows: Iterable[Row], resume: bool) -> Results:
-        """What `work(rows)` gives. With `resume`, the rows that are in the journal are not worked on again."""
-        rows, kept = iter(rows), 0
-        if resume and self.path.exists():
-            with self.path.open("rb") as file:
-                lines = (line for line in file if line.endswith(b"\n"))  # A killed run may leave half a line.
-                if (header := next(lines, None)) not in (None, self.header):
-                    then = (header or b"").decode().strip()
-                    raise ValueError(f"The run to resume had the settings {then}. Use those, or leave out --resume.")
-                for line in lines:
-                    row, (checksum, added) = next(rows, None), json.loads(line)
-                    if row is None or checksum != _checksum(row):
-                        place = row.place if row else "its end"
-                        raise ValueError(f"The input has changed at {place}. Leave out --resume, to start anew.")
-                    kept = (kept or len(self.header)) + len(line)
-                    yield row, added
+    def files(self) -> list[Path]:
+        """Return the journals of all unfinished runs to this output, whatever their settings."""
+        return list(self._output.parent.glob(f".{glob.escape(self._output.name)}.{'[0-9a-f]' * 8}.progress"))
+
+    def run(self, work: Callable[[Iterable[Row]], Results], rows: Iterable[Row]) -> Results:
+        """Yield what `work(rows)` would. Up to the first row that has changed, results come from the journal."""
+        rows, kept_bytes = iter(rows), 0
+        for line, checksum, added in self._finished():
+            if (row := next(rows, None)) is None:
+                return
+            if checksum != _checksum(row):
+                rows = chain([row], rows)
+                break
+            kept_bytes += len(line)
+            yield row, added
         results = work(rows)
-        # An earlier run's journal stays until this one has something to put in its place.
+        # The rest of the earlier run's journal stays until this one has something to put in its place.
         if first := next(results, None):
             with self.path.open("ab") as file:
-                file.truncate(kept)
-                file.write(b"" if kept else self.header)
+                file.truncate(kept_bytes)
                 for row, added in chain([first], results):
-                    file.write(_line([_checksum(row), added]))
+                    file.write(json.dumps([_checksum(row), added]).encode() + b"\n")
                     file.flush()
                     yield row, added
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        """Remove the journals, once the output is written."""
+        for file in self.files():
+            file.unlink(missing_ok=True)
 
-
-def _line(value: Settings | list) -> bytes:
-    return json.dumps(value).encode() + b"\n"
+    def _finished(self) -> Iterator[tuple[bytes, int, Cells]]:
+        """Yield each whole line with its content. A killed run may leave half of one."""
+        with suppress(FileNotFoundError, ValueError), self.path.open("rb") as file:
+            for line in file:
+                checksum, added = json.loads(line)
+                if line.endswith(b"\n"):
+                    yield line, checksum, added
 
 
 def _checksum(row: Row) -> int:

@@ -25,10 +25,13 @@ Job = tuple[list[Input], Settings]
 
 
 def own_device(name: str | None) -> torch.device:
-    """The device called `name`, by default the accelerator if there is one. Each process takes its own GPU."""
+    """Return the device called `name`, by default a GPU if there is one. Each process takes its own.
+
+    Apple's GPU is taken only by name, since the models have never been run on it, and the CPU's engine is fast.
+    """
     accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
     try:
-        device = torch.device(name or accelerator or "cpu")
+        device = torch.device(name or (accelerator if accelerator and accelerator.type != "mps" else "cpu"))
     except RuntimeError:
         raise ValueError(f"There is no device {name!r}. Give one such as cpu, cuda, cuda:1 or mps.") from None
     if device.type == "cpu":

@@ -44,6 +44,7 @@ def gloss_rows(
             cells: Cells = {f"generated_{generator.generation_task}": text, "score": score}
             if generator.confidence_weights:
                 cells["confidence"] = texts[0].confidence if texts else None
+            cells["unknown_word"] = texts[0].unknown_word if texts else None
             if wants_several:
                 cells["candidates"] = [candidate.as_result() for candidate in texts]
             yield row, cells | sense | ({"error": found} if isinstance(found, str) else {})

@@ -11,7 +11,7 @@ from semgen_hf.data.vectors.texts import TextVectors
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.pipelines import Candidates, UsageGenerationPipeline
-from semgen_hf.modeling.queries import Input
+from semgen_hf.modeling.queries import Input, Query
 from semgen_hf.modeling.search import GeneratedText
 
 from .loading import load_generator
@@ -42,7 +42,7 @@ class Writer:
 
     def closest_definition(self, vector: Tensor) -> str:
         """Of all candidates, one whose words lie near `vector`. For a word of many senses, the likeliest is vague."""
-        text_vectors, [candidates] = TextVectors(self.processor.word_table), self.candidates([{"vector": vector}])
+        text_vectors, [candidates] = TextVectors(self.processor.word_table), self.candidates([Query(vector=vector)])
 
         def rank(candidate: GeneratedText) -> float:
             words = text_vectors(candidate["generated_text"])

@@ -59,13 +59,16 @@ class Dictionary:
         for sense in senses:
             self._senses[_key(sense.word)].append(sense)
 
-    def __contains__(self, key: str) -> bool:
-        """For a headword in lower case, with spaces for hyphens."""
-        return key in self._senses
-
     def senses(self, word: str) -> list[Sense]:
         """The word's own senses, and those of the words that it is a form of: "saw" may be a tool, or "see"."""
         return self._of_form(_key(word)) or self._of_guesses(_key(word))
+
+    def opens_phrase(self, words: str) -> bool:
+        """Whether a longer headword opens with these words, of which the first may be inflected."""
+        first, *rest = _key(words).split()
+        forms = [first, *listed_lemmas(first, self._inflections), *guessed_lemmas(first, self._inflections)]
+        ending = loosened("".join(rest))
+        return any(loosened(form) + ending in self._phrase_openings for form in forms)
 
     def senses_for(self, query: Query, pos: str | None = None) -> list[Sense]:
         """Those that the part of speech and the target's form and case allow. A test that none passes is dropped."""
@@ -101,6 +104,11 @@ class Dictionary:
         return []
 
     @cached_property
+    def _phrase_openings(self) -> set[str]:
+        phrases = (key.split() for key in self._senses if " " in key)
+        return {loosened("".join(words[:count])) for words in phrases for count in range(1, len(words))}
+
+    @cached_property
     def _by_spelling(self) -> dict[str, list[str]]:
         keys = defaultdict(list)
         for key in self._senses:
@@ -118,7 +126,7 @@ def wordnet_senses(wordnet: WordNet) -> list[Sense]:
         Sense(
             word=word,
             definition=own.whole_definition,
-            source="WordNet 3.0",
+            source=wordnet.name,
             pos=own.pos.upper(),
             id=key,
             synonyms=own.lemmas,

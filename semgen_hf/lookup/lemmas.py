@@ -1,10 +1,15 @@
 """The words that a form may belong to."""
 
+from functools import lru_cache
+
 from semgen_hf.modeling.inflections import Inflections
 
 from .parts_of_speech import universal_tag
 
+REMEMBERED_FORMS = 2**16
 
+
+@lru_cache(REMEMBERED_FORMS)
 def listed_lemmas(form: str, inflections: Inflections) -> dict[str, set[str]]:
     """Each with the parts of speech in which it has that form, or with none where that is not known."""
     import lemminflect  # It imports spaCy where that is installed, which is slow.
@@ -20,6 +25,7 @@ def listed_lemmas(form: str, inflections: Inflections) -> dict[str, set[str]]:
     return {lemma: parts for lemma, parts in lemmas.items() if lemma != form}
 
 
+@lru_cache(REMEMBERED_FORMS)
 def guessed_lemmas(form: str, inflections: Inflections) -> list[str]:
     """The words, real or not, of which it would be a regular form."""
     stems = [form[:-cut] + ending for cut in range(1, 5) for ending in ("", "e", "y")]

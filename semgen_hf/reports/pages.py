@@ -13,10 +13,11 @@ from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explainer import Explanation
 from semgen_hf.glossing.glosses import Gloss, Placed
 from semgen_hf.modeling.search import LOW_CONFIDENCE, GeneratedText
-from semgen_hf.senses.change import WordChange
+from semgen_hf.senses.change import Ranking
 from semgen_hf.senses.grouping import WordSense
 
 from .terminal import (
+    UNKNOWN_WORD,
     alignment_text,
     by_strength,
     change_text,
@@ -31,7 +32,8 @@ from .terminal import (
 
 
 def generated_html(word: str, found: GeneratedText) -> Markup:
-    return _render("generated", word=word, found=found, is_doubtful=found.get("confidence", 1) < LOW_CONFIDENCE)
+    is_doubtful, note = found.get("confidence", 1) < LOW_CONFIDENCE, found.get("unknown_word") and UNKNOWN_WORD
+    return _render("generated", word=word, found=found, is_doubtful=is_doubtful, note=note)
 
 
 def explanation_html(*results: Explanation) -> Markup:
@@ -43,8 +45,14 @@ def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Map
     return _render("senses", words=words, failures=failures, dates=dates)
 
 
-def change_html(changes: Sequence[WordChange], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
-    return _render("change", changes=changes, failures=failures, dates=dates)
+def change_html(ranking: Ranking, failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
+    failures = [*failures, *ranking.left_out]
+    return _render("change", changes=ranking.changes, description=ranking.description, failures=failures, dates=dates)
+
+
+def notes_html(notes: Sequence[str]) -> Markup:
+    paragraphs = Markup().join(Markup('<p class="warning" role="alert">{}</p>').format(note) for note in notes)
+    return Markup('<div class="semgen">{}</div>').format(paragraphs)
 
 
 def reader_html(paragraphs: Sequence[Paragraph], placed: Sequence[Placed]) -> Markup:
@@ -63,7 +71,9 @@ def style() -> Markup:
     return Markup(_templates().get_template("report.css").render())
 
 
-def save_page(title: str, body: Markup, path: str | os.PathLike) -> None:
+def save_page(title: str, body: Markup, path: str | os.PathLike, notes: Sequence[str] = ()) -> None:
+    """Write a page that stands by itself, with the run's warnings at its top."""
+    body = notes_html(notes) + body if notes else body
     with write_whole(path, "wb") as stream:
         stream.write(_render("page", title=title, body=body, style=style()).encode(errors="replace"))
 

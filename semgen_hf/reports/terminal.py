@@ -13,12 +13,15 @@ from semgen_hf.senses.grouping import TypicalLine, WordSense
 
 BAR_WIDTH = 10
 AROUND = 45
+UNKNOWN_WORD = "The model does not know this word, so the following is only a guess from its spelling and context."
 
 
 def gloss_report(cells: Cells, task: str) -> str:
     """A word's text, or its candidates with their scores, and what was looked up."""
     ranked = [f"{found['score']:.2f}  {found['generated_text']}" for found in cells.get("candidates", ())]
     lines = ranked or [cells[f"generated_{task}"]]
+    if cells["unknown_word"]:
+        lines.insert(0, UNKNOWN_WORD)
     if "looked_up_source" in cells:
         source, definition = cells["looked_up_source"], cells["looked_up_definition"]
         lines.append(f"Looked up in {source}: {definition}" if source else "Looked up: not in the dictionary")
@@ -100,9 +103,9 @@ def change_report(changes: Sequence[WordChange]) -> str:
 
 
 def change_text(found: WordChange) -> str:
-    earlier, later = found["periods"]
+    earlier, later = (f"{period} ({lines:,} lines)" for period, lines in found["periods"].items())
     figures = "{change:.3f} ({low:.3f} to {high:.3f})".format(**found)
-    return f"{figures} from period {earlier} to {later}, {found['spread']:.3f} within them"
+    return f"{figures} from {earlier} to {later}; chance gives up to {found['chance']:.3f}"
 
 
 def short_place(place: str) -> str:

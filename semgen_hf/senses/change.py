@@ -2,25 +2,29 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
 from torch.types import Device
 
 from semgen_hf.data.bootstrap import RESAMPLES
+from semgen_hf.data.tables.row import Cells
 from semgen_hf.inference.sense_encoder import SenseEncoder
 from semgen_hf.inference.writer import Writer
 
 from .clustering import tightness
+from .comparison import Comparison, comparison_of
 from .concordance import Line, Source, read_concordance
 from .grouping import Group, WordSense, describe, each_word, groups_of
-from .periods import in_order
 
 CENTRE_SHARE = 0.5  # The recipe dwug_scores cross-validates it.
 # A sense is present with at least this share of a period's lines, and absent with at most that (SemEval-2020 task 1).
 PRESENT, ABSENT, MIN_LINES = 0.05, 0.02, 2
+MIN_SENTENCES = 3  # Different ones of a word, on each side. With fewer, the interval has next to no width.
+SHUFFLES = 200
 STRAYS = 0.1  # Or with this part of its share in the other period, since a large group draws in stray lines.
 
 
@@ -31,10 +35,17 @@ class WordChange(TypedDict):
     change: float
     low: float
     high: float
+    chance: float
     spread: float
     periods: dict[str, int]
     gained: list[WordSense]
     lost: list[WordSense]
+
+
+class Ranking(NamedTuple):
+    changes: list[WordChange]  # The most changed first
+    description: str  # Of the two periods, and how they were formed
+    left_out: list[str]
 
 
 def rank_change(
@@ -51,7 +62,7 @@ def rank_change(
     Args:
         lines: A table's path, a folder of DWUG, a DataFrame, or dicts of word, context and period.
         model: The generator that labels the senses gained and lost.
-        periods: The two to compare. By default each word's first and last.
+        periods: The earlier and the later period, or range of years. By default all the lines are split in two.
         columns: The columns that have other names than the usual, such as {"period": "decade"}.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
         device: Where the generator runs.
@@ -60,56 +71,80 @@ def rank_change(
         An item for each word, the most changed first.
 
     Example:
-        >>> texts = {1900: "The cat chased a mouse across the barn.", 2000: "Click the left button of the mouse."}
-        >>> lines = [{"word": w, "context": texts[year], "year": year} for year in texts for w in ("the", "mouse")]
-        >>> sorted(found["word"] for found in rank_change(lines, "small"))
-        ['mouse', 'the']
+        >>> old = ["The cat chased a mouse.", "A mouse ate the cheese.", "The owl caught a mouse."]
+        >>> new = ["Click the mouse.", "Plug the mouse into the laptop.", "Drag the icon with the mouse."]
+        >>> texts = {1900: old, 2000: new}
+        >>> lines = [{"word": "mouse", "context": text, "year": year} for year in texts for text in texts[year]]
+        >>> rank_change(lines, "small")[0]["periods"]
+        {'1900': 3, '2000': 3}
     """
     sense_encoder = SenseEncoder.load(encoder)
     concordance = read_concordance(lines, sense_encoder.processor.inflections, columns or {})
-    changes, left_out = find_changes(concordance.lines, periods, sense_encoder, Writer.of(model, device))
-    for failure in (*concordance.failures, *left_out):
+    ranking = find_changes(concordance.lines, periods, sense_encoder, Writer.of(model, device))
+    for failure in (*concordance.failures, *ranking.left_out):
         warnings.warn(failure, stacklevel=2)
-    return changes
+    return ranking.changes
 
 
 def find_changes(
     lines: Sequence[Line], periods: Sequence[str | int] | None, encoder: SenseEncoder, writer: Writer
-) -> tuple[list[WordChange], list[str]]:
-    """The ranking, and what it leaves out."""
-    found = in_order(line.period for line in lines)
-    wanted = _checked(found, periods)
+) -> Ranking:
+    comparison = comparison_of(lines, periods)
     undated = [line.place for line in lines if line.period is None]
-    changes, left_out = [], [f"{len(undated)} lines have no period. The first is {own}." for own in undated[:1]]
-    for own in each_word([line for line in lines if line.period]):
-        shown = [period for period in wanted if any(line.period == period for line in own)]
-        if len(shown) < 2:
-            left_out.append(f"{own[0].word!r} is not ranked: it needs lines from two of {', '.join(wanted)}.")
-            continue
-        embeds = encoder.uses([line.query for line in own])
-        earlier, later = first_and_last(embeds, [line.period for line in own], shown)
-        sizes = {shown[0]: len(earlier), shown[-1]: len(later)}
-        groups = groups_of(own, embeds)
-        kinds = [_fate(group, sizes) for group in groups]
-        moved = [group for group, kind in zip(groups, kinds, strict=True) if kind]
-        senses = describe(moved, groups, found, writer, encoder, with_usages=False) if moved else []
-        fates = list(zip(filter(None, kinds), senses, strict=True))
-        low, high = _interval(earlier, later)
-        changes.append(
-            WordChange(
-                word=own[0].word,
-                change=change_between(earlier, later),
-                low=low,
-                high=high,
-                spread=max(0.0, 1 - (tightness(earlier) + tightness(later)) / 2),
-                periods=sizes,
-                gained=[sense for kind, sense in fates if kind == "gained"],
-                lost=[sense for kind, sense in fates if kind == "lost"],
+    changes, left_out = [], [f"{len(undated)} lines have no period. The first is {place}." for place in undated[:1]]
+    for of_word in each_word(lines):
+        sides = comparison.side_of_row
+        compared = [replace(line, period=sides[line.row]) for line in of_word if line.row in sides]
+        counts = [len({line.query.context for line in compared if line.period == name}) for name in comparison.names]
+        if min(counts) < MIN_SENTENCES:
+            left_out.append(
+                f"{of_word[0].word!r} is not ranked: it needs {MIN_SENTENCES} different sentences in each period, and "
+                f"has {counts[0]} in {comparison.names[0]} and {counts[1]} in {comparison.names[1]}."
             )
-        )
+        else:
+            changes.append(_change_of(compared, comparison, encoder, writer))
     if not changes:
         raise ValueError(f"No word can be ranked. {left_out[-1]}")
-    return sorted(changes, key=lambda own: -own["change"]), left_out
+    return Ranking(sorted(changes, key=lambda found: -found["change"]), comparison.description(), left_out)
+
+
+def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEncoder, writer: Writer) -> WordChange:
+    """Measure one word's change. Each line's period is the name of its side."""
+    embeds = encoder.uses([line.query for line in lines])
+    earlier, later = first_and_last(embeds, [line.period for line in lines], comparison.names)
+    sizes = dict(zip(comparison.names, (len(earlier), len(later)), strict=True))
+    groups = groups_of(lines, embeds)
+    fates = {group: fate for group in groups if (fate := _fate(group, sizes))}
+    senses = describe(list(fates), groups, comparison.names, writer, encoder, with_usages=False) if fates else []
+    low, high = _interval(earlier, later)
+    return WordChange(
+        word=lines[0].word,
+        change=change_between(earlier, later),
+        low=low,
+        high=high,
+        chance=_by_chance(earlier, later),
+        spread=max(0.0, 1 - (tightness(earlier) + tightness(later)) / 2),
+        periods=sizes,
+        gained=[sense for fate, sense in zip(fates.values(), senses, strict=True) if fate == "gained"],
+        lost=[sense for fate, sense in zip(fates.values(), senses, strict=True) if fate == "lost"],
+    )
+
+
+def ranking_rows(ranking: Ranking, notes: Sequence[str] = ()) -> Iterator[Cells]:
+    """Yield a table's row for each word, and then one for each note, so that the file says all that the report does."""
+    for found in ranking.changes:
+        (earlier, earlier_lines), (later, later_lines) = found["periods"].items()
+        yield {
+            **{key: value for key, value in found.items() if isinstance(value, str | float)},
+            "earlier": earlier,
+            "earlier_lines": earlier_lines,
+            "later": later,
+            "later_lines": later_lines,
+            "gained": " | ".join(sense["definition"] for sense in found["gained"]),
+            "lost": " | ".join(sense["definition"] for sense in found["lost"]),
+            "note": None,
+        }
+    yield from ({"note": note} for note in (ranking.description, *ranking.left_out, *notes))
 
 
 def first_and_last(embeds: Tensor, periods: Sequence[str | None], order: Sequence[str]) -> list[Tensor]:
@@ -137,6 +172,14 @@ def _interval(earlier: Tensor, later: Tensor) -> list[float]:
     return distances.quantile(torch.tensor([0.025, 0.975])).tolist()
 
 
+def _by_chance(earlier: Tensor, later: Tensor) -> float:
+    """Return the change that 95% of shuffles stay under, when each line is dealt to a period at random."""
+    embeds, random = torch.cat([earlier, later]), torch.Generator().manual_seed(0)
+    shuffles = (embeds[torch.randperm(len(embeds), generator=random)] for _ in range(SHUFFLES))
+    changes = [change_between(*shuffled.split([len(earlier), len(later)])) for shuffled in shuffles]
+    return float(torch.tensor(changes).quantile(0.95))
+
+
 def _fate(group: Group, sizes: dict[str, int]) -> str | None:
     """A doubtful line does not show that a sense is present."""
     for kind, (without, within) in (("gained", list(sizes)), ("lost", list(sizes)[::-1])):
@@ -145,13 +188,3 @@ def _fate(group: Group, sizes: dict[str, int]) -> str | None:
         if is_absent and clear.count(within) >= max(MIN_LINES, PRESENT * sizes[within]):
             return kind
     return None
-
-
-def _checked(found: list[str], periods: Sequence[str | int] | None) -> list[str]:
-    if len(found) < 2:
-        has = f"only the period {found[0]}" if found else "no periods"
-        raise ValueError(f"The lines have {has}. Give two or more, in a column such as period or year.")
-    wanted = found if periods is None else list(dict.fromkeys(map(str, periods)))
-    if periods is not None and (len(wanted) != 2 or not set(wanted) <= set(found)):
-        raise ValueError(f"Cannot compare {' and '.join(wanted)}. Give two of the periods {', '.join(found)}.")
-    return wanted

@@ -10,16 +10,16 @@ from itertools import islice
 from pathlib import Path
 
 from semgen_hf.data.tables.reading import read_table
-from semgen_hf.data.tables.row import Row, column_key, columns_with, has_kwic, label_of
+from semgen_hf.data.tables.row import ColumnOptions, Row, column_key, columns_with, has_kwic, label_of
 from semgen_hf.lookup.lemmas import listed_lemmas
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate, within_window
 
-from .periods import periods_of, years_of
+from .periods import dates_of, periods_of, years_of
 
 DATE_COLUMNS = ("date", "year")
-PERIOD_COLUMNS = ("period", "grouping", *DATE_COLUMNS)
+PERIOD_COLUMNS = ("period", "grouping", *DATE_COLUMNS, "decade", "century", "era", "epoch", "time")
 CLUSTER_COLUMNS = ("cluster", "cluster_id", "cluster id")
 NO_CLUSTER = "-1"
 WINDOW = 150
@@ -37,6 +37,7 @@ class Line:
     cell: str
     word: str = ""  # The same for all forms and spellings of one lemma
     place: str = ""  # Its row, as messages name it
+    date: str | None = None  # As the row has it. Many dates are gathered into one period.
 
     def quoted(self) -> Query:
         """For people: with the markup that the model does not get."""
@@ -54,6 +55,7 @@ class Concordance:
     lines: list[Line]
     errors: dict[int, str]  # Why each row that cannot be used failed
     dates: dict[str, str] = field(default_factory=dict)  # The years of periods whose names do not give them
+    skipped: dict[int, str] = field(default_factory=dict)  # Why each sound row is in no group
 
     @property
     def failures(self) -> list[str]:
@@ -67,11 +69,12 @@ def read_concordance(
     clusters: str | os.PathLike | None = None,
 ) -> Concordance:
     """`source` is a table's path, DWUG's folder, a DataFrame or dicts. `clusters` gives each identifier's cluster."""
-    chosen = dict(columns)
+    chosen = ColumnOptions(columns) if isinstance(columns, ColumnOptions) else dict(columns)
     period_column, cluster_column = chosen.pop("period", None), chosen.pop("cluster", None)
     rows = _rows(source, chosen)
     _check_contexts([row for row in rows if not row.error])
-    periods = periods_of(_column(rows, period_column, PERIOD_COLUMNS) or [None] * len(rows))
+    dates = dates_of(_column(rows, period_column, PERIOD_COLUMNS) or [None] * len(rows))
+    periods = periods_of(dates)
     ids = _join(rows, clusters, cluster_column) if clusters else _column(rows, cluster_column, CLUSTER_COLUMNS)
 
     found = Concordance(rows, [], {}, years_of(periods, _column(rows, None, DATE_COLUMNS) or []))
@@ -81,7 +84,11 @@ def read_concordance(
             if row.error or ids is None or cluster not in (None, NO_CLUSTER):
                 query = _query(row, inflections)
                 cell = str(row.fields()["context"])
-                found.lines.append(Line(number, query, periods[number], cluster, cell, place=row.place))
+                found.lines.append(
+                    Line(number, query, periods[number], cluster, cell, place=row.place, date=dates[number])
+                )
+            else:
+                found.skipped[number] = "The line has no cluster." if cluster is None else "The line's cluster is -1."
         except ValueError as error:
             found.errors[number] = str(error)
     if not found.lines:
@@ -89,6 +96,11 @@ def read_concordance(
         raise ValueError(f"No line can be used. {next(iter(found.failures), remedy)}")
     if ids and not clusters:  # A file of clusters has its own message.
         warn_of([row.place for row, own in zip(rows, ids, strict=True) if own is None], "no cluster, and are skipped")
+    if ids:
+        warn_of(
+            [row.place for row, label in zip(rows, ids, strict=True) if label == NO_CLUSTER],
+            "the cluster -1, and are skipped",
+        )
     words = _words(found.lines, inflections)
     return replace(found, lines=[replace(line, word=words[fold(line.query.word)]) for line in found.lines])
 
@@ -143,7 +155,7 @@ def _query(row: Row, inflections: Inflections) -> Query:
     with warnings.catch_warnings(action="ignore", category=TargetNotFoundWarning):
         query = locate(fields["word"], fields["context"], fields["span"], inflections, WINDOW)
     if not query.has_context:
-        raise ValueError(f"There is no context that shows {query.word!r}. Give a sentence with it, or a span.")
+        raise ValueError(f"There is no context that shows {query.word!r}. Give a sentence with it. A span can mark it.")
     return query
 
 

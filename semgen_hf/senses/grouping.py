@@ -158,7 +158,9 @@ def describe(
 def labelled_rows(concordance: Concordance, senses: Sequence[WordSense]) -> Iterator[Cells]:
     """Every row of the input, with its sense's number within its word and that sense's definition."""
     numbers: Counter[str] = Counter()
-    added: dict[int, Cells] = {row: {"error": error} for row, error in concordance.errors.items()}
+    added: dict[int, Cells] = {
+        row: {"error": error} for row, error in (concordance.skipped | concordance.errors).items()
+    }
     blank = dict.fromkeys(["sense", "sense_definition", "doubtful"])
     for sense in senses:
         numbers[sense["word"]] += 1

@@ -5,8 +5,42 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 MAX_PERIODS = 12
+YEARS_SHARE = 0.75  # Of the labels of a column that holds years
 SPANS = (1, 5, 10, 25, 50, 100, 1000)
 YEAR = re.compile(r"(?<!\d)[12]\d{3}(?=(?:\d{4})?(?!\d))")  # Also that of 19010304
+
+_NO_DATE = re.compile(
+    r"(?i)\W*(n\.? ?[da]|n/a|s\.? ?[da]|o\.? ?j|no[ _-]?(date|year)|(date[ _-])?unknown|unk|undated|uncertain"
+    r"|unspecified|not (known|given|dated|available)|missing|none|null|nan|nat|tbd|0000([-/]00)*|9999|x{4})?\W*"
+)
+_MONTHS = "january february march april may june july august september october november december"
+# Words that order periods, from the earliest. Labels are compared by one of these lists only.
+_SCALES = [
+    [rank.split("|") for rank in scale.split()]
+    for scale in (
+        "before|pre during after|post",
+        "earliest early|earlier mid|middle late|later latest",
+        "oldest ancient old|older|past|then|historical middle new|newer|modern|recent|now|present|today newest",
+        "first second third fourth fifth last",
+        " ".join(f"{month}|{month[:3]}" for month in _MONTHS.split()),
+    )
+]
+
+
+def year_of(label: str) -> int | None:
+    return int(found[0]) if (found := YEAR.search(label)) else None
+
+
+def dates_of(labels: Sequence[str | None]) -> list[str | None]:
+    """Return the labels, with None for each that says that the date is missing. Among years, any other text does."""
+    with_year = [label for label in labels if label and year_of(label)]
+    are_years = len(set(with_year)) > 1 and len(with_year) > YEARS_SHARE * sum(map(bool, labels))
+
+    def is_missing(label: str) -> bool:
+        is_number = bool(re.search("[1-9]", label))  # Such as the year 850
+        return bool(_NO_DATE.fullmatch(label)) or (are_years and not is_number)
+
+    return [None if not label or is_missing(label) else label for label in labels]
 
 
 def periods_of(labels: Sequence[str | None]) -> list[str | None]:
@@ -35,9 +69,48 @@ def years_of(periods: Sequence[str | None], dates: Sequence[str | None]) -> dict
 
 
 def in_order(periods: Iterable[str | None]) -> list[str]:
-    """By year where there is one, and 2 before 10."""
+    """Return the distinct periods from the earliest. Where their names do not tell, they stay as they first came."""
+    distinct = list(dict.fromkeys(filter(None, periods)))
+    times = _times(distinct) or {period: (year_of(period) or 0,) for period in distinct}
+    return sorted(distinct, key=times.__getitem__)
 
-    def key(label: str) -> tuple[list[str], str]:
-        return YEAR.findall(label)[:1], re.sub(r"\d+", lambda number: number[0].zfill(12), label)
 
-    return sorted(set(filter(None, periods)), key=key)
+def is_order_known(periods: Sequence[str]) -> bool:
+    """Whether the names tell the order of distinct periods, at least from one year to the next."""
+    years = set(map(year_of, periods))
+    return bool(_times(periods)) or (None not in years and len(years) > 1)
+
+
+def _times(periods: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """Return a key for each period that sorts it, or nothing if some cannot be told apart."""
+    numbers = {period: tuple(map(int, re.findall(r"^-\d+$|\d+", period))) for period in periods}
+    frames = {re.sub(r"^-\d+$|\d+(?:st|nd|rd|th)?", "#", period.lower()) for period in periods}
+    years: dict[str, tuple[int, ...]] = {period: (year_of(period) or 0,) for period in periods}
+    is_dated = all(year for (year,) in years.values())
+    candidates: list[dict[str, tuple[int, ...]]] = []
+    counts_forward = not any(re.search(r"\bb\.?c|ago", frame) for frame in frames)
+    # Of 1/2/2001, only the year is sure.
+    leads = all(len(found) == 1 or found[:1] == years[period] for period, found in numbers.items())
+    if len(frames) == 1 and counts_forward and leads:
+        candidates.append(numbers)
+    if is_dated:
+        candidates.append(years)
+    if is_dated or not any(numbers.values()):
+        for scale in _SCALES:
+            ranks = {period: _rank(period, scale) for period in periods}
+            # "Late antiquity" and "early modern" are not ordered by those words, since the rest differs.
+            rests = {_without(period, scale) for period in periods}
+            if all(ranks.values()) and len(rests) == 1:
+                candidates.append({period: years[period] + ranks[period] + numbers[period] for period in periods})
+    if all(len(period) == 1 and period.isalpha() for period in periods):
+        candidates.append({period: (ord(period.lower()),) for period in periods})
+    return next((times for times in candidates if len(set(times.values())) == len(periods)), {})
+
+
+def _rank(period: str, scale: list[list[str]]) -> tuple[int, ...]:
+    words = set(re.findall("[a-z]+", period.lower()))
+    return tuple(rank for rank, names in enumerate(scale) if words.intersection(names))[:1]
+
+
+def _without(period: str, scale: list[list[str]]) -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", period.lower())).difference(*scale)

@@ -3,21 +3,22 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from semgen_hf.data.files import open_binary, plain_suffix
-from semgen_hf.data.tables.row import Row
-from semgen_hf.data.text import lines_of, open_text
+from semgen_hf.data.documents.epub import is_book_folder
+from semgen_hf.data.documents.paragraph import Paragraph
+from semgen_hf.data.documents.reading import SUFFIXES, placed_paragraphs
+from semgen_hf.data.documents.sentences import prose_of, sentences_in
+from semgen_hf.data.files import plain_suffix
+from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.lookup.lemmas import listed_lemmas
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import without_markup
 
 from .periods import YEAR
 
-TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".html", ".htm")
-MAX_PARAGRAPH = 20_000  # Characters. A corpus may have no blank line.
-MAX_AROUND = 500  # And no full stop
+TEXT_SUFFIXES = ("", ".txt", ".text", ".epub", *SUFFIXES)
 
 
 def find_uses(
@@ -27,19 +28,12 @@ def find_uses(
     period_pattern: str | None = None,
 ) -> list[Row]:
     """A row for each use. Its period is what the pattern, or its first group, finds in the file's path."""
-    from nltk.tokenize import PunktSentenceTokenizer  # Slow to import
-
     patterns = {lemma: _forms(lemma, inflections) for lemma in (_lemma(word, inflections) for word in words)}
-    files, rows, splitter = _periods(paths, period_pattern), [], PunktSentenceTokenizer()
+    files, rows = _periods(paths, period_pattern), []
     for file, period in files.items():
-        for number, paragraph in _paragraphs(file):
-            shown = {word: pattern for word, pattern in patterns.items() if pattern.search(paragraph)}
-            for sentence in splitter.tokenize(paragraph) if shown else ():
-                for word, found in ((own, use) for own in shown for use in shown[own].finditer(sentence)):
-                    start = max(0, found.start() - MAX_AROUND)
-                    cells = {"word": word, "context": sentence[start : found.end() + MAX_AROUND]}
-                    cells |= {"span": f"{found.start() - start}:{found.end() - start}", "file": str(file)}
-                    rows.append(Row(f"{file}, from line {number}", cells | {"period": period}))
+        for place, paragraph in placed_paragraphs(file):
+            for cells in _uses_in(paragraph, patterns):
+                rows.append(Row(f"{file}, {place}", cells | {"file": str(file), "period": period}))
     if missing := [word for word in patterns if all(row.cells["word"] != word for row in rows)]:
         message = f"No form of {', '.join(map(repr, missing))} is in the text ({len(files)} files). Check the spelling."
         if not rows:
@@ -48,10 +42,24 @@ def find_uses(
     return rows
 
 
+def _uses_in(paragraph: Paragraph, patterns: Mapping[str, re.Pattern[str]]) -> Iterator[Cells]:
+    prose = prose_of(paragraph)
+    shown = {word: pattern for word, pattern in patterns.items() if pattern.search(prose.text)}
+    for sentence in sentences_in(prose) if shown else ():
+        for word, pattern in shown.items():
+            for use in pattern.finditer(sentence.text):
+                if sentence.place_of(*use.span()):  # It is no code.
+                    # A corpus in plain text may still hold tags, such as <s>.
+                    before, after = without_markup(sentence.text[: use.start()]), sentence.text[use.end() :]
+                    before, target = before.lstrip(), without_markup(use[0])
+                    context = before + target + without_markup(after).rstrip()
+                    yield {"word": word, "context": context, "span": f"{len(before)}:{len(before) + len(target)}"}
+
+
 def _lemma(word: str, inflections: Inflections) -> str:
     """A form such as "mice" stands for its lemma, but a headword such as "saw" for itself."""
     if not (word := " ".join(word.split())):
-        raise ValueError("A word is empty. Give one, such as --word mouse.")
+        raise ValueError("A word is empty. Give one, such as mouse.")
     lemmas = [] if fold(word) in inflections.table else list(listed_lemmas(fold(word), inflections))
     return lemmas[0] if len(lemmas) == 1 and " " not in word else word
 
@@ -83,25 +91,15 @@ def _periods(paths: Sequence[str | os.PathLike], pattern: str | None) -> dict[Pa
 
 
 def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
+    if not path.is_dir() or is_book_folder(path):
         return [path]
     shown = [f for f in sorted(path.rglob("*")) if not any(part[0] == "." for part in f.relative_to(path).parts)]
-    files = [file for file in shown if file.is_file() and plain_suffix(file) in TEXT_SUFFIXES]
+    books = set(filter(is_book_folder, shown))
+    shown = [file for file in shown if books.isdisjoint(file.parents)]
+    files = [file for file in shown if file in books or (file.is_file() and plain_suffix(file) in TEXT_SUFFIXES)]
     if not files:
         raise FileNotFoundError(f"{path} holds no text files ({', '.join(TEXT_SUFFIXES[1:])}). Name the files.")
     if others := [file for file in shown if file.is_file() and plain_suffix(file) not in TEXT_SUFFIXES]:
         message = f"{len(others)} files in {path} are skipped, such as {others[0].name}. Name any that are text."
         warnings.warn(message, stacklevel=2)
     return files
-
-
-def _paragraphs(file: Path) -> Iterator[tuple[int, str]]:
-    """With the number of the first line. A sentence may run over several."""
-    with open_binary(file) as stream, open_text(stream, str(file)) as text:
-        first, paragraph = 1, ""
-        for number, line in enumerate(lines_of(text, str(file)), 1):
-            paragraph += line
-            if not line.strip() or len(paragraph) > MAX_PARAGRAPH:
-                yield first, without_markup(paragraph)
-                first, paragraph = number + 1, ""
-        yield first, without_markup(paragraph)

@@ -1,63 +1,69 @@
-"""The routes, and the guards before them."""
+"""The routes."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import JSONResponse
 
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.explaining.explainer import Explainer
 from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.glossing.glosses import Gloss
 from semgen_hf.lookup.sense_finder import SenseFinder, parts_of_speech
 from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.portable import Settings
 
 from . import schemas
-from .schemas import MAX_TEXT, Answer
+from .guard import REFUSALS, HostGuard, RequestGuard, refusal
+from .schemas import Answer
 from .worker import Job, QueueFullError, Worker
 
-MAX_BODY, MAX_WAITING = 256_000, 64
-REFUSALS = {
-    403: "The request came from a page whose origin is not allowed.",
-    411: "The request does not give its Content-Length.",
-    413: f"The request is over {MAX_BODY:,} bytes, or has a text of over {MAX_TEXT:,} characters. Split it.",
-    422: "The request cannot be used.",
-    429: "Too many requests are waiting. Try again shortly.",
-}
+MAX_WAITING = 64
+CLIENT_LEFT = 499  # Nobody reads it.
 
 
 def build_app(
     explainer: Explainer,
     finder: SenseFinder,
     origins: Sequence[str] = (),
-    hosts: Sequence[str] = ("*",),
+    hosts: Sequence[str] = (),
     max_waiting: int = MAX_WAITING,
 ) -> FastAPI:
-    """`origins` are the web pages that may call it, and `hosts` the names that it answers to."""
+    """`origins` are the web pages that may call it, and `hosts` its names other than localhost and addresses."""
     responses = {status: {"description": text, "model": schemas.Refusal} for status, text in REFUSALS.items()}
     app = FastAPI(title="semgen", version=version("semgen-hf"), responses=responses, redoc_url=None)  # type: ignore[arg-type]
     writer, worker = explainer.writer, Worker(max_waiting)
     glosser = Glosser(finder, lambda: writer.definer)
 
     def route(path: str, summary: str, kind: type[schemas.Asked], answer: type, job: Job) -> None:
-        async def respond(asked: kind) -> object:  # type: ignore[valid-type]
+        async def respond(asked: kind, request: Request) -> object:  # type: ignore[valid-type]
+            # After the body, the only message that can come is that the client has left.
+            work, leaving = asyncio.ensure_future(worker.answer(job, asked)), asyncio.ensure_future(request.receive())
             try:
-                return await worker.answer(job, asked)
+                await asyncio.wait([work, leaving], return_when=asyncio.FIRST_COMPLETED)
+                return work.result() if work.done() else Response(status_code=CLIENT_LEFT)
             except QueueFullError:
                 raise HTTPException(429, REFUSALS[429], {"Retry-After": "1"}) from None
             except ValueError as error:
                 raise HTTPException(422, str(error)) from None
+            finally:
+                work.cancel()
+                leaving.cancel()
 
         app.post(path, summary=summary, operation_id=path[1:], response_model=answer)(respond)
+
+    def gloss(asked: schemas.Read) -> Iterator[list[Gloss]]:
+        for step in glosser.in_steps(paragraphs_of(asked.text, asked.format), asked.level, asked.known):
+            yield [placed.gloss for placed in step]
 
     looking_up: Job = Job(
         lambda asked: (finder.query(asked.model_dump()), *parts_of_speech([asked.pos])),
         lambda pairs: finder.look_up(*zip(*pairs, strict=True)),
     )
-    glossing: Job = Job(lambda a: [own.gloss for own in glosser(paragraphs_of(a.text, a.format), a.level, a.known)])
+    glossing: Job = Job(gloss, has_steps=True)
     explaining: Job = Job(lambda asked: explainer(**asked.model_dump()))
     route("/define", "Write a definition", schemas.Define, Answer[schemas.Generated], _writing(writer.definer))
     if writer.user:
@@ -79,23 +85,12 @@ def _guard(app: FastAPI, origins: Sequence[str], hosts: Sequence[str]) -> None:
         """The stock answer repeats the input, which may not be valid JSON."""
         faults = error.errors()
         if any(fault["type"] == "string_too_long" for fault in faults):
-            return _refusal(413)
+            return refusal(413)
         detail = "; ".join(f"{'.'.join(map(str, own['loc'][1:])) or 'body'}: {own['msg']}" for own in faults[:5])
-        return _refusal(422, detail.encode(errors="replace").decode())
+        return refusal(422, detail.encode(errors="replace").decode())
 
-    @app.middleware("http")
-    async def refuse_early(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-        """CORS only hides the answer from a page. This keeps the work from being done, and the body from being read."""
-        headers, own = request.headers, f"{request.url.scheme}://{request.url.netloc}"
-        if "*" not in origins and headers.get("origin", own) not in (own, *origins):
-            return _refusal(403)
-        if "transfer-encoding" in headers:
-            return _refusal(411)
-        return _refusal(413) if int(headers.get("content-length", 0)) > MAX_BODY else await respond(request)
-
-    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["POST"], expose_headers=["Retry-After"])
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
-
-
-def _refusal(status: int, detail: str | None = None) -> Response:
-    return JSONResponse({"detail": detail or REFUSALS[status]}, status)
+    # The last that is added sees a request first.
+    app.add_middleware(RequestGuard, origins=origins)
+    cors: Settings = {"allow_methods": ["POST"], "expose_headers": ["Retry-After"], "allow_private_network": True}
+    app.add_middleware(CORSMiddleware, allow_origins=origins, **cors)
+    app.add_middleware(HostGuard, hosts=hosts)

@@ -36,7 +36,7 @@ class Read(Asked):
     text: Text = Field(examples=["Their savings dwindled."])
     level: Literal["beginner", "intermediate", "advanced"] | FiniteFloat = "intermediate"
     known: list[Text] = Field([], description="Words to skip")
-    format: Literal["text", "markdown", "html", "srt"] = "text"
+    format: Literal["text", "markdown", "html", "srt", "vtt", "ass"] = "text"
 
 
 class Explain(Asked):
@@ -50,6 +50,7 @@ class Generated(BaseModel):
     generated_text: str
     score: float
     confidence: float | None = Field(None, description="The probability that a definition is right")
+    unknown_word: bool = Field(False, description="The model has never met the word, so the text is only a guess")
 
 
 class Listed(BaseModel):

@@ -1,11 +1,12 @@
-"""One thread runs the models. Requests that wait for the same job go through it together."""
+"""One thread runs the models. Requests for the same job go through it together, and a long one takes turns."""
 
 import asyncio
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from semgen_hf.data.notes import collected_notes
 
 Asked = TypeVar("Asked")
 Checked = TypeVar("Checked")
@@ -20,69 +21,108 @@ class QueueFullError(Exception):
 
 @dataclass(frozen=True)
 class Job(Generic[Asked, Checked, Result]):
-    """`each` sees one request, and whatever it raises or warns of is that one's alone. `together` sees a batch."""
+    """`each` sees one request, and whatever it raises or warns of is that one's alone. `together` sees a batch.
+
+    With `has_steps`, `each` gives an iterator of lists, which are joined. Other requests run between its steps.
+    """
 
     each: Callable[[Asked], Checked]
     together: Callable[[list[Checked]], Sequence[Result]] | None = None
+    has_steps: bool = False
 
 
-class _Waiting(NamedTuple):
+@dataclass(eq=False)
+class _Request:
     job: Job
     asked: object
     answer: asyncio.Future
+    result: Any = None
+    warnings: list[str] = field(default_factory=list)
+    error: Exception | None = None
+    steps: Iterator[list] | None = None  # Those that remain
 
 
 class Worker:
-    """Its state belongs to the event loop, so it needs no lock."""
+    """Its queue belongs to the event loop, so it needs no lock."""
 
     def __init__(self, max_waiting: int) -> None:
         self.max_waiting, self._thread = max_waiting, ThreadPoolExecutor(1)
-        self._waiting: list[_Waiting] = []
+        self._waiting: list[_Request] = []
         self._task: asyncio.Task | None = None
 
     async def answer(self, job: Job, asked: object) -> dict[str, object]:
+        """Return the result and the warnings. If the caller is cancelled, no more work is done for it."""
         if len(self._waiting) >= self.max_waiting:
             raise QueueFullError
-        answer = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Waiting(job, asked, answer))
+        request = _Request(job, asked, asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._drain())
-        return await answer
+        try:
+            return await request.answer
+        finally:
+            self._waiting = [other for other in self._waiting if other is not request]
 
     async def _drain(self) -> None:
-        while self._waiting:
-            job = self._waiting[0].job
-            batch = [own for own in self._waiting if own.job is job][: MAX_BATCH if job.together else 1]
-            taken = {own.answer for own in batch}
-            self._waiting = [own for own in self._waiting if own.answer not in taken]
-            outcomes = await asyncio.wrap_future(self._thread.submit(_run, job, [own.asked for own in batch]))
-            for own, outcome in zip(batch, outcomes, strict=True):
-                if own.answer.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    own.answer.set_exception(outcome)
-                else:
-                    own.answer.set_result(outcome)
+        while waiting := [request for request in self._waiting if not request.answer.done()]:
+            # A short request may pass the long ones, but only once between two steps, or they would never end.
+            turn = [request for request in waiting if not request.job.has_steps]
+            for batch in [*_batches(turn), *[[request] for request in waiting if request.job.has_steps][:1]]:
+                await self._work_on([request for request in batch if not request.answer.done()])
+
+    async def _work_on(self, batch: list[_Request]) -> None:
+        self._waiting = [request for request in self._waiting if request not in batch]
+        await asyncio.wrap_future(self._thread.submit(_run, batch))
+        for request in batch:
+            if request.answer.done():  # It was cancelled.
+                continue
+            if request.error:
+                request.answer.set_exception(request.error)
+            elif request.steps:
+                self._waiting.append(request)
+            else:
+                request.answer.set_result({"result": request.result, "warnings": request.warnings})
 
 
-def _run(job: Job, requests: list[object]) -> list[dict[str, object] | Exception]:
-    outcomes = [_attempt(job.each, asked) for asked in requests]
-    sound = [outcome for outcome in outcomes if isinstance(outcome, dict)]
-    if not (job.together and sound):
-        return outcomes
+def _batches(requests: list[_Request]) -> Iterator[list[_Request]]:
+    for job in dict.fromkeys(request.job for request in requests):
+        alike, size = [request for request in requests if request.job is job], MAX_BATCH if job.together else 1
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+
+def _run(batch: list[_Request]) -> None:
+    for request in batch:
+        with collected_notes(request.warnings):
+            try:
+                _advance(request)
+            except Exception as error:  # The request's own task raises it.
+                request.error = error
+    sound = [request for request in batch if not request.error]
+    if sound and (together := sound[0].job.together):
+        _run_together(together, sound)
+
+
+def _advance(request: _Request) -> None:
+    if not request.job.has_steps:
+        request.result = request.job.each(request.asked)
+        return
+    if request.steps is None:
+        request.result, request.steps = [], request.job.each(request.asked)
+    if (step := next(request.steps, None)) is None:
+        request.steps = None
+    else:
+        request.result += step
+
+
+def _run_together(together: Callable[[list], Sequence], batch: list[_Request]) -> None:
     try:
-        for outcome, result in zip(sound, job.together([own["result"] for own in sound]), strict=True):
-            outcome["result"] = result
+        results = together([request.result for request in batch])
     except Exception as error:  # One request must not fail the others.
-        return [error] if len(requests) == 1 else [_run(job, [asked])[0] for asked in requests]
-    return outcomes
-
-
-def _attempt(function: Callable[[object], object], asked: object) -> dict[str, object] | Exception:
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        try:
-            result = function(asked)
-        except Exception as error:  # The request's own task raises it.
-            return error
-    messages = (str(own.message) for own in caught or () if issubclass(own.category, UserWarning))
-    return {"result": result, "warnings": list(dict.fromkeys(messages))}
+        if len(batch) == 1:
+            batch[0].error = error
+        else:
+            for request in batch:
+                _run_together(together, [request])
+    else:
+        for request, result in zip(batch, results, strict=True):
+            request.result = result

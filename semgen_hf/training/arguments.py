@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import NoReturn
 
+import torch
 import yaml
 from transformers import GenerationConfig, HfArgumentParser, Seq2SeqTrainingArguments
 
@@ -127,6 +128,8 @@ class _Parser(HfArgumentParser):
 def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recipe:
     """`path` is a YAML file or a bundled recipe's name. `overrides` is like ["--max_steps", "100"]."""
     settings: Settings = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
+    if torch.backends.mps.is_available():  # Trainer would take Apple's GPU, on which the models have never been run.
+        settings.setdefault("use_cpu", True)
     generation = settings.pop("generation", None) or {}
     known = {key.name for kind in (RecipeArguments, Seq2SeqTrainingArguments) for key in fields(kind)}
     unknown = (settings.keys() - known - CONFIG_KEYS) | (generation.keys() - vars(GenerationConfig()).keys())

@@ -25,7 +25,13 @@ def test_define_and_use_print_only_the_text(semgen, trained):
     row = ["bank", "The bank lent us money.", "--model", trained]
     assert semgen("define", *row) == (0, "a firm that keeps money\n", "")
     assert semgen("use", *row) == (0, "she works in a bank.\n", "")
-    assert json.loads(semgen("use", *row, "--json")[1]).keys() == {"word", "context", "generated_usage", "score"}
+    assert json.loads(semgen("use", *row, "--json")[1]).keys() == {
+        "word",
+        "context",
+        "generated_usage",
+        "score",
+        "unknown_word",
+    }
 
 
 def test_bfloat16_gives_the_same_text(semgen, trained, trained_lm):
@@ -91,7 +97,7 @@ def test_csv_in_csv_out(semgen, trained, tmp_path):
         :2
     ] == (0, "")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
-    assert list(rows[0]) == ["Word", "Sentence", "input_score", "generated_definition", "score"]
+    assert list(rows[0]) == ["Word", "Sentence", "input_score", "generated_definition", "score", "unknown_word"]
     assert [row["generated_definition"] for row in rows] == column("definition")
     assert rows[0]["input_score"] == "007"
 

@@ -123,3 +123,52 @@ def test_a_words_place_in_the_source_holds_that_word(source):
         for paragraph in read(source):
             places = (paragraph.in_source(*word.span()) for word in re.finditer("owl", paragraph.text))
             assert {source[slice(*place)] for place in places if place} <= {"owl"}
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ('"Where is it?"\n"Here," she said.\nHe took it.', 3),
+        ("WREN: where is it\nPIKE: here", 2),
+        ("It was a long day and the road went on and on before them.\nThey walked\non.", 1),
+    ],
+)
+def test_a_speech_in_a_line_of_its_own_is_a_paragraph(text, count):
+    assert len(paragraphs_of(text)) == count
+
+
+def test_rolling_captions_are_read_once_and_a_later_repeat_is_read_again():
+    cues = ["01.000 --> 00:02.000\n \nwe<00:01.500><c> saw</c>", "02.000 --> 00:03.000\nwe saw\na heron"]
+    cues += ["03.000 --> 00:04.000\na heron\n ", "09.000 --> 00:10.000\na heron"]
+    [paragraph] = paragraphs_of("WEBVTT" + "".join(f"\n\n00:{cue}" for cue in cues), "srt")
+    assert paragraph.text == "we saw a heron a heron"
+
+
+def test_a_pictured_initial_is_part_of_its_word_and_any_other_picture_is_not():
+    assert words(paragraphs_of('<p><img alt="W"/>inter <img alt="A map"/>came.', "html")) == [["Winter", "came"]]
+
+
+def test_a_book_may_be_a_folder_and_reads_no_file_outside_it(tmp_path):
+    zipfile.ZipFile(write_book(tmp_path / "a.zip")).extractall(folder := tmp_path / "a.epub")
+    assert words(read_document(folder)) == SEEN
+    (tmp_path / "private.xhtml").write_text("<p>Private.")
+    (folder / "book/all.opf").write_text(PACKAGE.replace("a.xhtml", "../../private.xhtml"))
+    with pytest.raises(ValueError, match="no whole EPUB"):
+        read_document(folder)
+
+
+def test_a_pages_name_may_lack_the_flag_for_utf8(tmp_path):
+    changes = {"book/all.opf": PACKAGE.replace("a.xhtml", "caf%C3%A9.xhtml"), "book/cafXX.xhtml": "<p>It flew."}
+    file = write_book(tmp_path / "a.epub", **changes)
+    file.write_bytes(file.read_bytes().replace(b"cafXX", "café".encode()))
+    assert words(read_document(file)) == SEEN
+
+
+def test_a_page_in_a_foreign_format_is_read_from_its_fallback_or_is_reported(tmp_path):
+    foreign = PACKAGE.replace(
+        "</manifest>", '<item id="x" href="x.xml" media-type="text/xml" fallback="b"/></manifest>'
+    )
+    foreign = foreign.replace('idref="b"', 'idref="x"')
+    assert words(read_document(write_book(tmp_path / "a.epub", **{"book/all.opf": foreign}))) == SEEN
+    with pytest.warns(UserWarning, match="1 pages hold no text that can be read, such as x.xml"):
+        read_document(write_book(tmp_path / "a.epub", **{"book/all.opf": foreign.replace(' fallback="b"', "")}))

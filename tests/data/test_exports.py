@@ -12,6 +12,7 @@ import pytest
 
 from semgen_hf.data import read_entries, read_vectors
 from semgen_hf.data.tables.reading import read_table
+from semgen_hf.data.tables.row import ColumnOptions
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import locate
 
@@ -124,7 +125,7 @@ def test_a_list_of_words_loses_none(tmp_path, header):
 )
 def test_a_doubtful_reading_is_named_with_its_remedy(tmp_path, text, message):
     with pytest.warns(UserWarning) as caught:
-        list(read_table(saved(tmp_path, text), used=()))
+        list(read_table(saved(tmp_path, text), ColumnOptions(word=None), used=()))
     assert re.search(message, str(caught[0].message))
 
 

@@ -226,7 +226,7 @@ def test_keyed_vectors_open_only_when_trusted(tmp_path, name):
     if name == "v.zip":
         with zipfile.ZipFile(tmp_path / name, "w") as archive:
             archive.write(tmp_path / "v.kv", "v.kv")
-    with pytest.raises(ValueError, match="--trust-pickle"):
+    with pytest.raises(ValueError, match="trust_pickle"):
         read_vectors(tmp_path / name)
     table = read_vectors(tmp_path / name, trust_pickle=True)
     assert (table.words, table.rows().tolist()) == (["cat", "ice cream"], [[1, 2], [3, 4]])

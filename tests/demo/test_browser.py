@@ -1,5 +1,6 @@
 """The reports and the demo in Chromium, which must be on the PATH. They use the bundled `small`."""
 
+import csv
 import os
 import re
 import shutil
@@ -201,7 +202,7 @@ def test_the_demo_groups_an_upload_says_what_it_leaves_out_and_gives_the_result(
     ("table", "message"),
     [
         ("word,notes\nbank,steep", "The table has no column named context. It has: word, notes."),
-        ("x,y\n1,2", "lines.csv has no header with a column named word."),
+        ("x,y\n1,2", "lines.csv has no header with a column named word. Add one."),
     ],
 )
 def test_the_demos_messages_name_the_column_and_no_option_or_folder(page, address, tmp_path, table, message):
@@ -213,10 +214,11 @@ def test_the_demos_messages_name_the_column_and_no_option_or_folder(page, addres
 
 def test_the_demo_ranks_change_and_counts_a_word_once_in_any_case(page, address, tmp_path, monkeypatch):
     monkeypatch.setattr("semgen_hf.demo.app.MAX_WORDS", 1)
-    rows = CRANES + [row | {"word": "Crane"} for row in CRANES]
+    rows = [row | {"word": ("crane", "Crane")[i % 2], "year": 1850 if i < 3 else 1990} for i, row in enumerate(CRANES)]
     tab = upload(page, address, "Change", write_jsonl(tmp_path / "lines.jsonl", rows))
     expect(tab.get_by_role("heading", name="Change in use 1 word")).to_be_visible()
-    assert downloaded(page, "change.csv").splitlines()[1].startswith("crane,0.")
+    crane, note = csv.DictReader(downloaded(page, "change.csv").splitlines())
+    assert (crane["word"], crane["earlier"]) == ("crane", "1850") and crane["gained"] and "3 lines" in note["note"]
 
 
 def test_the_command_serves_this_computer_alone(semgen, monkeypatch):
@@ -228,7 +230,9 @@ def test_the_command_serves_this_computer_alone(semgen, monkeypatch):
 
 
 def test_a_space_runs_on_its_own_copy_of_the_package(semgen, tmp_path):
-    assert semgen("demo", "--model", "small", "--space", tmp_path)[0] == 0
+    status, output, _ = semgen("demo", "--model", "small", "--space", tmp_path)
+    assert status == 0 and all("--private" in line for line in output.splitlines() if "USER/NAME" in line)
+    assert "SUBTLEX" in (tmp_path / "NOTICE").read_text() and (tmp_path / "LICENSE").exists()
     assert semgen("demo", "--space", tmp_path)[0] == 2
     script = (
         "import gradio; gradio.Blocks.launch = lambda demo, **options: print(len(demo.fns), 'actions')\n"

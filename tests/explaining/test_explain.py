@@ -63,6 +63,8 @@ def test_an_areas_strength_rises_with_its_weight(explainer, word):
     [
         ("qqqzzz", {}, "no vector for 'qqqzzz'"),
         ("king -", {}, "lacks a word"),
+        ("king-man", {}, "Write 'king - man' to subtract"),
+        ("king-man + woman", {}, "may be a minus or a hyphen"),
         ("king - king", {}, "zero"),
         (" ", {}, "empty"),
         ([1.0, 2.0], {}, "Give 300 numbers"),
@@ -83,6 +85,8 @@ def test_bad_input_names_its_cause(explainer, query, edits, cause):
         ("king - man + woman", [1, -1, 1, 0, 0, 0]),
         ("King-man+woman", [1, -1, 1, 0, 0, 0]),
         ("-man + 0.5 * well-off", [0, -1, 0, 0.5, 0, 0]),
+        ("well-off+man", [0, 1, 0, 1, 0, 0]),
+        ("king-0.5*man", [1, -0.5, 0, 0, 0, 0]),
         ("ice cream", [0, 0, 0, 0, 0.5, 0.5]),
     ],
 )

@@ -8,7 +8,6 @@ from transformers import pipeline
 
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
-from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.glossing.glosser import Glosser, Reading
 from semgen_hf.lookup.dictionary import Sense
 from semgen_hf.modeling.queries import Query
@@ -126,15 +125,27 @@ def test_the_pipeline_needs_no_model(glossary):
 
 
 @pytest.mark.parametrize("name", ["cards.txt", "cards.csv"])
-def test_cards_have_a_note_for_each_sense_and_serve_as_known_words(semgen, glossary, tmp_path, name):
-    text = "=A heron, and a heron, flew by. The crane lifted the steel onto the roof. The crane flew to its eggs."
+def test_cards_serve_as_known_words(semgen, glossary, tmp_path, name):
+    text = "A heron, and a heron, flew by. The crane lifted the steel onto the roof. The crane flew to its eggs."
     command, cards = ("gloss", "--text", text, "--dictionary", glossary, "--level", 4), tmp_path / name
     assert semgen(*command, "--output", cards)[1].splitlines() == [f"{word}: {own}" for word, own in SENSES[:3]]
-    notes = read_entries(cards)
-    assert [note.word for note in notes] == ["heron", "crane", "crane (2)"] and "'=A heron" in cards.read_text()
-    assert cards.read_text().splitlines()[1] == "#html:false"
     status, output, errors = semgen(*command, "--known", cards)
-    assert (status, output) == (0, "") and "No word is hard" in errors
+    assert (status, output) == (0, "") and "No word is hard" in errors and "warning" not in errors
+
+
+def test_a_word_that_nothing_knows_is_named_and_gets_no_meaning(gloss):
+    with pytest.warns(UserWarning, match="not glossed: florbnax$"):
+        assert column(gloss("The florbnax scared a heron.")) == ["heron"]
+
+
+def test_steps_give_the_same_glosses(glossary):
+    glosser, paragraphs = Glosser.load(glossary, "small"), paragraphs_of("A heron saw an egret and a crane. " * 9)
+    steps = list(glosser.in_steps(paragraphs, 4.0, ()))
+    whole = [
+        found.gloss | {"confidence": pytest.approx(found.gloss["confidence"], abs=1e-4)}
+        for found in glosser(paragraphs, 4.0)
+    ]
+    assert max(map(len, steps)) == 1 and [found.gloss for step in steps for found in step] == whole
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from conftest import ENTRIES, write_jsonl
 
+from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import Row
 from semgen_hf.inference.rows import gloss_rows
 from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
@@ -46,11 +47,11 @@ def test_a_resumed_run_does_only_the_rest_and_writes_the_whole_file(define, tmp_
     assert define(output="whole.csv")[::2] == (1, 11)
     (tmp_path / "out.csv").write_text("older")
     status, error, _ = define(stop=stop)
-    assert status > 1 and "--resume" in error and (tmp_path / "out.csv").read_text() == "older"
+    assert status > 1 and "the same command continues" in error and (tmp_path / "out.csv").read_text() == "older"
 
-    with (tmp_path / ".out.csv.progress").open("a") as journal:
+    with next(tmp_path.glob(".out.csv.*.progress")).open("a") as journal:
         journal.write('[123, {"generated')  # As a kill in the middle of a write leaves it
-    assert define("--resume")[::2] == (1, 4)
+    assert define()[::2] == (1, 4)
     assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
     assert sorted(file.name for file in tmp_path.iterdir()) == ["in.jsonl", "out.csv", "whole.csv"]
 
@@ -67,18 +68,27 @@ def test_a_full_disk_at_the_last_write_loses_no_work(define, tmp_path, monkeypat
     assert [json.loads(line)["id"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == list(range(12))
 
 
-def test_other_settings_or_another_input_do_not_resume_and_spoil_nothing(define, tmp_path):
+def test_a_run_with_other_settings_starts_anew_and_spoils_no_progress(define, tmp_path):
     define(stop=KeyboardInterrupt())
-    assert "had the settings" in define("--resume", "--beams", 1)[1]
-    write_jsonl(tmp_path / "in.jsonl", ROWS[::-1])
-    assert "The input has changed at" in define("--resume")[1]
-    write_jsonl(tmp_path / "in.jsonl", ROWS)
-    assert define("--resume")[::2] == (1, 4)
+    assert "had other options" in define("--resume", "--beams", 1)[1]
+    _, error, rows = define("--beams", 1, stop=KeyboardInterrupt())
+    assert "starts anew" in error and rows == 7
+    assert define("--resume")[::2] == (1, 4) and not list(tmp_path.glob(".*"))
 
 
-def test_without_resume_or_without_a_journal_a_run_starts_anew(define):
+def test_a_changed_input_keeps_the_results_up_to_its_first_change(define, tmp_path):
     define(stop=KeyboardInterrupt())
-    assert define()[2] == define("--resume")[2] == 11
+    write_jsonl(tmp_path / "in.jsonl", ROWS[:3] + ROWS[:2:-1])
+    assert define()[2] == 9 and define(output="whole.csv")[2] == 11
+    resumed, whole = ([row.cells for row in read_table(tmp_path / name)] for name in ("out.csv", "whole.csv"))
+    assert [row | {"score": 0} for row in resumed] == [row | {"score": 0} for row in whole]
+
+
+def test_a_changed_dictionary_does_not_resume(define, tmp_path):
+    (glossary := tmp_path / "glossary.csv").write_text("word,definition\ngo,move\n")
+    define("--dictionary", glossary, stop=KeyboardInterrupt())
+    glossary.write_text("word,definition\ngo,travel\n")
+    assert define("--dictionary", glossary)[2] == 11
 
 
 def test_a_second_name_of_the_input_is_no_output(define, tmp_path):

@@ -168,13 +168,22 @@ def test_a_gloss_is_encoded_once_for_each_encoder(tmp_path, monkeypatch):
     assert encoded == ["new", MONEY]
 
 
-def test_a_damaged_cache_is_named(tmp_path, monkeypatch):
+@pytest.mark.parametrize("damage", ["file", "vector"])
+def test_damaged_vectors_are_computed_again(tmp_path, monkeypatch, damage):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
-    encoder = SenseEncoder.load()
-    encoder.cached_glosses([RIVER])
-    next(tmp_path.rglob("*.sqlite")).write_text("oops" * 100)
-    with pytest.raises(OSError, match="safe to delete"):
-        encoder.cached_glosses([RIVER])
+    right = SenseEncoder.load().cached_glosses([RIVER])
+    file, stored = next(tmp_path.rglob("*.sqlite")), right.half().numpy().tobytes()
+    assert stored in file.read_bytes()
+    file.write_bytes(b"oops" * 100 if damage == "file" else file.read_bytes().replace(stored, bytes(len(stored))))
+    assert torch.equal(SenseEncoder.load().cached_glosses([RIVER]), right) and stored in file.read_bytes()
+
+
+def test_the_source_is_the_version_that_wordnets_files_name(wordnet_folder, tmp_path):
+    folder = shutil.copytree(wordnet_folder, tmp_path / "wordnet")
+    nouns = (folder / "data.noun").read_text()
+    for licence, name in {"WordNet 3.0": "WordNet 3.0", "WordNet 3.1": "WordNet 3.1", "A net": "WordNet"}.items():
+        (folder / "data.noun").write_text(nouns.replace("WordNet 3.0", licence))
+        assert SenseLookup("wordnet", folder)("mouse")["source"] == name
 
 
 @pytest.mark.parametrize("lead", [{"count": 30}, {"rank": 1}], ids=str)

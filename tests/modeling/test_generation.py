@@ -165,7 +165,7 @@ def test_a_bare_vector_has_no_constraint(make_model, processor):
 
 
 def test_too_little_room_for_the_headword_is_an_error(make_model, processor):
-    with pytest.raises(ValueError, match="max_new_tokens is 3"):
+    with pytest.raises(ValueError, match=r"may have 3.*raise max_new_tokens"):
         generate(make_model(variant="usage"), processor(word="zyzzyva"), max_new_tokens=3)
 
 

@@ -55,7 +55,7 @@ def test_a_generator_is_read_as_it_goes(define):
 )
 def test_every_kind_of_input_gives_a_text_and_a_score(define, query):
     [result] = define(query)
-    assert result.keys() == {"generated_text", "score"}
+    assert result.keys() == {"generated_text", "score", *["unknown_word"] * (query == "zyzzyva")}
     assert result["generated_text"] and 0 < result["score"] <= 1
 
 

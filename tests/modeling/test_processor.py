@@ -87,7 +87,7 @@ def test_word_vectors_of_known_words_phrases_and_unknown_words(processor, table)
 
 
 def test_a_matrix_is_a_batch_of_vectors(processor):
-    vectors = torch.arange(24.0).view(3, 8)
+    vectors = torch.arange(24.0).view(3, 8) / 10
     assert_close(processor(vector=vectors)["word_embeds"], vectors)
 
 

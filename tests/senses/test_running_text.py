@@ -77,3 +77,27 @@ def test_the_command_writes_each_use_with_its_file(semgen, corpus, tmp_path):
     rows = [json.loads(line) for line in (tmp_path / "o.jsonl").read_bytes().splitlines()]
     assert status == 0 and "1901: 2" in output
     assert rows[1]["file"].endswith("fic_1901.txt") and rows[1]["sense"] == rows[2]["sense"]
+
+
+def test_only_a_documents_prose_is_searched(tmp_path):
+    page = '<script>\n\nvar mouse;</script><a href="/mouse">Home</a><p id=mouse>A <b>m</b>ouse ran. <code>mouse</code>'
+    (tmp_path / "a.html").write_text(page)
+    (tmp_path / "b.md").write_text("[Home](/mouse)\n\n    mouse = 1\n\nThe mouse *hid*.")
+    (tmp_path / "c.vtt").write_text("WEBVTT\n\nNOTE mouse\n\n00:01.000 --> 00:02.000\nWREN: Two mi\u00adce.")
+    assert [context for *_, context in found([tmp_path], ["mouse"])] == ["A mouse ran.", "The mouse hid.", "Two mice."]
+
+
+def test_a_corpus_is_read_in_parts_and_each_use_knows_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("semgen_hf.data.documents.reading.CORPUS_PART", 20)
+    monkeypatch.setattr("semgen_hf.data.documents.reading.MAX_LENGTH", 100)
+    (tmp_path / "a.txt").write_bytes(b"It was dark in the barn.\r\n\r\n" * 9 + b"A mouse ran.")
+    assert [row.place.rpartition(", ")[2] for row in find_uses([tmp_path], ["mouse"], INFLECTIONS)] == ["from line 19"]
+
+
+@pytest.mark.parametrize("output", ["corpus/2000s/web.txt.gz", "linked.html"])
+def test_no_output_replaces_a_file_at_any_depth_of_an_input_folder(semgen, corpus, output):
+    (corpus.parent / "linked.html").write_text("<p>A mouse.")
+    (corpus / "2000s/link.html").symlink_to(corpus.parent / "linked.html")
+    before = (corpus.parent / output).read_bytes()
+    status, _, errors = semgen("senses", "--word", "mouse", corpus, "--html", corpus.parent / output)
+    assert status == 2 and "already an input" in errors and (corpus.parent / output).read_bytes() == before

@@ -1,40 +1,94 @@
-"""An EPUB's chapters, in reading order."""
+"""An EPUB's chapters, in reading order. Apple Books keeps a book as a folder, which is read too."""
 
 import posixpath
+import unicodedata
+import warnings
 import zipfile
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
 from urllib.parse import unquote
-
-from epub_utils.container import Container
-from epub_utils.package import Package
+from xml.etree import ElementTree
 
 from semgen_hf.data.files import EPUB_CONTAINER
 from semgen_hf.data.text import open_text
 
 LOCKS = "META-INF/encryption.xml"
+_UTF8_FLAG = 0x800
 
 
-def chapters(stream: IO[bytes], name: str, limit: int) -> Iterator[str]:
-    """The HTML of each. `limit` is that of their bytes together."""
-    with zipfile.ZipFile(stream) as book:
+class _Member(NamedTuple):
+    size: int
+    open: Callable[[], IO]
 
-        def text_of(member: str) -> str:
-            with book.open(member) as file:
-                return open_text(file, f"{member} in {name}").read(limit)
 
-        try:
-            root = Container(text_of(EPUB_CONTAINER)).rootfile_path
-            package = Package(text_of(root))
-            items = [package.manifest.find_by_id(own["idref"]) for own in package.spine.itemrefs]
-            pages = [unquote(item["href"]) for item in items if "html" in item["media_type"]]
-            members = [book.getinfo(posixpath.normpath(posixpath.join(posixpath.dirname(root), p))) for p in pages]
-        except Exception as error:  # The library's errors have no common class.
-            cause = str(error).splitlines()[0]
-            raise ValueError(f"{name} is no whole EPUB ({cause}). Get it again, or save it as text.") from None
-        locks = unquote(text_of(LOCKS)) if LOCKS in book.namelist() else ""
-        if any(member.filename in locks for member in members):
-            raise ValueError(f"{name} is locked with DRM. Give a book without it.")
-        if sum(member.file_size for member in members) > limit:
-            raise ValueError(f"{name} is over the limit of {limit:,} characters. Split it.")
-        yield from (text_of(member.filename) for member in members)
+def is_book_folder(path: Path) -> bool:
+    return (path / EPUB_CONTAINER).is_file()
+
+
+def chapters(book: IO[bytes] | Path, name: str, limit: int) -> list[str]:
+    """Return the HTML of each chapter. `limit` is that of their bytes together."""
+    if isinstance(book, Path):
+        files = [file for file in book.rglob("*") if file.is_file() and file.resolve().is_relative_to(book.resolve())]
+        members = {f.relative_to(book).as_posix(): _Member(f.stat().st_size, partial(f.open, "rb")) for f in files}
+        return _chapters(members, name, limit)
+    with zipfile.ZipFile(book) as archive:
+        members = {_name_of(info): _Member(info.file_size, partial(archive.open, info)) for info in archive.infolist()}
+        return _chapters(members, name, limit)
+
+
+def _name_of(info: zipfile.ZipInfo) -> str:
+    """EPUB's names are UTF-8, though many programs leave out the flag that tells `zipfile` so."""
+    if not info.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            return info.filename.encode("cp437").decode()
+    return info.filename
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str]:
+    members = {_composed(path): member for path, member in members.items()}
+
+    def text_of(path: str) -> str:
+        with members[path].open() as stream, open_text(stream, f"{path} in {name}") as file:
+            return file.read(limit)
+
+    try:
+        rootfile = ElementTree.fromstring(text_of(EPUB_CONTAINER).lstrip()).findall(".//{*}rootfile")[0]
+        root = _composed(rootfile.attrib["full-path"])
+        links = _spine(ElementTree.fromstring(text_of(root).lstrip()), name)
+        pages = [
+            _composed(posixpath.normpath(posixpath.join(posixpath.dirname(root), unquote(link)))) for link in links
+        ]
+        size = sum(members[page].size for page in pages)
+    except (ElementTree.ParseError, LookupError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise ValueError(f"{name} is no whole EPUB ({cause}). Get it again, or save it as text.") from None
+    locks = _composed(unquote(text_of(LOCKS))) if LOCKS in members else ""
+    if any(page in locks for page in pages):
+        raise ValueError(f"{name} is locked with DRM. Give a book without it.")
+    if size > limit:
+        raise ValueError(f"{name} is over the limit of {limit:,} characters. Split it.")
+    return list(map(text_of, pages))
+
+
+def _spine(package: ElementTree.Element, name: str) -> Iterator[str]:
+    """Yield the link of each page. One in a foreign format names a fallback, which may name another."""
+    items = {item.get("id"): item.attrib for item in package.iterfind(".//{*}item")}
+    unread = []
+    for reference in package.iterfind(".//{*}itemref"):
+        chain = [items[reference.get("idref")]]
+        while (fallback := items.get(chain[-1].get("fallback", ""))) and fallback not in chain:
+            chain.append(fallback)
+        readable = [item for item in chain if any(kind in item.get("media-type", "") for kind in ("html", "svg"))]
+        if readable:
+            yield readable[0]["href"]
+        else:
+            unread.append(chain[0]["href"])
+    if unread:
+        warnings.warn(f"{name}: {len(unread)} pages hold no text that can be read, such as {unread[0]}.", stacklevel=2)

@@ -2,77 +2,78 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from semgen_hf.modeling.inflections import Span
 
-_BLOCK = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
-_WRAPPED_LINE = re.compile(r"^(.{55,100})\n(?=\S)", re.MULTILINE)
+
+class Kind(Enum):
+    PROSE = auto()
+    CODE = auto()  # It is part of its sentence, but its words are no English.
+    NOTE_MARK = auto()  # It is shown, but is no part of its sentence. So is the dash that opens a speech.
+    SPEAKER = auto()  # Likewise, and its words are names.
 
 
 class Piece(NamedTuple):
-    """It may be shorter than its source, as an entity is."""
+    """Some text, and its offsets in the source. It may be shorter than its source, as an entity is."""
 
     text: str
     start: int
     end: int
-    is_prose: bool = True  # And not code
+    kind: Kind = Kind.PROSE
 
 
 @dataclass
 class Paragraph:
+    pieces: list[Piece]
     is_heading: bool = False
-    text: str = ""
-    _pieces: list[Piece] = field(default_factory=list)
-    _places: list[int] = field(default_factory=list)
 
-    def add(self, *pieces: Piece) -> "Paragraph":
-        for piece in pieces:
-            self._pieces.append(piece)
-            self._places.append(self._places[-1] + len(self._pieces[-2].text) if self._places else 0)
-        self.text += "".join(piece.text for piece in pieces)
-        return self
+    @cached_property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+    @cached_property
+    def _places(self) -> list[int]:
+        """Where each piece starts in `text`, and where the last one ends."""
+        return [0, *accumulate(len(piece.text) for piece in self.pieces)]
 
     def at(self, start: int) -> "Paragraph":
-        """The same, with its own text as its source, from `start` on."""
-        moved = zip(self._pieces, (start + place for place in self._places), strict=True)
-        return Paragraph(self.is_heading).add(*(own._replace(start=at, end=at + len(own.text)) for own, at in moved))
+        """Return the same paragraph with its own text as its source, from the offset `start` on."""
+        shifted = zip(self.pieces, (start + place for place in self._places), strict=False)
+        pieces = [piece._replace(start=offset, end=offset + len(piece.text)) for piece, offset in shifted]
+        return Paragraph(pieces, self.is_heading)
 
     def in_source(self, start: int, end: int) -> Span | None:
-        """Where `text[start:end]` came from. None unless it is all prose."""
+        """Return where `text[start:end]` came from, or None unless it is all prose."""
+        pieces = self.between(start, end)
+        return (pieces[0].start, pieces[-1].end) if all(piece.kind is Kind.PROSE for piece in pieces) else None
+
+    def between(self, start: int, end: int) -> list[Piece]:
+        """Return the pieces of `text[start:end]`, with the first and the last cut to fit."""
         first, last = (bisect_right(self._places, place) - 1 for place in (start, end - 1))
-        if not all(piece.is_prose for piece in self._pieces[first : last + 1]):
-            return None
-        opening, closing = self._pieces[first], self._pieces[last]
-        left_over = self._places[last] + len(closing.text) - end
-        return opening.start + start - self._places[first], closing.end - left_over
+        return [
+            _part(self.pieces[number], start - self._places[number], end - self._places[number])
+            for number in (range(first, last + 1) if start < end else ())
+        ]
 
 
-def plain_paragraphs(text: str) -> Iterator[Paragraph]:
-    """Lines that were wrapped at a margin are joined. Those of a poem or a list stay."""
-    for block in _BLOCK.finditer(text):
-        yield Paragraph().add(Piece(_WRAPPED_LINE.sub(r"\1 ", block[0]), *block.span()))
+def _part(piece: Piece, start: int, end: int) -> Piece:
+    """Cut a piece. One that differs in length from its source cannot be traced any closer than as a whole."""
+    start, end = max(0, start), min(len(piece.text), end)
+    if len(piece.text) != piece.end - piece.start:
+        return piece._replace(text=piece.text[start:end])
+    return Piece(piece.text[start:end], piece.start + start, piece.start + end, piece.kind)
 
 
-class Tracer:
-    """Finds the source of the text that a parser gives, for parsers that keep no offsets."""
+def with_text(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
+    return (paragraph for paragraph in paragraphs if paragraph.text.strip())
 
-    def __init__(self, source: str) -> None:
-        self.source, self.place, self.limit = source, 0, len(source)
 
-    def pieces(self, text: str, is_prose: bool = True) -> Iterator[Piece]:
-        for part in re.findall(r"\w+|\s+|.", text):
-            found = -1 if part.isspace() else self.source.find(part, self.place, self.limit)
-            if found >= 0:
-                self.place = found + len(part)
-            yield Piece(
-                part, self.place if found < 0 else found, self.place, is_prose and (found >= 0 or part.isspace())
-            )
-
-    def skip(self, pattern: str) -> Span:
-        """Move past markup, so that no word is found within it."""
-        found = re.compile(pattern).search(self.source, self.place, self.limit)
-        start, self.place = found.span() if found else (self.place, self.place)
-        return start, self.place
+def line_starts(source: str) -> list[int]:
+    """Return the offset of each line. Both of our parsers end a line as this does."""
+    return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", source))]

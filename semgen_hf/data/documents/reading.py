@@ -2,60 +2,124 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from semgen_hf.data.files import open_binary, plain_suffix
-from semgen_hf.data.text import open_text
+from semgen_hf.data.text import lines_of, open_text
 
-from .epub import chapters
-from .markup import html_paragraphs, markdown_paragraphs, subtitle_paragraphs
-from .paragraph import Paragraph, plain_paragraphs
+from . import subtitles
+from .epub import chapters, is_book_folder
+from .html import html_paragraphs
+from .markdown import markdown_paragraphs
+from .paragraph import Paragraph, line_starts
+from .plain import plain_paragraphs
 
 MAX_LENGTH = 20_000_000
+CORPUS_PART = 200_000  # Characters. A corpus in plain text may be of any length, and may have no empty line.
 FORMATS: dict[str, Callable[[str], Iterator[Paragraph]]] = {
     "text": plain_paragraphs,
     "markdown": markdown_paragraphs,
     "html": html_paragraphs,
-    "srt": subtitle_paragraphs,
+    "srt": subtitles.srt_paragraphs,
+    "vtt": subtitles.vtt_paragraphs,
+    "ass": subtitles.ass_paragraphs,
 }
-_SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".xhtml": "html"}
-_SUFFIXES |= {".srt": "srt", ".vtt": "srt"}
-_OPENINGS = {"html": r"(?i)\s*<(!doctype html|html|\?xml)", "srt": r"WEBVTT|\s*\d+\s+\d+:\d\d:\d\d[,.]\d+ *-->"}
+SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".xhtml": "html"}
+SUFFIXES |= {".srt": "srt", ".vtt": "vtt", ".ass": "ass", ".ssa": "ass"}
+_OPENINGS = {"html": re.compile(r"(?i)\s*<(!doctype html|html|\?xml)"), **subtitles.OPENINGS}
 _OTHERS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".mobi", ".azw3", ".xlsx")
 
 
 def read_document(path: str | os.PathLike, format: str | None = None) -> list[Paragraph]:
-    """Offsets count a line's end as one character. An EPUB's are into its paragraphs, with two line ends between."""
-    name, suffix = "Standard input" if str(path) == "-" else str(path), plain_suffix(path)
-    refusal = f"{name} is not plain text, Markdown, HTML, SRT or EPUB. Save it as one of those."
-    if suffix in _OTHERS and Path(path).exists():
-        raise ValueError(refusal)
+    """Return a file's paragraphs.
+
+    Offsets count a line's end as one character. An EPUB's are into its paragraphs, with two line ends between.
+    """
+    name = "Standard input" if str(path) == "-" else str(path)
+    if is_book_folder(Path(path)):
+        return _book(chapters(Path(path), name, MAX_LENGTH), name)
     with open_binary(path) as stream:
-        opening = stream.read(5)
-        stream.seek(0)
-        if opening.startswith(b"PK\x03\x04") or suffix == ".epub":
-            return _book(list(chapters(stream, name, MAX_LENGTH)), name)
-        if opening in (b"%PDF-", b"{\\rtf"):
-            raise ValueError(refusal)
-        text = re.sub("\r\n?", "\n", open_text(stream, name).read(MAX_LENGTH + 1))
-    shown = (kind for kind, opening in _OPENINGS.items() if re.match(opening, text))
-    return paragraphs_of(text, format or _SUFFIXES.get(suffix) or next(shown, "text"), name)
+        if _is_book(stream, name):
+            return _book(chapters(stream, name, MAX_LENGTH), name)
+        with open_text(stream, name) as file:
+            text = file.read(MAX_LENGTH + 1)
+    _check_length(text, name)
+    text = re.sub("\r\n?", "\n", text)
+    return paragraphs_of(text, format or _format_of(name, text), name)
+
+
+def placed_paragraphs(path: str | os.PathLike) -> Iterator[tuple[str, Paragraph]]:
+    """Yield a file's paragraphs, each with its place as a message names it. Plain text is read as it is needed."""
+    name = str(path)
+    if not is_book_folder(Path(path)):
+        with open_binary(path) as stream:
+            if not _is_book(stream, name):
+                with open_text(stream, name) as file:
+                    yield from _by_line(file, name)
+                return
+    yield from ((f"paragraph {number}", paragraph) for number, paragraph in enumerate(read_document(path), 1))
 
 
 def paragraphs_of(text: str, format: str = "text", name: str = "The text") -> list[Paragraph]:
+    """Return the paragraphs of a string in one of `FORMATS`. `name` is for messages."""
     if not isinstance(text, str):
         raise ValueError(f"{name} is of type {type(text).__name__}. Give it as a string.")
     if format not in FORMATS:
         raise ValueError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    if len(text) > MAX_LENGTH:
-        raise ValueError(f"{name} is over the limit of {MAX_LENGTH:,} characters. Split it.")
+    _check_length(text, name)
     if re.search("[\ud800-\udfff]", text):
         raise ValueError(f"{name} is not valid Unicode. Save it as UTF-8.")
     paragraphs = list(FORMATS[format](text))
     if text.strip() and not paragraphs:
         raise ValueError(f"{name} shows no text when it is read as {format}. Check its format.")
     return paragraphs
+
+
+def _check_length(text: str, name: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"{name} is over the limit of {MAX_LENGTH:,} characters. Split it.")
+
+
+def _is_book(stream: IO[bytes], name: str) -> bool:
+    """Whether the file is an EPUB. One of a kind that we cannot read is refused."""
+    opening = stream.read(5)
+    stream.seek(0)
+    if plain_suffix(name) in _OTHERS or opening in (b"%PDF-", b"{\\rtf"):
+        raise ValueError(f"{name} is not plain text, Markdown, HTML, subtitles or EPUB. Save it as one of those.")
+    return opening.startswith(b"PK\x03\x04") or plain_suffix(name) == ".epub"
+
+
+def _format_of(name: str, text: str) -> str:
+    shown = next((format for format, opening in _OPENINGS.items() if opening.match(text)), "text")
+    named = SUFFIXES.get(plain_suffix(name), shown)
+    return shown if {named, shown} <= subtitles.OPENINGS.keys() else named  # Converters often keep the old name.
+
+
+def _by_line(file: IO[str], name: str) -> Iterator[tuple[str, Paragraph]]:
+    format, first_line = _format_of(name, file.read(1000)), 1
+    file.seek(0)
+    for part in _parts(lines_of(file, name)) if format == "text" else [file.read(MAX_LENGTH + 1)]:
+        _check_length(part, name)
+        starts = line_starts(part)
+        for paragraph in FORMATS[format](part):
+            yield f"from line {first_line + bisect_right(starts, paragraph.pieces[0].start) - 1}", paragraph
+        first_line += len(starts) - 1
+
+
+def _parts(lines: Iterable[str]) -> Iterator[str]:
+    """Join lines into parts that end at an empty line, if one comes in time."""
+    part: list[str] = []
+    length = 0
+    for line in lines:
+        part.append(line)
+        length += len(line)
+        if length > CORPUS_PART * (2 if line.strip() else 1):
+            yield "".join(part)
+            part, length = [], 0
+    yield "".join(part)
 
 
 def _book(pages: list[str], name: str) -> list[Paragraph]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from .row import USUAL_COLUMNS, Columns, column_key, known_columns
+from .row import USUAL_COLUMNS, Columns, column_key, known_columns, option_advice
 
 MAX_TITLE_LINES = 10  # The header included
 MAX_WORDS_IN_LIST_ITEM = 5
@@ -34,7 +34,9 @@ def find_header(lines: Lines, columns: Columns) -> Header | None:
     counts = [known_columns(line, columns) for line in filled]
     best, known = counts.index(max(counts)), max(counts)
     wanted, is_list = columns["word"][0], all(len(line) < 2 for line in filled)
-    if not known and wanted.isdigit():
+    # A row that is numbered 2 is no header with a column named 2.
+    is_place = wanted.isdigit() and int(wanted) <= max(map(len, lines)) and not all(map(str.isdigit, filled[best]))
+    if is_place or (not known and wanted.isdigit()):
         return Header([str(number) for number in range(1, max(map(len, lines)) + 1)], 0)
     if is_list and wanted in USUAL_COLUMNS["word"] and not (known and _may_be_titles(filled[:best])):
         is_short = median(len(line[0].split()) for line in filled if line) <= MAX_WORDS_IN_LIST_ITEM
@@ -58,10 +60,15 @@ def _doubt(lines: list[list[str]], place: int, columns: Columns) -> str | None:
         return None if is_plain else f"{opening}. If it is a word, or the lines above are, start the file with: word"
     follows_rows = place > 0 and len(lines[place - 1]) == len(header)
     if follows_rows or any(len(cell.split()) > 3 for cell in header):
-        return f"{opening}{', and the lines above it are skipped' * bool(place)}. {NO_HEADER}"
+        skipped, remedy = ", and the lines above it are skipped" * bool(place), "If it is a row, add a header above."
+        return f"{opening}{skipped}. {remedy}{option_advice(columns, NO_HEADER)}"
     return None
 
 
-def missing_header(name: str, columns: Columns) -> ValueError:
-    wanted = columns["word"][0]
-    return ValueError(f"{name} has no header with a column named {wanted}. Add one, or use --word-column. {NO_HEADER}")
+class MissingHeaderError(ValueError):
+    """No line of a table names the column of its words."""
+
+
+def missing_header(name: str, columns: Columns) -> MissingHeaderError:
+    advice = option_advice(columns, f"Name another column with --word-column. {NO_HEADER}")
+    return MissingHeaderError(f"{name} has no header with a column named {columns['word'][0]}. Add one.{advice}")

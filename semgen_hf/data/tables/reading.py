@@ -25,7 +25,7 @@ from .delimited import read_delimited
 from .flash_cards import ANKI_SETTING, read_anki, read_kindle
 from .headers import MAX_TITLE_LINES
 from .json_tables import read_json, read_json_lines
-from .row import USUAL_COLUMNS, Columns, Row, column_key, columns_with, known_columns
+from .row import USUAL_COLUMNS, Columns, Row, column_key, columns_with, known_columns, option_advice
 
 ROWS_TO_FIND_COLUMNS = 100
 _OPENS_JSON = re.compile(r'\s*[\[{]\s*(?:[\[{"]|$)')
@@ -52,8 +52,9 @@ def read_table(
             wanted = next(iter(missing), names["word"][0])
             raise ValueError(f"{path} has no column named {wanted}. It has: {', '.join(islice(found, 20))}.")
     if used is not None and not (columns or {}).get("context") and (unused := _unused_context(sound, used)):
-        message = f"{path}: the column {unused!r} looks like the context, and is not used. To use it, add"
-        warnings.warn(f"{message} --context-column {shlex.quote(unused)}", stacklevel=2)
+        advice = option_advice(columns, f"Or add --context-column {shlex.quote(unused)}")
+        message = f"{path}: the column {unused!r} looks like the context, and is not used. To use it, name it context."
+        warnings.warn(message + advice, stacklevel=2)
     yield from chain(first, rows)
 
 

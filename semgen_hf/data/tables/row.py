@@ -32,6 +32,15 @@ KWIC_COLUMNS = (
 MISSING = ("NA", "<NA>", "#N/A")  # As R, pandas and Excel write it
 
 
+class ColumnOptions(dict):
+    """Columns that come from a command's options. Only for such a table may a message advise those options."""
+
+
+def option_advice(columns: Mapping | None, advice: str) -> str:
+    """Return a sentence about the column options, after a space, if the table has them."""
+    return f" {advice}" if isinstance(columns, ColumnOptions) else ""
+
+
 def label_of(cell: object) -> str:
     """A cell of a column of categories, which is empty where it is missing."""
     text = "" if cell is None or cell != cell else str(cell).strip()
@@ -87,15 +96,16 @@ def columns_with(chosen: Mapping[str, str | None]) -> Columns:
     named = {name: column_key(column) for name, column in chosen.items() if column}
     if unknown := named.keys() - USUAL_COLUMNS.keys():
         raise ValueError(f"There is no field {min(unknown)!r}. Choose from {', '.join(USUAL_COLUMNS)}.")
-    return {
+    columns = {
         name: [named[name]] if name in named else [column for column in usual if column not in named.values()]
         for name, usual in USUAL_COLUMNS.items()
     }
+    return ColumnOptions(columns) if isinstance(chosen, ColumnOptions) else columns
 
 
-def chosen_columns(settings: object) -> dict[str, str | None]:
+def chosen_columns(settings: object, *more_fields: str) -> ColumnOptions:
     """What a command's options or a recipe's keys, such as `word_column`, name."""
-    return {name: getattr(settings, f"{name}_column", None) for name in USUAL_COLUMNS}
+    return ColumnOptions({name: getattr(settings, f"{name}_column", None) for name in (*USUAL_COLUMNS, *more_fields)})
 
 
 def has_kwic(names: Container[str]) -> bool:

@@ -9,7 +9,7 @@ import re
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import IO
@@ -22,7 +22,6 @@ from semgen_hf.data.files import check_writable, plain_suffix, write_whole
 from .arrow_tables import BATCH_ROWS
 from .row import Cells
 
-ANKI_SEPARATORS = {".txt": ("tab", "\t"), ".tsv": ("tab", "\t"), ".csv": ("comma", ",")}
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d+)?")
 
 
@@ -55,15 +54,6 @@ def write_table(rows: Iterable[Cells], path: str | os.PathLike | None = None) ->
     write, mode = _WRITERS[plain_suffix(path)]
     with write_whole(path, mode) as stream:
         write(rows, stream)
-
-
-def write_anki(columns: Sequence[str], rows: Iterable[Cells], path: str | os.PathLike) -> None:
-    """Anki would take a header for a note, so the columns are named in its own way."""
-    name, delimiter = ANKI_SEPARATORS[plain_suffix(path)]
-    with write_whole(path) as stream:
-        stream.write(f"#separator:{name}\n#html:false\n#columns:{delimiter.join(columns)}\n")
-        writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-        writer.writerows([_no_formula(row[column]) for column in columns] for row in rows)
 
 
 class _Spool:

@@ -26,6 +26,12 @@ _BLOCK = 1 << 20
 Vectors = Iterator[tuple[bytes, np.ndarray]]
 
 
+class UntrustedPickleError(ValueError):
+    """The file of vectors is a pickle, and the user has not said that they trust it."""
+
+    option_advice = ("trust_pickle", "If you trust it, you can add --trust-pickle.")
+
+
 class TrustedPickle(str):
     """The path of a file that the user allows to be unpickled, which can run any code."""
 
@@ -100,7 +106,10 @@ def _read(path: str | os.PathLike) -> Vectors:
             return
         if start.startswith(b"\x80"):
             if not isinstance(path, TrustedPickle):
-                raise ValueError(f"{path} is a pickle, which can run any code. If you trust it, add --trust-pickle.")
+                raise UntrustedPickleError(
+                    f"{path} is a pickle, which can run any code. Save it in word2vec's format. In Python or a recipe, "
+                    "trust_pickle opens it."
+                )
             yield from read_keyed_vectors(stream, path)
             return
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -1,0 +1,142 @@
+"""The paragraphs of HTML, as a browser shows them.
+
+The parser's tree says what is shown, and only its tokenizer knows offsets. So each run of text is swapped for its
+number before the tree is built, and is swapped back while the tree is walked.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import turbohtml
+from turbohtml import Element, Text, TokenType
+
+from .paragraph import Kind, Paragraph, Piece, line_starts, with_text
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Any other element runs on in its line, as one that a browser does not know does.
+BLOCKS = _names(
+    """address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset figcaption
+    figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol p pre search section
+    summary table td text th tr ul xmp"""
+)
+_HIDDEN = _names(
+    "datalist desc iframe metadata noembed noframes noscript rp rt script select style template textarea title"
+)
+_CODE = _names("code kbd math samp")
+_VOID = _names("area base br col embed hr img input link meta source track wbr")
+# XHTML may close these at once. HTML's tokenizer would take all that follows for their content.
+_SELF_CLOSED = re.compile(r"<(?:iframe|noembed|noframes|noscript|script|style|textarea|title)\b[^<>]*/>", re.IGNORECASE)
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_INITIAL = re.compile(r"\W?[^\W\d_]")  # The letter of a pictured drop cap, perhaps after a quotation mark
+_ENDS_WORD = re.compile(r"[^\W\d_]{3}$|[^\w\s]$")
+_END_OF_BLOCK = object()
+
+
+def html_paragraphs(source: str) -> Iterator[Paragraph]:
+    runs: list[Piece] = []
+    skeleton = "".join(_skeleton(source, runs))
+    return with_text(_walk(turbohtml.parse(skeleton), runs))
+
+
+def _skeleton(source: str, runs: list[Piece]) -> Iterator[str]:
+    """Yield the source's tags, and for each run of text its number in `runs`, to which it is added."""
+    source = _SELF_CLOSED.sub(lambda tag: re.sub(r"[^<>\r\n]", "?", tag[0]), source)  # A comment of the same length
+    starts = line_starts(source)
+    for token in turbohtml.tokenize(source, resolve_references=False, capture_source=True):
+        start, text = starts[token.line - 1] + token.col, token.data or ""
+        if token.type is TokenType.CHARACTER_REFERENCE:
+            pieces = [Piece(text, start, start + len(token.source or ""))]
+        elif token.type is TokenType.TEXT:
+            pieces = _lines_of(text, start, starts[token.line : token.line + text.count("\n")])
+        elif token.tag == "img" and _INITIAL.fullmatch(letter := token.attr("alt") or ""):
+            pieces = [Piece(letter, start, start + len(token.source or ""))]
+        else:
+            is_closed = token.type is TokenType.START_TAG and token.self_closing and token.tag not in _VOID
+            if token.tag:
+                yield (token.source or "").removesuffix("/>") + f"></{token.tag}>" if is_closed else token.source or ""
+            continue
+        for piece in pieces:
+            yield f"[{len(runs)}]"
+            runs.append(piece)
+
+
+def _lines_of(text: str, start: int, next_starts: list[int]) -> list[Piece]:
+    """Split a run at its line ends, which the tokenizer gives as one character though the source may have two."""
+    first, *others = text.split("\n")
+    pieces = [Piece(first, start, start + len(first))]
+    for line_start, line in zip(next_starts, others, strict=False):
+        pieces += [Piece("\n", pieces[-1].end, line_start), Piece(line, line_start, line_start + len(line))]
+    return [piece for piece in pieces if piece.text]
+
+
+class _Style(NamedTuple):
+    """What a node inherits from the elements around it."""
+
+    kind: Kind = Kind.PROSE
+    is_heading: bool = False
+    keeps_lines: bool = False
+
+
+def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph]:
+    """Yield the paragraphs of the tree. It uses a stack, since elements may be nested deeper than Python recurses."""
+    paragraph = Paragraph([])
+    stack: list[tuple[object, _Style]] = [(node, _Style()) for node in reversed(document.children)]
+    while stack:
+        node, style = stack.pop()
+        if node is _END_OF_BLOCK:
+            yield paragraph
+            paragraph = Paragraph([])
+        elif isinstance(node, Text):
+            paragraph.is_heading |= style.is_heading
+            for run in _runs_in(node.data, runs):
+                text = " " if run.text == "\n" and not style.keeps_lines else run.text
+                paragraph.pieces.append(Piece(text, run.start, run.end, style.kind))
+        elif isinstance(node, Element) and not _is_hidden(node):
+            last = paragraph.pieces[-1] if paragraph.pieces else Piece("", 0, 0)
+            if node.tag == "br":
+                paragraph.pieces.append(Piece("\n", last.end, last.end))
+            elif _is_note(node) or (node.tag in ("sup", "sub", "a") and _is_mark(node, last, runs)):
+                style = style._replace(kind=Kind.NOTE_MARK)
+            elif node.tag in ("sup", "sub") and _ENDS_WORD.search(last.text[-3:]):
+                paragraph.pieces.append(Piece(" ", last.end, last.end))
+            edge = [_END_OF_BLOCK] if node.tag in BLOCKS else []
+            style = _inherited(node.tag, style)
+            stack += [(child, style) for child in (*edge, *reversed(node.children), *edge)]
+    yield paragraph
+
+
+def _runs_in(numbers: str, runs: list[Piece]) -> list[Piece]:
+    return [runs[int(number)] for number in re.findall(r"\d+", numbers)]
+
+
+def _inherited(tag: str, style: _Style) -> _Style:
+    if tag in _CODE:
+        return style._replace(kind=Kind.CODE)
+    if re.fullmatch("h[1-6]", tag):
+        return style._replace(is_heading=True)
+    return style._replace(keeps_lines=True) if tag == "pre" else style
+
+
+def _is_hidden(element: Element) -> bool:
+    """A body that is hidden is one that a script will show."""
+    is_switched_off = "hidden" in element.attrs or _NOT_DISPLAYED.search(str(element.attrs.get("style", "")))
+    return element.tag in _HIDDEN or (bool(is_switched_off) and element.tag not in ("html", "body"))
+
+
+def _is_note(element: Element) -> bool:
+    """Whether an e-book says that the element is a note's mark or a page's number."""
+    roles = f"{element.attrs.get('epub:type', '')} {element.attrs.get('role', '')}"
+    return "noteref" in roles or ("pagebreak" in roles and element.text.count("[") <= 1)
+
+
+def _is_mark(element: Element, last: Piece, runs: list[Piece]) -> bool:
+    """Whether a link or a raised text is a note's mark, such as 3 or [a], and not a part of a word, as in mc2."""
+    if not _ENDS_WORD.search(last.text[-3:]):
+        return False
+    text = "".join(run.text for run in _runs_in(element.text, runs))
+    return not re.search(r"[^\W\d_]" if element.tag == "a" else r"[^\W\d_]{3}", text)

@@ -1,0 +1,117 @@
+"""The paragraphs of Markdown. Its parser knows each block's lines, and is made to note the offsets within a block."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import turbohtml
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from .html import BLOCKS, html_paragraphs
+from .paragraph import Kind, Paragraph, Piece, line_starts, with_text
+
+MAX_NESTING = 120  # A level of a list takes two. Past this, the parser drops the rest of the text.
+_PLAIN_TEXT = re.compile(r"[^\n!#$%&*+\-:<=>@\[\\\]^_`{}~]*[^\s!#$%&*+\-:<=>@\[\\\]^_`{}~]")
+
+Rule = Callable[[StateInline, bool], bool]
+
+
+def markdown_paragraphs(source: str) -> Iterator[Paragraph]:
+    return with_text(_paragraphs(source))
+
+
+def _paragraphs(source: str) -> Iterator[Paragraph]:
+    tokens, starts, read_to = _parser().parse(source), [*line_starts(source), len(source)], 0
+    for number, token in enumerate(tokens):
+        if token.nesting == 1 and token.level >= MAX_NESTING - 1:
+            line = token.map[0] + 1 if token.map else "?"
+            raise ValueError(f"Line {line} is nested over {MAX_NESTING // 2 - 1} lists or quotes deep. Indent it less.")
+        if not (token.map and token.content.strip()):
+            continue
+        start, end = (starts[min(line, len(starts) - 1)] for line in token.map)
+        if token.type not in ("inline", "html_block"):
+            yield Paragraph([Piece(token.content, start, end, Kind.CODE)])
+            continue
+        content = _located(token.content, source, max(start, read_to), end)  # The cells of a table share their line.
+        read_to = content.pieces[-1].end
+        if token.type == "html_block":
+            yield from (_in_source(paragraph, content) for paragraph in html_paragraphs(token.content))
+        else:
+            is_heading = tokens[number - 1].type == "heading_open"
+            yield _in_source(Paragraph(_inline_pieces(token.children or []), is_heading), content)
+
+
+def _located(content: str, source: str, start: int, end: int) -> Paragraph:
+    """Find a block's content in its lines, from which the parser took indents, list marks and the escapes of bars."""
+    pieces: list[Piece] = []
+    for part in re.findall(r"[^\s|\ufffd][^\n|\ufffd]*|.", content, re.DOTALL):
+        found = -1 if part.isspace() else source.find(part, start, end)
+        pieces.append(Piece(part, start, start) if found < 0 else Piece(part, found, found + len(part)))
+        start = pieces[-1].end
+    return Paragraph(pieces)
+
+
+def _in_source(paragraph: Paragraph, content: Paragraph) -> Paragraph:
+    """Return a paragraph whose offsets are into a block's content, with offsets into the source."""
+    pieces: list[Piece] = []
+    for piece in paragraph.pieces:
+        found = content.between(piece.start, piece.end)
+        last_end = pieces[-1].end if pieces else content.pieces[0].start
+        if found and piece.text == content.text[piece.start : piece.end]:
+            pieces += [part._replace(kind=piece.kind) for part in found]
+        else:
+            start, end = (found[0].start, found[-1].end) if found else (last_end, last_end)
+            pieces.append(Piece(piece.text, start, end, piece.kind))
+    return Paragraph(pieces, paragraph.is_heading)
+
+
+def _inline_pieces(tokens: list[Token]) -> list[Piece]:
+    pieces: list[Piece] = []
+    for token in tokens:
+        start, end = token.meta.get("span", (0, 0))
+        if token.type in ("plain_text", "text_special"):
+            pieces.append(Piece(token.content, start, end))
+        elif token.type in ("text", "code_inline"):  # What is left as text is punctuation, or an address.
+            is_code = token.type == "code_inline" or any(map(str.isalpha, token.content))
+            pieces.append(Piece(token.content, start, end, Kind.CODE if is_code else Kind.PROSE))
+        elif token.type in ("softbreak", "hardbreak"):
+            is_kept = token.type == "hardbreak" or (pieces and pieces[-1].text.endswith("-"))
+            pieces.append(Piece("\n" if is_kept else " ", start, end))
+        elif token.type == "html_inline":
+            tag = next(turbohtml.tokenize(token.content)).tag
+            if tag == "br" or tag in BLOCKS:
+                pieces.append(Piece("\n", start, end))
+            elif tag in ("sup", "sub", "rt"):  # It ends the word before it.
+                pieces.append(Piece("", start, end, Kind.NOTE_MARK))
+    return pieces
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
+    parser.disable("text_join")
+    for name, rule in (("text", _plain_text), ("escape", rules_inline.escape), ("entity", rules_inline.entity)):
+        parser.inline.ruler.at(name, _noting_its_span(rule))
+    return parser
+
+
+def _plain_text(state: StateInline, silent: bool) -> bool:
+    """Take the place of the parser's rule for text, whose runs would be merged and lose their offsets."""
+    run = _PLAIN_TEXT.match(state.src, state.pos, state.posMax)
+    if run:
+        if not silent:
+            state.push("plain_text", "", 0).content = run[0]
+        state.pos = run.end()
+    return bool(run)
+
+
+def _noting_its_span(rule: Rule) -> Rule:
+    def noting(state: StateInline, silent: bool) -> bool:
+        start, has_matched = state.pos, rule(state, silent)
+        if has_matched and not silent:
+            state.tokens[-1].meta["span"] = (start, state.pos)
+        return has_matched
+
+    return noting

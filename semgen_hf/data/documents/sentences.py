@@ -1,0 +1,105 @@
+"""A paragraph's sentences as the models should read them, without what only typesetting put there."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import regex
+import sentencex
+from wordfreq import zipf_frequency
+
+from semgen_hf.modeling.inflections import Span
+
+from .paragraph import Kind, Paragraph, Piece
+
+MAX_SENTENCE = 600  # Characters. A longer one is read in parts.
+SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's length.
+# Two parts at a line's end are one word if that is at most so much rarer than the rarer part, on the Zipf scale.
+JOINED_ZIPF_GAP = 2
+
+_SMALL_CAPITALS = {
+    chr(code): name[-1].lower()
+    for code in (*range(0x250, 0x2B0), *range(0x1D00, 0x1D2C), 0xA730, 0xA731, 0xA7AF)
+    if regex.fullmatch("LATIN LETTER SMALL CAPITAL [A-Z]", name := unicodedata.name(chr(code), ""))
+}
+_LIGATURES = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in (0x17F, *range(0xFB00, 0xFB07))}
+_SAME_LENGTH = str.maketrans(
+    dict(zip("\u2018\u2019\u02bc\u201c\u201d\u00a0\u2010\u2011\r", "'''\"\" -- ", strict=True))
+)
+_TYPESETTING = regex.compile(
+    r"(?P<hyphen>(?<=\p{L})[-\u00ad][^\S\n]*\s[^\S\n]*(?=\p{L}))"
+    r"|(?P<invisible>[\p{Cf}\u034f\0]+)"
+    rf"|(?P<letter>[{''.join([*_LIGATURES, *_SMALL_CAPITALS])}])"
+)
+_WORD_BEFORE, _WORD_AFTER = regex.compile(r"(?r)\p{L}+"), regex.compile(r"\p{L}+")
+_PART = regex.compile(rf"\S.{{0,{MAX_SENTENCE}}}(?<!\s)(?!\S)|\S{{1,{MAX_SENTENCE}}}", regex.DOTALL)
+
+
+class Sentence(NamedTuple):
+    text: str
+    prose: Paragraph  # All of its paragraph's, with offsets into that paragraph's text
+    start: int  # In `prose`
+
+    def place_of(self, start: int, end: int) -> Span | None:
+        """Return where `text[start:end]` stands in the paragraph's text, or None if it is code."""
+        return self.prose.in_source(self.start + start, self.start + end)
+
+
+def prose_of(paragraph: Paragraph) -> Paragraph:
+    """Return the text with whole words and straight quotes, and without speakers' labels and the marks of notes."""
+    return _mended(_without_marks(paragraph.at(0)))
+
+
+def sentences_in(prose: Paragraph) -> Iterator[Sentence]:
+    for start, end in _boundaries(prose.text):
+        for part in _PART.finditer(prose.text, start, end):
+            yield Sentence(part[0], prose, part.start())
+
+
+def _without_marks(paragraph: Paragraph) -> Paragraph:
+    pieces, text = [], paragraph.text
+    for piece in paragraph.pieces:
+        if piece.kind in (Kind.PROSE, Kind.CODE):
+            pieces.append(piece._replace(text=piece.text.translate(_SAME_LENGTH)))
+        elif pieces and pieces[-1].text[-1:].isalnum() and text[piece.end : piece.end + 1].isalnum():
+            pieces.append(Piece(" ", piece.start, piece.end))
+    return Paragraph(pieces)
+
+
+def _mended(paragraph: Paragraph) -> Paragraph:
+    pieces, done = [], 0
+    for found in _TYPESETTING.finditer(paragraph.text):
+        replaced = paragraph.between(*found.span())
+        pieces += paragraph.between(done, found.start())
+        if text := _replacement(found):
+            pieces.append(Piece(text, replaced[0].start, replaced[-1].end, replaced[0].kind))
+        done = found.end()
+    return Paragraph(pieces + paragraph.between(done, len(paragraph.text))) if done else paragraph
+
+
+def _replacement(found: regex.Match) -> str:
+    if found["letter"]:
+        return _LIGATURES.get(found[0]) or _SMALL_CAPITALS[found[0]]
+    if found["invisible"] or found[0].startswith("\u00ad"):
+        return ""
+    before = _WORD_BEFORE.match(found.string, 0, found.start())[0]  # type: ignore[index]  # The pattern saw a letter.
+    after = _WORD_AFTER.match(found.string, found.end())[0]  # type: ignore[index]
+    whole, *parts = (zipf_frequency(word, "en") for word in (before + after, before, after))
+    is_line_end, goes_on = "\n" in found[0], after.islower() or (before + after).isupper()
+    if goes_on and whole >= min(parts) - JOINED_ZIPF_GAP and (whole or (is_line_end and not all(parts))):
+        return ""
+    return "-" if is_line_end and after not in ("and", "or", "nor", "to") else found[0]  # As in "pre- and post-war"
+
+
+def _boundaries(text: str) -> Iterator[Span]:
+    """Yield each sentence's span. The last of a stretch may be cut short, so it opens the next stretch."""
+    start = 0
+    while start < len(text):
+        stretch = text[start : start + SPLIT_AT_ONCE]
+        ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", stretch)]
+        if start + len(stretch) == len(text):
+            ends[-1:] = [len(stretch)]
+        else:
+            ends = [end for end in ends[:-1] if end] or [stretch.rfind(" ") + 1 or len(stretch)]
+        yield from ((start + first, start + last) for first, last in zip([0, *ends], ends, strict=False))
+        start += ends[-1]

@@ -1,0 +1,184 @@
+"""The paragraphs of SubRip, WebVTT and ASS subtitles. The libraries for these formats keep no offsets."""
+
+import html
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from .paragraph import Kind, Paragraph, Piece, with_text
+from .speakers import DASH, LABEL
+
+MIN_LINES_TO_SHOW_A_STYLE = 3
+OPENINGS = {
+    "vtt": re.compile(r"[\s\ufeff]*WEBVTT\b"),
+    "ass": re.compile(r"[\s\ufeff]*\[Script Info\]", re.IGNORECASE),
+    "srt": re.compile(r"[\s\ufeff]*(\d+\s+)?\d+:\d\d:\d\d([,.:]\d+)? *-+>"),
+}
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_TIMING = re.compile(r"\s*(\d+:[\d:,. ]*?)\s*(?:-+ ?>|\u2014>|\u2192)\s*(\d+:[\d:,.]*)")
+_ENTITY = r"(?P<entity>&#?\w+;)"
+# SubRip has no specification. Players take these tags, and show any other text in angle brackets.
+_SRT_MARKUP = re.compile(
+    rf"(?P<space><br\s*/?>|\\[Nh])|<\s*/?\s*(?:[biusc]|em|strong|font|span)\b(?:[\s.][^<>]*)?>|\{{(?:\\|[ycfs]:)[^{{}}]*\}}|{_ENTITY}",
+    re.IGNORECASE,
+)
+_VTT_MARKUP = re.compile(
+    rf"<rt\b[^<>]*>(?:(?!</rt>|</ruby>|<rt\b).)*|(?P<voice><v\b[^<>]*>)|(?P<space><br\s*/?>)|<[^<>\s][^<>]*>|\{{\\[^{{}}]*\}}|{_ENTITY}"
+)
+# After \p1, the text is a drawing until \p0.
+_ASS_MARKUP = re.compile(r"\{[^{}]*\\p[1-9][^{}]*\}[^{]*|\{[^{}]*\}|(?P<break>\\N)|(?P<space>\\[nh])")
+_CLOSES = re.compile(r"[.!?\])\u266a]\W*$")
+
+
+class Cue(NamedTuple):
+    start: str  # The times as they are written
+    end: str
+    lines: list[Paragraph]
+
+
+def srt_paragraphs(source: str) -> Iterator[Paragraph]:
+    """Read SubRip. The file's opening counts for more than its name, since converters often keep the old name."""
+    for opening, read in ((OPENINGS["vtt"], vtt_paragraphs), (OPENINGS["ass"], ass_paragraphs)):
+        if opening.match(source):
+            return read(source)
+    lines = list(_LINE.finditer(source))
+    timings = [(number, timing) for number, line in enumerate(lines) if (timing := _TIMING.match(line[1]))]
+    if timings:
+        _warn_of_strays([line for line in lines[: timings[0][0]] if re.search(r"[^\W\d]", line[1])])
+    cues = []
+    for (number, timing), end in zip(timings, [*(number for number, _ in timings[1:]), None], strict=False):
+        shown = [line for line in lines[number + 1 : end] if line[1].strip()]
+        if end and shown and shown[-1][1].strip("\ufeff \t").isdigit():  # The next cue's number
+            shown.pop()
+        cues.append(_cue(timing, source, [line.span(1) for line in shown], _SRT_MARKUP))
+    return _speeches(cues)
+
+
+def vtt_paragraphs(source: str) -> Iterator[Paragraph]:
+    """Read WebVTT. The header, notes, styles, regions and the names of cues are no speech."""
+    cues, strays = [], []
+    for block in _vtt_blocks(source):
+        timing = next((number for number, line in enumerate(block[:2]) if _TIMING.match(line[1])), None)
+        if timing is not None:
+            spans = [line.span(1) for line in block[timing + 1 :]]
+            cues.append(_cue(_TIMING.match(block[timing][1]), source, spans, _VTT_MARKUP))  # type: ignore[arg-type]
+        elif not re.match(r"\ufeff?(WEBVTT|NOTE|STYLE|REGION)(\s|$)", block[0][1]):
+            strays += [line for line in block if line[1].strip()]
+    if cues:
+        _warn_of_strays(strays)
+    return _speeches(cues)
+
+
+def _vtt_blocks(source: str) -> list[list[re.Match[str]]]:
+    """Split at empty lines, and before a cue that lacks one. A line of spaces is text, unless a cue follows it."""
+    blocks: list[list[re.Match[str]]] = [[]]
+    for line in _LINE.finditer(source):
+        block = blocks[-1]
+        if not line[1]:
+            blocks.append([])
+        elif _TIMING.match(line[1]) and block and (len(block) > 1 or _TIMING.match(block[0][1])):
+            has_name = (
+                len(block) > 1 and not block[-2][1].strip() and not _TIMING.match(block[max(0, len(block) - 3)][1])
+            )
+            blocks.append([block.pop(), line] if has_name or block[-1][1].strip().isdigit() else [line])
+        elif block or line[1].strip():
+            block.append(line)
+    return [block for block in blocks if block]
+
+
+def ass_paragraphs(source: str) -> Iterator[Paragraph]:
+    """Read ASS or SSA. The text is the last field of a Dialogue line, and may hold commas."""
+    fields = ["layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text"]
+    cues, strays = [], []
+    for line in _LINE.finditer(source):
+        kind, _, values = (part.strip().lower() for part in line[1].partition(":"))
+        names = [name.strip() for name in values.split(",")]
+        if kind == "format" and names[-1] == "text" and {"start", "end"} <= set(names):
+            fields = names
+        elif kind == "dialogue":
+            event = dict(zip(fields, line[1].split(",", len(fields) - 1), strict=False))
+            if "text" in event:
+                lines = _shown(source, line.end(1) - len(event["text"]), line.end(1), _ASS_MARKUP)
+                cues.append(Cue(event["start"].strip(), event["end"].strip(), list(with_text(lines))))
+            else:
+                strays.append(line)
+    _warn_of_strays(strays)
+    return _speeches(cues)
+
+
+def _warn_of_strays(lines: list[re.Match[str]]) -> None:
+    if lines:
+        number = lines[0].string.count("\n", 0, lines[0].start()) + 1
+        first = f"The first is line {number}: {lines[0][1][:40]!r}"
+        warnings.warn(f"Some lines belong to no cue, and are not read: {len(lines)} in all. {first}", stacklevel=2)
+
+
+def _cue(timing: re.Match[str], source: str, spans: list[tuple[int, int]], markup: re.Pattern[str]) -> Cue:
+    lines = (line for start, end in spans for line in _shown(source, start, end, markup))
+    return Cue(timing[1], timing[2], list(with_text(lines)))
+
+
+def _shown(source: str, start: int, end: int, markup: re.Pattern[str]) -> Iterator[Paragraph]:
+    """Yield the lines that a player shows for a stretch of the source."""
+    pieces: list[Piece] = []
+    for found in markup.finditer(source, start, end):
+        pieces.append(Piece(source[start : found.start()], start, found.start()))
+        start = found.end()
+        if found.lastgroup in ("entity", "space"):
+            pieces.append(Piece(html.unescape(found[0]) if found.lastgroup == "entity" else " ", *found.span()))
+        elif found.lastgroup in ("break", "voice"):
+            yield Paragraph(pieces)
+            pieces = []
+    yield Paragraph([*pieces, Piece(source[start:end], start, end)])
+
+
+def _new_lines(cues: list[Cue]) -> Iterator[tuple[Paragraph, bool]]:
+    """Yield each line, and whether it opens its cue. Rolling captions repeat the lines that stay on the screen."""
+    for before, cue in pairwise([Cue("", "", []), *cues]):
+        old, new = ([line.text.strip() for line in shown.lines] for shown in (before, cue))
+        stays = cue.start in (before.end, before.start)
+        repeated = next((count for count in range(min(len(old), len(new), 4), 0, -1) if old[-count:] == new[:count]), 0)
+        yield from ((line, number == 0) for number, line in enumerate(cue.lines[repeated * stays :]))
+
+
+def _speeches(cues: list[Cue]) -> Iterator[Paragraph]:
+    """Join the lines into paragraphs. A sentence may run over several cues, but not over two speakers."""
+    lines = list(_new_lines(cues))
+    # Lyrics open each line with a capital. They keep their line ends, or those words would pass for names.
+    continuing = [line.text.lstrip()[0] for (above, _), (line, _) in pairwise(lines) if not _closes(above)]
+    capitals = sum(map(str.isupper, continuing))
+    joint = "\n" if capitals >= max(MIN_LINES_TO_SHOW_A_STYLE, len(continuing) / 2) else " "
+    pieces: list[Piece] = []
+    above = None
+    for line, opens_cue in lines:
+        marks = _opening_marks(line)
+        if above and (marks or (opens_cue and _closes(above))):
+            yield Paragraph(pieces)
+            pieces = []
+        elif above:
+            pieces.append(Piece("\n" if pieces[-1].text.endswith("-") else joint, pieces[-1].end, pieces[-1].end))
+        opening = sum(len(mark.text) for mark in marks) or len(line.text) - len(line.text.lstrip())
+        pieces += [*marks, *line.between(opening, len(line.text.rstrip()))]
+        above = line
+    if pieces:
+        yield Paragraph(pieces)
+
+
+def _closes(line: Paragraph) -> bool:
+    return bool(_CLOSES.search(line.text[-20:]))
+
+
+def _opening_marks(line: Paragraph) -> list[Piece]:
+    """Return the dash and the speaker's label that open a line. Alone in its line, "[Laughter]" is no label."""
+    dash_end = dash.end() if (dash := DASH.match(line.text)) else 0
+    label = LABEL.match(line.text, dash_end or len(line.text) - len(line.text.lstrip()))
+    is_label = label and (":" in label[0] or line.text[label.end() :].strip())
+    return [
+        *(piece._replace(kind=Kind.NOTE_MARK) for piece in line.between(0, dash_end)),
+        *(
+            piece._replace(kind=Kind.SPEAKER)
+            for piece in (line.between(dash_end, label.end()) if label and is_label else ())
+        ),
+    ]
