@@ -173,11 +173,11 @@ def _interval(earlier: Tensor, later: Tensor) -> list[float]:
 
 
 def _by_chance(earlier: Tensor, later: Tensor) -> float:
-    """Return the change that 95% of shuffles stay under, when each line is dealt to a period at random."""
+    """Return what the word would score if nothing had changed: the median with its lines dealt out at random."""
     embeds, random = torch.cat([earlier, later]), torch.Generator().manual_seed(0)
     shuffles = (embeds[torch.randperm(len(embeds), generator=random)] for _ in range(SHUFFLES))
     changes = [change_between(*shuffled.split([len(earlier), len(later)])) for shuffled in shuffles]
-    return float(torch.tensor(changes).quantile(0.95))
+    return float(torch.tensor(changes).median())
 
 
 def _fate(group: Group, sizes: dict[str, int]) -> str | None:

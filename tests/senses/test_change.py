@@ -37,7 +37,7 @@ def test_a_changed_word_leads_with_its_senses_gained_and_lost(writer):
     assert [sense["rows"] for sense in crane["lost"] + crane["gained"]] == [[6, 7, 8], [9, 10, 11]]
     assert crane["lost"][0]["definition"] != crane["gained"][0]["definition"]
     assert bread["gained"] == bread["lost"] == []
-    assert crane["change"] >= crane["chance"] - 1e-6 and bread["change"] < bread["chance"]
+    assert crane["low"] > crane["chance"] and bread["change"] <= bread["chance"]
 
 
 def dated(earlier, later, column="period"):
