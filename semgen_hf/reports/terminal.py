@@ -105,7 +105,7 @@ def change_report(changes: Sequence[WordChange]) -> str:
 def change_text(found: WordChange) -> str:
     earlier, later = (f"{period} ({lines:,} lines)" for period, lines in found["periods"].items())
     figures = "{change:.3f} ({low:.3f} to {high:.3f})".format(**found)
-    return f"{figures} from {earlier} to {later}; unchanged, it would be about {found['chance']:.3f}"
+    return f"{figures} from {earlier} to {later}; chance gives {found['chance']:.3f}"
 
 
 def short_place(place: str) -> str:
