@@ -48,7 +48,7 @@ setup(
         "sacrebleu>=2.4",
         "safetensors",
         "scikit-learn>=1.5",
-        "scipy",
+        "scipy>=1.15",
         "sentencex>=1.0.32",
         "tabulate>=0.9",
         "tokenizers>=0.23",
@@ -57,6 +57,7 @@ setup(
         "transformers>=5.27,<6",
         "turbohtml>=1.16",
         "wordfreq>=3.1",
+        "xopen>=2.1",
     ],
     extras_require={
         "demo": ["gradio>=6"],

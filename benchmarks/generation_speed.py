@@ -20,7 +20,7 @@ from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.inference.loading import load_generator
-from semgen_hf.modeling.pipelines import PROMPTS
+from semgen_hf.modeling.text_to_text import PROMPTS
 
 PEER, PEER_BATCH_SIZE = "google/flan-t5-base", 32
 GREEDY = {"num_beams": 1, "min_new_tokens": 12, "max_new_tokens": 12}

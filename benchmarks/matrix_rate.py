@@ -19,9 +19,9 @@ from torchao.quantization import Int8DynamicActivationInt8WeightConfig, quantize
 
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.fast.graph import WEIGHTS_NAME, Graph
-from semgen_hf.fast.sessions import GRAPH_NAME, open_session
 from semgen_hf.inference.loading import load_generator
+from semgen_hf.onnx_engine.graph import WEIGHTS_NAME, Graph
+from semgen_hf.onnx_engine.sessions import GRAPH_NAME, open_session
 
 WIDTH, INNER, BLOCKS = 576, 1536, 30  # As in `base`, and so too large for the processor's cache
 TOKENS = (1, 8, 64, 512)

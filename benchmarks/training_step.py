@@ -46,7 +46,7 @@ processor, config = AutoProcessor.from_pretrained(checkpoint("small")), SemGenCo
 rows, batches = OpenData(WordNet()).benchmark("train"), []
 for seed in range(count):
     entries = random.Random(seed).sample(rows, BATCH_SIZE)
-    queries = queries_for(entries, processor)
+    queries = queries_for(entries, processor.query)
     embeds = torch.randn(BATCH_SIZE, config.num_contextual_layers, config.contextual_size)  # Of ELMo's shape
     labels = processor.encode_labels("definition", [entry.definition for entry in entries], queries)
     batches.append(processor.encode(queries, embeds) | {"labels": labels})

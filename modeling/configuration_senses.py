@@ -11,6 +11,7 @@ class SenseEncoderConfig(PortableConfig):
         encoder_model: The name of the model that training started from.
         adapter_rank: That of each side's low-rank update of the encoder's linear layers.
         sharpness: What the cosines are multiplied by, to give the logits.
+        calibration: How look-up turns this encoder's cosines into probabilities. Training fits it.
 
     Example:
         >>> SenseEncoderConfig(encoder_settings={"model_type": "bert", "num_hidden_layers": 2}).sharpness
@@ -24,3 +25,4 @@ class SenseEncoderConfig(PortableConfig):
     encoder_model: str | None = None
     adapter_rank: int = 32
     sharpness: float = 16.0
+    calibration: Settings | None = None

@@ -1,72 +1,33 @@
 """A frozen Hugging Face encoder that gives e*, the target's embedding in its context."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence, Sized
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from torch.types import Device
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from .inflections import Span
-from .portable import Settings
+from .pretrained import Pretrained, load_pretrained, source_identity
 
 BATCH_SIZE = 32
-LARGE_DOWNLOAD = 1e9  # Bytes
 
-Pretrained = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 Layers = Sequence[Tensor]
 
 
-@contextmanager
-def explain_load_failure(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise OSError(
-            f"Cannot load {name!r}. Check the name, and connect to the Hugging Face Hub once so that it is "
-            f"cached. ({cause})"
-        ) from error
+class EncoderEngine(Protocol):
+    """Runs an encoder's layers faster than PyTorch does, on texts that are padded on the right."""
+
+    def __call__(self, inputs: Mapping[str, Tensor], all_layers: bool, adapter: str | None = None) -> Layers:
+        """Return the states of the embeddings and of every layer, or else of the top layer alone."""
 
 
-def announce_download(name: str, revision: str | None, hub: Settings) -> None:
-    """Say how large a model is before its weights are fetched, if that will take a while."""
-    if Path(name).is_dir() or try_to_load_from_cache(name, SAFE_WEIGHTS_NAME, hub.get("cache_dir"), revision):
-        return
-    with suppress(OSError, ValueError):  # Loading will name the fault, if it is one.
-        size = hf_hub_download(name, SAFE_WEIGHTS_NAME, revision=revision, dry_run=True, **hub).file_size
-        if size and size > LARGE_DOWNLOAD:
-            print(f"Downloading {name}, once: {size / 1e9:.1f} GB.", file=sys.stderr)
-
-
-def load_pretrained(name: str, model_class: type[AutoModel] = AutoModel, **kwargs: Any) -> Pretrained:
-    """A model and its tokenizer, or a one-line error."""
-    with explain_load_failure(name):
-        return model_class.from_pretrained(name, **kwargs), AutoTokenizer.from_pretrained(name, **kwargs)
-
-
-def hub_commit(name: str, revision: str | None = None) -> str | None:
-    """The Hub commit that a revision stands for. A local folder has none."""
-    if Path(name).is_dir():
-        return None
-    with explain_load_failure(name):
-        return Path(cached_file(name, "config.json", revision=revision)).parent.name
-
-
-def source_identity(name: str, revision: str | None) -> str:
-    """For the key of a cache. A folder has no revision, and may be overwritten."""
-    if (folder := Path(name)).is_dir():
-        return repr((name, sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir())))
-    return repr((name, revision or hub_commit(name)))
+# It gives an engine for an encoder and that encoder's identity, or None if it has none for such a model.
+EngineMaker = Callable[[PreTrainedModel, str], EncoderEngine | None]
 
 
 class ContextualEncoder:
@@ -76,7 +37,7 @@ class ContextualEncoder:
 
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self.revision = name, revision
-        self._prepare: Callable[[PreTrainedModel, str], None] | None = None
+        self._make_engine: EngineMaker | None = None
 
     def __getstate__(self) -> dict[str, object]:
         """Without what it has loaded, which may be on a GPU that a data loader's worker must not touch."""
@@ -87,9 +48,11 @@ class ContextualEncoder:
         # Loading may draw random numbers, which must not shift a seeded generation.
         with torch.random.fork_rng(devices=[]):
             model, tokenizer = load_pretrained(self.name, revision=self.revision)
-        if self._prepare:
-            self._prepare(model, self.identity)
         return model.float().eval(), tokenizer
+
+    @cached_property
+    def _engine(self) -> EncoderEngine | None:
+        return self._make_engine(self.model, self.identity) if self._make_engine else None
 
     @property
     def identity(self) -> str:
@@ -97,9 +60,9 @@ class ContextualEncoder:
         return source_identity(self.name, self.revision)
 
     @property
-    def is_prepared(self) -> bool:
-        """By `when_loaded`, as for an engine, whose embeddings differ a little."""
-        return self._prepare is not None
+    def has_engine(self) -> bool:
+        """Whether it was given an engine, whose embeddings differ a little from those of PyTorch."""
+        return self._make_engine is not None
 
     @property
     def model(self) -> PreTrainedModel:
@@ -109,11 +72,10 @@ class ContextualEncoder:
     def tokenizer(self) -> PreTrainedTokenizerBase:
         return self._loaded[1]
 
-    def when_loaded(self, prepare: Callable[[PreTrainedModel, str], None]) -> None:
-        """Have it called with the model and its `identity`, without loading the model for that."""
-        self._prepare = prepare
-        if "_loaded" in vars(self) or self.is_carried:
-            prepare(self.model, self.identity)
+    def use_engine(self, make_engine: EngineMaker) -> None:
+        """Run the model on an engine from now on. The engine is made when the model is first needed."""
+        self._make_engine = make_engine
+        vars(self).pop("_engine", None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -169,7 +131,12 @@ class ContextualEncoder:
                 for name, values in tokens.items()
             }
             offsets = inputs.pop("offset_mapping")
-            yield batch, model(**inputs, output_hidden_states=True).hidden_states, inputs["attention_mask"], offsets
+            yield batch, self._layers(inputs), inputs["attention_mask"], offsets
+
+    def _layers(self, inputs: Mapping[str, Tensor]) -> Layers:
+        if self._engine:
+            return self._engine(inputs, all_layers=True)
+        return self.model(**inputs, output_hidden_states=True).hidden_states
 
 
 def batches_by_length(rows: Sequence[Sized]) -> list[list[int]]:

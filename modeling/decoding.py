@@ -8,18 +8,16 @@ once and new rows take its place, texts that begin alike are read once, and the 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from transformers import LogitsProcessor, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from .generation import BanLogitsProcessor, Form, completions, context_ban, headword_requirement
+from .generator_cache import GeneratorCache
 from .portable import Settings
-
-if TYPE_CHECKING:
-    from .modeling_generator import GeneratorCache
+from .rules import Rules, Tokens, apply_rules
 
 GUESS_LENGTHS = {"definition": 20, "usage": math.inf}  # A usage may need all its room for the headword.
 GUESS_TEMPERATURE = 0.7
@@ -61,40 +59,26 @@ class GuessLogitsProcessor(LogitsProcessor):
         return scores.scatter(1, tokens.gather(1, choices), 1e4)
 
 
-class Rules:
-    """Those of `generate()`, for the rows of one batch, and a text at a time."""
+class Plan:
+    """How the rows of one batch are searched, and the rules that they follow."""
 
     def __init__(self, model: PreTrainedModel, task: str, inputs: Mapping[str, Tensor], settings: Settings) -> None:
-        self.start_id, self.eos_id = model.config.decoder_start_token_id, model.config.eos_token_id
-        self.limit, self.least = settings["max_new_tokens"], settings.get("min_new_tokens") or 0
+        self.rules, self.start_id = Rules(model.config, task, inputs, settings), model.config.decoder_start_token_id
+        self.limit = self.rules.max_new_tokens
         self.guess_limit = min(self.limit, GUESS_LENGTHS[task])
-        self.width, self.ngram_size = settings.get("num_beams", 1), settings.get("no_repeat_ngram_size")
+        self.width = settings.get("num_beams", 1)
         self.length_penalty = settings.get("length_penalty", 1.0) if self.width > 1 else 1.0
         self.stops_early = self.width == 1 or settings.get("early_stopping")
-        self.bans, self.requirement = [], None
-        if size := settings.get("encoder_no_repeat_ngram_size"):
-            self.bans.append(context_ban(inputs["input_ids"], inputs["attention_mask"].bool(), size))
-        if settings.get("constrain", True) and task == "definition":
-            self.bans.append(BanLogitsProcessor(inputs["headword_ids"]))
-        elif settings.get("constrain", True):
-            forms = inputs["headword_ids"], inputs["boundary_mask"]
-            self.requirement = headword_requirement(model.config, *forms, self.limit)
 
-    def banned(self, row: int, ids: Form) -> list[int]:
-        tokens = [token for ban in self.bans for token in completions(ids, ban.forms[row])]
-        if size := self.ngram_size:
-            tokens += [*ids[-2:], *completions(ids, (ids[i : i + size] for i in range(len(ids) - size + 1)))]
-        return tokens + [self.eos_id] * (len(ids) <= self.least)
-
-    def has_ended(self, ids: Form, limit: float) -> bool:
-        return len(ids) > 1 and (ids[-1] == self.eos_id or len(ids) > limit)
+    def has_ended(self, ids: Tokens, limit: float) -> bool:
+        return len(ids) > 1 and (ids[-1] == self.rules.eos_id or len(ids) > limit)
 
 
 Option = tuple[int, float, float]  # A next token, and its log-probability after the rules and before them
 
 
 class Text(NamedTuple):
-    ids: Form
+    ids: Tokens
     total: float = 0.0  # Its log-probability after the rules, by which beams compete
     log_probability: float = 0.0  # The model's own
 
@@ -108,57 +92,57 @@ class Text(NamedTuple):
 class Writing:
     """One row's beams and guesses. Greedy search is one beam."""
 
-    def __init__(self, rules: Rules, row: int, guesses: int) -> None:
-        self.rules, self.row, self.beams = rules, row, [Text((rules.start_id,))]
+    def __init__(self, plan: Plan, row: int, guesses: int) -> None:
+        self.plan, self.row, self.beams = plan, row, [Text((plan.start_id,))]
         self.guesses = self.beams * guesses
         self.finished: list[Text] = []  # Beams, best first
 
-    def going(self) -> list[Form]:
-        guesses = (text.ids for text in self.guesses if not self.rules.has_ended(text.ids, self.rules.guess_limit))
+    def going(self) -> list[Tokens]:
+        guesses = (text.ids for text in self.guesses if not self.plan.has_ended(text.ids, self.plan.guess_limit))
         return [*(text.ids for text in self.beams), *guesses]
 
-    def advance(self, options: Mapping[Form, Sequence[Option]]) -> None:
-        rules = self.rules
+    def advance(self, options: Mapping[Tokens, Sequence[Option]]) -> None:
+        plan = self.plan
         for guess, text in enumerate(self.guesses):
-            if not rules.has_ended(text.ids, rules.guess_limit):
+            if not plan.has_ended(text.ids, plan.guess_limit):
                 noisy = zip(options[text.ids], guess_noise(len(text.ids), guess), strict=False)
                 self.guesses[guess] = text.then(*max(noisy, key=lambda own: own[0][1] / GUESS_TEMPERATURE + own[1])[0])
-        longer = [text.then(*option) for text in self.beams for option in options[text.ids][: rules.width + 1]]
+        longer = [text.then(*option) for text in self.beams for option in options[text.ids][: plan.width + 1]]
         longer.sort(key=lambda text: -text.total)
-        ended = [text for text in longer[: rules.width] if rules.has_ended(text.ids, rules.limit)]
-        self.finished = sorted(self.finished + ended, key=lambda text: -self._merit(text))[: rules.width]
-        self.beams = [text for text in longer if not rules.has_ended(text.ids, rules.limit)][: rules.width]
-        is_full = self.beams and len(self.finished) == rules.width
-        if is_full and (rules.stops_early or self._merit(self.beams[0]) <= self._merit(self.finished[-1])):
+        ended = [text for text in longer[: plan.width] if plan.has_ended(text.ids, plan.limit)]
+        self.finished = sorted(self.finished + ended, key=lambda text: -self._merit(text))[: plan.width]
+        self.beams = [text for text in longer if not plan.has_ended(text.ids, plan.limit)][: plan.width]
+        is_full = self.beams and len(self.finished) == plan.width
+        if is_full and (plan.stops_early or self._merit(self.beams[0]) <= self._merit(self.finished[-1])):
             self.beams = []
 
-    def results(self) -> list[tuple[Form, float]]:
+    def results(self) -> list[tuple[Tokens, float]]:
         """Each text's tokens and likelihood."""
-        beams = [(text.ids, text.likelihood(self.rules.length_penalty)) for text in self.finished]
+        beams = [(text.ids, text.likelihood(self.plan.length_penalty)) for text in self.finished]
         return beams + [(text.ids, text.likelihood()) for text in self.guesses]
 
     def _merit(self, text: Text) -> float:
-        return text.total / (len(text.ids) - 1) ** self.rules.length_penalty
+        return text.total / (len(text.ids) - 1) ** self.plan.length_penalty
 
 
-Path = tuple[Writing, Form]  # What one row of the model's cache has read, and the token that it reads next
+Path = tuple[Writing, Tokens]  # What one row of the model's cache has read, and the token that it reads next
 
 
 @torch.no_grad()
 def decode(
-    model: PreTrainedModel, task: str, batches: Iterable[tuple[ModelOutput, Rules]], guesses: int
+    model: PreTrainedModel, task: str, batches: Iterable[tuple[ModelOutput, Plan]], guesses: int
 ) -> list[Writing]:
     """A batch starts when half as many texts as the last had are left."""
     rows: list[Writing] = []
     paths: list[Path] = []
     cache: GeneratorCache | None = None
 
-    def step(paths: list[Path], cache: "GeneratorCache | None") -> tuple[list[Path], "GeneratorCache"]:
+    def step(paths: list[Path], cache: GeneratorCache | None) -> tuple[list[Path], GeneratorCache]:
         """With a cache, the model does not read `encoded`."""
         tokens = torch.tensor([ids[-1:] for _, ids in paths], device=model.device)
         output = model(encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, task=task, use_cache=True)
-        choices = max(GUESS_CHOICES * bool(guesses), rules.width + (rules.width > 1))
-        options: dict[Writing, dict[Form, list[Option]]] = {}
+        choices = max(GUESS_CHOICES * bool(guesses), plan.width + (plan.width > 1))
+        options: dict[Writing, dict[Tokens, list[Option]]] = {}
         for (writing, ids), own in zip(paths, _options(paths, output.logits[:, -1], choices), strict=True):
             options.setdefault(writing, {})[ids] = own
         for writing, known in options.items():
@@ -169,15 +153,15 @@ def decode(
     def is_busy(texts: int) -> bool:
         return sum(len(writing.going()) for writing in {writing for writing, _ in paths}) > texts / 2
 
-    for encoded, rules in batches:
-        rows += (new := [Writing(rules, row, guesses) for row in range(len(encoded[0]))])
-        begun, own_cache = step([(writing, (rules.start_id,)) for writing in new], None)
+    for encoded, plan in batches:
+        rows += (new := [Writing(plan, row, guesses) for row in range(len(encoded[0]))])
+        begun, own_cache = step([(writing, (plan.start_id,)) for writing in new], None)
         if paths and begun and cache:
             cache.extend(own_cache)
         elif begun:
             cache = own_cache
         paths += begun
-        while paths and cache and (not cache.can_grow or is_busy(len(new) * (rules.width + guesses))):
+        while paths and cache and (not cache.can_grow or is_busy(len(new) * (plan.width + guesses))):
             paths, cache = step(paths, cache)
     while paths:
         paths, cache = step(paths, cache)
@@ -190,18 +174,14 @@ def _options(paths: Sequence[Path], logits: Tensor, count: int) -> Iterator[list
         own, raw = paths[first : first + ROWS_IN_CACHE], logits[first : first + ROWS_IN_CACHE].float()
         scores = raw.log_softmax(1)
         shift = scores[:, :1] - raw[:, :1]
-        banned = [(i, token) for i, (row, ids) in enumerate(own) for token in row.rules.banned(row.row, ids)]
-        scores[[i for i, _ in banned], [token for _, token in banned]] = -torch.inf
-        for i, (row, ids) in enumerate(own):
-            if rule := row.rules.requirement:
-                rule.apply(scores[i], ids, rule.forms[row.row], row.rules.limit + 1 - len(ids))
+        apply_rules(scores, [(writing.plan.rules, writing.row, ids) for writing, ids in own])
         best, tokens = scores.max(1, keepdim=True) if count == 1 else scores.topk(min(count, scores.shape[1]))
         for columns in zip(tokens.tolist(), best.tolist(), (raw.gather(1, tokens) + shift).tolist(), strict=True):
             found = list(zip(*columns, strict=True))
             yield [option for option in found if option[1] > -math.inf] or found[:1]
 
 
-def _in_cache(paths: list[Path], earlier: Sequence[Path], cache: "GeneratorCache") -> list[Path]:
+def _in_cache(paths: list[Path], earlier: Sequence[Path], cache: GeneratorCache) -> list[Path]:
     """Give each path its parent's row of the cache, and return them in that order. Few rows have to move."""
     places = {path: place for place, path in enumerate(earlier)}
     parents = {(writing, ids): places[writing, ids[:-1]] for writing, ids in paths}

@@ -125,12 +125,6 @@ class Elmo:
 _TOKEN = re.compile(r"\w+(?:[-.]\w+)*|(?<=\w)'\w+|\S")
 
 
-def contextual_encoder_for(name: str, revision: str | None = None) -> ContextualEncoder:
-    """`name` is a Hub id, a Transformers folder, or a folder with ELMo's two files."""
-    files = elmo_files(name)
-    return ElmoEncoder(name, *files) if files else ContextualEncoder(name, revision)
-
-
 class ElmoEncoder(ContextualEncoder):
     """Every text starts from a zero state, so that its embedding does not depend on the texts before it."""
 

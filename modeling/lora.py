@@ -1,11 +1,13 @@
-"""Low-rank adapters (LoRA) on a frozen backbone, under the weight names that peft would use.
+"""Low-rank adapters (LoRA): small trainable updates to the linear layers of a pretrained model.
 
 The adapted layers stay what they are. So peft can adapt the model again, where it would start its own layers anew.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +16,19 @@ from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 Linear: TypeAlias = nn.Linear | Conv1D
+DEFAULT = "default"
+_ACTIVE: ContextVar[str | None] = ContextVar("adapter", default=None)  # A pretrained model's code cannot pass it on.
+
+
+class Layout(NamedTuple):
+    """The names under which a checkpoint holds its adapters. By default they are those that peft would use."""
+
+    down: str = "lora_A"
+    up: str = "lora_B"
+    adapters: tuple[str, ...] = (DEFAULT,)  # The first applies unless `using_adapter` names another.
+
+
+PEFT_LAYOUT = Layout()
 
 
 def linear_layers(backbone: PreTrainedModel, endings: Sequence[str] | None = None) -> list[Linear]:
@@ -26,38 +41,62 @@ def linear_layers(backbone: PreTrainedModel, endings: Sequence[str] | None = Non
     ]
 
 
-def add_adapter(backbone: nn.Module, layers: Sequence[Linear], rank: int, alpha: int, dropout: float = 0.0) -> None:
-    """Freeze the backbone, and give each of `layers` a trainable update that starts at zero."""
-    backbone.requires_grad_(False)
+def add_adapter(
+    layers: Sequence[Linear], rank: int, scale: float, dropout: float = 0.0, layout: Layout = PEFT_LAYOUT
+) -> None:
+    """Give each of `layers` a trainable update for each of the layout's adapters. The updates start at zero."""
     for layer in layers:
         outputs, inputs = _matrix(layer).shape
-        down = nn.init.kaiming_uniform_(layer.weight.new_empty(rank, inputs), a=5**0.5)
-        for name, weight in (("lora_A", down), ("lora_B", down.new_zeros(outputs, rank))):
-            layer.add_module(name, nn.ModuleDict({"default": nn.ParameterDict({"weight": weight})}))
-        layer.register_forward_hook(partial(_adapt, alpha / rank, dropout))
+        downs, ups = nn.ModuleDict(), nn.ModuleDict()
+        for name in layout.adapters:
+            down = nn.init.kaiming_uniform_(layer.weight.new_empty(rank, inputs), a=5**0.5)
+            downs[name] = nn.ParameterDict({"weight": down})
+            ups[name] = nn.ParameterDict({"weight": down.new_zeros(outputs, rank)})
+        layer.add_module(layout.down, downs)
+        layer.add_module(layout.up, ups)
+        layer.register_forward_hook(partial(_adapt, layout, scale, dropout))
+
+
+@contextmanager
+def using_adapter(name: str) -> Iterator[None]:
+    """Apply the adapter of this name, in the layers that have several."""
+    token = _ACTIVE.set(name)
+    try:
+        yield
+    finally:
+        _ACTIVE.reset(token)
+
+
+def merged_weight(layer: Linear, scale: float, layout: Layout = PEFT_LAYOUT, adapter: str | None = None) -> Tensor:
+    """Return the layer's matrix, of the shape (outputs, inputs), with an adapter's update added if it has one."""
+    factors = _factors(layer, layout, adapter)
+    return _matrix(layer).addmm(factors[1], factors[0], alpha=scale) if factors else _matrix(layer)
 
 
 @torch.no_grad()
 def merge_adapter(backbone: nn.Module, scale: float) -> None:
     """Add each update to its layer's weight, and remove it."""
-    for layer in [layer for layer in backbone.modules() if isinstance(layer, Linear)]:
-        if factors := _factors(layer):
-            _matrix(layer).addmm_(factors[1], factors[0], alpha=scale)
-            del layer.lora_A, layer.lora_B
+    for layer in [layer for layer in backbone.modules() if isinstance(layer, Linear) and hasattr(layer, "lora_A")]:
+        _matrix(layer).copy_(merged_weight(layer, scale))
+        del layer.lora_A, layer.lora_B
 
 
 def is_adapter(weight_name: str) -> bool:
     return ".lora_" in weight_name
 
 
-def _adapt(scale: float, dropout: float, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-    if not (factors := _factors(layer)):
+def _adapt(
+    layout: Layout, scale: float, dropout: float, layer: nn.Module, inputs: tuple[Tensor], output: Tensor
+) -> Tensor:
+    if not (factors := _factors(layer, layout, _ACTIVE.get())):
         return output
     return output + F.linear(F.linear(F.dropout(inputs[0], dropout, layer.training), factors[0]) * scale, factors[1])
 
 
-def _factors(layer: nn.Module) -> list[Tensor]:
-    return [getattr(layer, name).default.weight for name in ("lora_A", "lora_B") if hasattr(layer, name)]
+def _factors(layer: nn.Module, layout: Layout, adapter: str | None) -> list[Tensor]:
+    """Return the adapter's two matrices, down and up, or nothing if the layer has none."""
+    name = adapter if adapter in layout.adapters else layout.adapters[0]
+    return [getattr(layer, part)[name].weight for part in (layout.down, layout.up) if hasattr(layer, part)]
 
 
 def _matrix(layer: Linear) -> Tensor:

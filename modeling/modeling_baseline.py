@@ -9,8 +9,9 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_baseline import BaselineConfig
 from .configuration_generator import misfit
+from .generator_cache import GeneratorCache
 from .modeling_dwe import DWELayer
-from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
+from .modeling_generator import GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
 from .modeling_semgen import SemGenCharCNN, on_grid, pack_positions, run_gru
 
 

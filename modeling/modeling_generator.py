@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,28 +11,12 @@ from transformers.utils import ModelOutput
 
 from .configuration_generator import IGNORED, GeneratorConfig, misfit
 from .generation import HeadwordGenerationMixin
+from .generator_cache import GeneratorCache
 from .modeling_dwe import DWELayer
 
 # Transformers saves the files that this one imports, and a checkpoint needs its pipelines.
 from .pipelines import DefinitionGenerationPipeline  # noqa: F401
 from .portable import PortableModel, Settings
-
-
-class GeneratorCache:
-    rows: Tensor | None = None  # The rows of the batch that it still holds, where finished ones are skipped
-    can_grow = False  # Whether it has `extend`
-
-    def select(self, rows: Tensor) -> None:
-        """Keep these rows, in this order. A row may come more than once."""
-        raise NotImplementedError
-
-    def extend(self, other: Self) -> None:
-        """Take in the rows of another cache, however far they have got."""
-        raise NotImplementedError
-
-    def reorder_cache(self, beam_idx: Tensor) -> None:
-        self.select(beam_idx)
-
 
 States = tuple[Tensor, ...]
 Encoded = TypeVar("Encoded", bound=ModelOutput)

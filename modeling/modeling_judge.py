@@ -10,9 +10,9 @@ from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, PreTraine
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_judge import JudgeConfig
-from .contextual_encoder import announce_download, explain_load_failure
 from .lora import add_adapter, is_adapter
 from .portable import PortableModel, Settings
+from .pretrained import announce_download, explain_load_failure
 
 
 @dataclass
@@ -132,5 +132,6 @@ def _adapted(backbone: PreTrainedModel, config: JudgeConfig) -> PreTrainedModel:
         for name, layer in encoder.named_modules()
         if isinstance(layer, nn.Linear) and (depth := re.search(r"\.(\d+)\.", name)) and int(depth[1]) >= lowest
     ]
-    add_adapter(backbone, layers, config.lora_rank, config.lora_alpha)
+    backbone.requires_grad_(False)
+    add_adapter(layers, config.lora_rank, config.lora_alpha / config.lora_rank)
     return backbone

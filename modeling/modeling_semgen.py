@@ -11,17 +11,9 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_generator import GRUConfig, misfit
 from .configuration_semgen import SemGenConfig
+from .generator_cache import GeneratorCache
 from .modeling_dwe import DWELayer
-from .modeling_generator import (
-    GeneratorCache,
-    GeneratorModel,
-    SemGenOutput,
-    States,
-    Trace,
-    check_inputs,
-    kept_rows,
-    unpack,
-)
+from .modeling_generator import GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows, unpack
 from .queries import NUM_CHAR_IDS
 
 

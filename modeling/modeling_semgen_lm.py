@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -13,11 +13,12 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_generator import LABEL_NAMES, misfit
 from .configuration_semgen_lm import HEADWORD, TARGET, SemGenLMConfig
-from .contextual_encoder import announce_download, explain_load_failure
+from .generator_cache import GeneratorCache
 from .lora import add_adapter, is_adapter, linear_layers, merge_adapter
 from .modeling_dwe import DWELayer
-from .modeling_generator import GeneratorCache, GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
+from .modeling_generator import GeneratorModel, SemGenOutput, States, Trace, check_inputs, kept_rows
 from .portable import Settings, hub_arguments
+from .pretrained import announce_download, explain_load_failure
 
 # Adam moves every weight at one pace, so the one input that names an area must be large to be learned in time.
 AREA_GAIN = 4
@@ -30,7 +31,8 @@ def adapted(backbone: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedMode
     layers = linear_layers(backbone, config.lora_modules)
     if not layers:
         raise ValueError(f"{config.backbone_model} has no linear layers named {config.lora_modules}. Check the names.")
-    add_adapter(backbone, layers, config.lora_rank, config.lora_alpha, config.lora_dropout)
+    backbone.requires_grad_(False)
+    add_adapter(layers, config.lora_rank, config.lora_alpha / config.lora_rank, config.lora_dropout)
     return backbone
 
 
@@ -152,7 +154,19 @@ class SemGenLMCache(GeneratorCache):
             self.past.reorder_cache(rows)
 
 
-class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
+class BackboneEngine(Protocol):
+    """Runs a backbone, with its adapter and our markers merged in, faster than PyTorch does."""
+
+    embeddings: nn.Embedding
+
+    def start(self, embeds: Tensor, mask: Tensor, count: int) -> tuple[Tensor, GeneratorCache]:
+        """Read new texts. Return the logits after each real token of the last `count` columns, and the cache."""
+
+    def read_on(self, embeds: Tensor, cache: Any) -> Tensor:
+        """Read one more token of each text into the cache, and return the logits after it."""
+
+
+class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
     """Writes definitions and usages with a pretrained causal language model, which loads by name.
 
     Only an adapter and the layers around that backbone are trained and saved. The backbone
@@ -160,6 +174,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
 
     Args:
         config: Its backbone, adapter and prefix.
+        engine: It runs in place of the backbone, which is then not loaded. The model cannot be trained or saved.
 
     Example:
         >>> path = semgen_hf.checkpoint("base")
@@ -174,10 +189,15 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
     _keys_to_ignore_on_load_missing = [r"^backbone\.(?!.*\.lora_)"]
     _supports_sdpa = _supports_flash_attn = _supports_flex_attn = True  # As far as the backbone does
 
-    def __init__(self, config: SemGenLMConfig) -> None:
+    def __init__(self, config: SemGenLMConfig, engine: BackboneEngine | None = None) -> None:
         attention = config._attn_implementation  # As the user gave it. The next line fills in a default.
         super().__init__(config)
         self._backbone_options = {"attn_implementation": attention} if attention else {}
+        self._engine = engine
+        if engine:
+            self._add_layers(engine.embeddings.embedding_dim, engine.embeddings.embedding_dim)
+            self.encoder.double()  # In float32 its last bits vary with the batch, and rounding to int8 magnifies them.
+            return
         is_loading = torch.get_default_device().type == "meta"
         dtype = torch.get_default_dtype()
         backbone = (
@@ -185,6 +205,11 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         )
         self._add_layers(backbone.get_input_embeddings().embedding_dim, backbone.get_output_embeddings().in_features)
         self._attach(backbone)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type of the decoder's weights. Transformers would give that of the encoder, which an engine widens."""
+        return self.embed_task.weight.dtype
 
     def _add_layers(self, size: int, output_size: int) -> None:
         config = self.config
@@ -246,14 +271,18 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
 
     def merge_adapter(self) -> None:
         """Fold the adapter into the backbone. The model is then faster, and can no longer be trained or saved."""
-        merge_adapter(self.backbone, self.config.lora_alpha / self.config.lora_rank)
+        if not self._engine:
+            merge_adapter(self.backbone, self.config.lora_alpha / self.config.lora_rank)
         self.requires_grad_(False)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        self._check_backbone()
+        self.trained_weights()  # It refuses a model that saving would spoil.
         super().save_pretrained(*args, **kwargs)
 
-    def _check_backbone(self) -> None:
+    def trained_weights(self) -> dict[str, Tensor]:
+        """Return all that a checkpoint holds: every weight but the frozen backbone's."""
+        if self._engine:
+            raise ValueError("A model on the engine 'onnx' cannot be saved. Load it again without that engine.")
         now, then = _samples(self.backbone), self._backbone_samples
         # The tolerance is that of a change of dtype.
         is_same = now.keys() == then.keys() and all(now[n].allclose(then[n], rtol=2**-7, atol=1e-6) for n in now)
@@ -262,9 +291,14 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
                 "The backbone has changed, and is not saved, so the change would be lost. Save before merge_adapter(). "
                 "With peft, save its own adapter, unmerged."
             )
+        return {name: weight for name, weight in self.state_dict().items() if name not in self._keys_to_ignore_on_save}
+
+    @property
+    def has_engine(self) -> bool:
+        return self._engine is not None
 
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.backbone.get_input_embeddings()
+        return self._engine.embeddings if self._engine else self.backbone.get_input_embeddings()
 
     @can_return_tuple
     def forward(
@@ -311,6 +345,8 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         tokens, lengths = self._shift(labels)
         is_real = torch.arange(labels.shape[1], device=labels.device) < lengths[:, None]
         sequence, mask = self._sequence(task, tokens, is_real, encoded)
+        if self._engine:
+            return self._engine.start(sequence.embeds, mask, labels.shape[1])[0], is_real.flatten().nonzero()[:, 0]
         positions = torch.arange(labels.numel(), device=labels.device).view(labels.shape)
         positions = F.pad(positions, (mask.shape[1] - labels.shape[1], 0), value=-1).masked_fill(~mask, -1)
 
@@ -335,11 +371,15 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         task: str,
         tokens: Tensor,
         encoded: SemGenLMEncoderOutput,
-        cache: SemGenLMCache | None,
+        cache: GeneratorCache | None,
         trace: Trace | None,
-    ) -> tuple[Tensor, SemGenLMCache]:
+    ) -> tuple[Tensor, GeneratorCache]:
+        if self._engine:
+            if trace:
+                raise ValueError("The engine 'onnx' gives no hidden states or attentions. Use the engine 'torch'.")
+            return self._continue_on(self._engine, task, tokens, encoded, cache)
         is_real, count = torch.ones_like(tokens, dtype=torch.bool), tokens.shape[1]
-        if cache is not None:
+        if isinstance(cache, SemGenLMCache):
             unread, mask = cache.unread.then(self._embed(tokens)), torch.cat([cache.mask, is_real], 1)
             return self._read(replace(cache, unread=unread, mask=mask), count, trace)
         sequence, mask = self._sequence(task, tokens, is_real, encoded)
@@ -350,6 +390,26 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, SemGenLMCache]):
         logits, cache = self._read(start, count, trace)
         if len(rows) < len(tokens):
             cache.select(copies)
+        return logits[copies], cache
+
+    def _continue_on(
+        self,
+        engine: BackboneEngine,
+        task: str,
+        tokens: Tensor,
+        encoded: SemGenLMEncoderOutput,
+        cache: GeneratorCache | None,
+    ) -> tuple[Tensor, GeneratorCache]:
+        if cache is not None:
+            steps = [engine.read_on(self._embed(step).embeds, cache) for step in tokens.T]
+            return torch.stack(steps, 1) if len(steps) > 1 else steps[0][:, None], cache
+        sequence, mask = self._sequence(task, tokens, torch.ones_like(tokens, dtype=torch.bool), encoded)
+        is_first = distinct_rows(sequence.embeds, mask)
+        logits, cache = engine.start(sequence.embeds[is_first], mask[is_first], tokens.shape[1])
+        logits = logits.unflatten(0, (-1, tokens.shape[1]))
+        if is_first.all():
+            return logits, cache
+        cache.select(copies := is_first.cumsum(0) - 1)
         return logits[copies], cache
 
     def _read(self, cache: SemGenLMCache, count: int, trace: Trace | None) -> tuple[Tensor, SemGenLMCache]:

@@ -1,30 +1,27 @@
 """The sense encoder: one Transformer puts a word in its context, and a gloss, into one space."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Literal, Self, get_args
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.types import Device
-from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModel
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_senses import SenseEncoderConfig
-from .contextual_encoder import ContextualEncoder, Pretrained, explain_load_failure, masked_mean
-from .inflections import Span
-from .portable import PortableModel, Settings
+from .contextual_encoder import EncoderEngine, Layers, masked_mean
+from .lora import Layout, add_adapter, using_adapter
+from .portable import PortableModel
+from .pretrained import explain_load_failure
 
 MAX_TOKENS_IN_PASS = 1536
 MAX_PADDING_IN_PASS = 64  # About what a pass costs in itself
 
 Side = Literal["use", "gloss"]
-SIDE: ContextVar[Side] = ContextVar("side", default="use")  # The encoder's own code cannot pass it on.
+ADAPTERS = Layout("down", "up", get_args(Side))
 
 
 @dataclass
@@ -34,19 +31,6 @@ class SenseEncoderOutput(ModelOutput):
     use_embeds: Tensor | None = None
     gloss_embeds: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
-
-
-class SenseEncoderLinear(nn.Linear):
-    """One of the encoder's linear layers, with a low-rank update for each side (LoRA)."""
-
-    def __init__(self, plain: nn.Linear, rank: int) -> None:
-        super().__init__(plain.in_features, plain.out_features, plain.bias is not None)
-        self.down = nn.ModuleDict({side: nn.Linear(plain.in_features, rank, False) for side in get_args(Side)})
-        self.up = nn.ModuleDict({side: nn.Linear(rank, plain.out_features, False) for side in get_args(Side)})
-
-    def forward(self, states: Tensor) -> Tensor:
-        side = SIDE.get()
-        return super().forward(states) + self.up[side](self.down[side](states))
 
 
 class SenseEncoderHead(nn.Module):
@@ -81,9 +65,9 @@ class SenseEncoderModel(PortableModel):
         self.encoder = AutoModel.from_config(settings, dtype=torch.get_default_dtype())  # That of from_pretrained
         if hasattr(self.encoder, "pooler"):  # It gets no gradient, which several processes would wait for.
             self.encoder.pooler = None
-        for name, layer in list(self.encoder.named_modules()):
-            if isinstance(layer, nn.Linear):
-                self.encoder.set_submodule(name, SenseEncoderLinear(layer, config.adapter_rank))
+        linear = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]
+        add_adapter(linear, config.adapter_rank, scale=1, layout=ADAPTERS)
+        self.engine: EncoderEngine | None = None  # With one, the model is faster, and cannot be trained.
         size = self.encoder.config.hidden_size
         self.use_head, self.gloss_head = SenseEncoderHead(size), SenseEncoderHead(size)
         self.post_init()
@@ -136,7 +120,8 @@ class SenseEncoderModel(PortableModel):
         if input_ids is not None:
             use_states = self.encode("use", input_ids, attention_mask, target_mask, context_index)
             if output_hidden_states:
-                layers = self.encoder(input_ids, attention_mask, output_hidden_states=True).hidden_states
+                mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+                layers = tuple(self.layers("use", {"input_ids": input_ids, "attention_mask": mask}, all_layers=True))
         if gloss_input_ids is not None:
             gloss_states = self.encode("gloss", gloss_input_ids, gloss_attention_mask)
         uses = None if use_states is None else self.use_head(use_states)
@@ -161,82 +146,34 @@ class SenseEncoderModel(PortableModel):
             ids, mask: The texts.
             pooled, texts: The pieces of each mean, and the text that has them. By default, each text's pieces.
         """
-        SIDE.set(side)
         mask = torch.ones_like(ids) if mask is None else mask
         pooled = mask if pooled is None else pooled
         texts = torch.arange(len(ids), device=ids.device) if texts is None else texts
         lengths, places, means = mask.sum(1).tolist(), [], []
         for rows in _passes(lengths):
             width = lengths[rows[-1]]
-            states = self.encoder(input_ids=ids[rows, :width], attention_mask=mask[rows, :width]).last_hidden_state
+            states = self.layers(side, {"input_ids": ids[rows, :width], "attention_mask": mask[rows, :width]})[-1]
             own, row = (texts[:, None] == texts.new_tensor(rows)).nonzero(as_tuple=True)
             places.append(own)
             means.append(masked_mean(states.index_select(0, row), pooled[own, :width]))
         return torch.cat(means)[torch.cat(places).argsort()]
 
-    def _digest(self) -> str:
-        """Any training changes it."""
+    def layers(self, side: Side, inputs: Mapping[str, Tensor], all_layers: bool = False) -> Layers:
+        """Return the states under one side's adapter: of the top layer, or else of all from the embeddings up."""
+        if self.engine:
+            return self.engine(inputs, all_layers, side)
+        with using_adapter(side):
+            output = self.encoder(**inputs, output_hidden_states=all_layers)
+        return output.hidden_states if all_layers else [output.last_hidden_state]
+
+    def digest(self) -> str:
+        """Return a short hash of the weights, which any training changes."""
         digest = hashlib.sha256()
         for weight in self.gloss_head.parameters():
             digest.update(weight.detach().float().cpu().numpy().tobytes())
         for weight in self.encoder.parameters():
             digest.update(weight.detach().flatten()[-256:].float().cpu().numpy().tobytes())
         return digest.hexdigest()[:12]
-
-
-class CarriedEncoder(ContextualEncoder):
-    """A sense encoder as a generator's contextual encoder. It needs no Hub id, since it is saved with the processor.
-
-    A target's top layer is its vector as a use, and a sentence's embedding is its vector as a gloss.
-    """
-
-    is_carried = True
-
-    def __init__(self, name: str, hub: Settings | None = None) -> None:
-        super().__init__(name)
-        self._hub = hub or {}
-        self._parts  # noqa: B018  Now, since a Trainer deletes the checkpoint that it resumed from.
-
-    @cached_property
-    def _parts(self) -> tuple[SenseEncoderModel, PreTrainedTokenizerFast]:
-        with torch.random.fork_rng(devices=[]):
-            model = SenseEncoderModel.from_pretrained(self.name, dtype=torch.float32, **self._hub)
-        return model, PreTrainedTokenizerFast.from_pretrained(self.name, **self._hub)
-
-    @property
-    def whole(self) -> SenseEncoderModel:
-        return self._parts[0]
-
-    @property
-    def _loaded(self) -> Pretrained:
-        return self.whole.encoder, self._parts[1]
-
-    @property
-    def identity(self) -> str:
-        return self.whole._digest()
-
-    @torch.no_grad()
-    def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
-        SIDE.set("use")
-        head = self.whole.to(device).use_head
-        targets, sentences = super().embed(texts, spans, device)
-        targets[:, -1] = head(targets[:, -1].to(device)).cpu() * targets[:, -1].any(1, keepdim=True)
-        return targets, sentences
-
-    @torch.no_grad()
-    def sentences(self, texts: Sequence[str], device: Device = "cpu") -> Tensor:
-        model, tokenizer = self._parts
-        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-        tokens = tokenizer(list(places), padding=True, truncation=True, return_tensors="pt").to(device)
-        output = model.to(device)(gloss_input_ids=tokens["input_ids"], gloss_attention_mask=tokens["attention_mask"])
-        return output.gloss_embeds.cpu()[[places[text] for text in texts]]
-
-    def save(self, folder: Path) -> None:
-        model, tokenizer = self._parts
-        # The bundled weights are in half precision, and need no more room than that.
-        weights = {name: w.half() if w.half().eq(w).all() else w for name, w in model.state_dict().items()}
-        model.save_pretrained(folder, state_dict=weights)
-        tokenizer.save_pretrained(folder)
 
 
 def _passes(lengths: list[int]) -> Iterator[list[int]]:

@@ -16,7 +16,8 @@ from transformers.utils import cached_file
 
 from .inflections import fold, tokens_of
 from .portable import Settings, hub_arguments
-from .processing_semgen import SemGenProcessor, read_json
+from .processing_semgen import SemGenProcessor
+from .processor_files import read_json
 from .queries import Query
 from .word_table import words_from_tensor, words_to_tensor
 

@@ -1,13 +1,11 @@
 """From words, contexts and vectors to a generator's tensors. The processor owns all frozen knowledge."""
 
-import json
 import os
 import string
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from numbers import Number
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
@@ -18,23 +16,21 @@ from torch.types import Device
 from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 from transformers.utils import cached_file
 
+from .carried_encoder import CarriedEncoder
+from .columns import TextColumn, as_columns, pad
 from .configuration_generator import IGNORED, LABEL_NAMES
-from .configuration_senses import SenseEncoderConfig
 from .contextual_encoder import ContextualEncoder
-from .elmo import contextual_encoder_for
-from .inflections import Inflections, tokens_of
-from .modeling_senses import CarriedEncoder
+from .encoder_loading import is_sense_encoder, load_encoder
+from .inflections import Inflections
 from .portable import Settings, check_files, hub_arguments
+from .processor_files import INFLECTIONS_NAME, PROCESSOR_FILES, read_json, save_inflections
 from .queries import NotEnglishWarning, Query, Vector, checked_vector, find_target, locate
 from .word_table import WORD_TABLE_NAME, WordTable
 
 HEADWORD_TOKEN = "<headword>"
-INFLECTIONS_NAME = "inflections.json"
 CARRIED_ENCODER_NAME = "sense_encoder"
-PROCESSOR_FILES = ("processor_config.json", "tokenizer*.json", INFLECTIONS_NAME, "*_table.safetensors")
 
 Tokens = Sequence | np.ndarray | Tensor
-Texts = str | Sequence[str | None] | None
 
 
 class SemGenProcessor(ProcessorMixin):
@@ -78,12 +74,12 @@ class SemGenProcessor(ProcessorMixin):
 
     def __call__(
         self,
-        word: Texts = None,
-        context: Texts = None,
+        word: TextColumn = None,
+        context: TextColumn = None,
         span: Sequence[int] | Sequence[Sequence[int] | None] | None = None,
         vector: Vector | Sequence[Vector | None] | None = None,
-        definition: Texts = None,
-        usage: Texts = None,
+        definition: TextColumn = None,
+        usage: TextColumn = None,
         return_tensors: str | None = "pt",
     ) -> BatchFeature:
         """Process one row, or lists with an item a row, where None is a missing item.
@@ -93,7 +89,7 @@ class SemGenProcessor(ProcessorMixin):
             context: A sentence that shows its sense.
             span: The target's (start, end) in the context. By default it is searched for.
             vector: A vector in place of the word's own.
-            definition, usage: Texts to train on, which become `labels` and `usage_labels`.
+            definition, usage: TextColumn to train on, which become `labels` and `usage_labels`.
             return_tensors: "pt".
 
         Returns:
@@ -135,13 +131,6 @@ class SemGenProcessor(ProcessorMixin):
             )
             warnings.warn(message, NotEnglishWarning, stacklevel=2)
         return replace(query, vector=values)
-
-    def is_unknown(self, query: Query) -> bool:
-        """Whether the word of `query`, or a part of it, has no vector and is no form that the inflections list."""
-        if query.vector is not None or self.word_table.find(query.word) is not None:
-            return False
-        parts = tokens_of(query.word) or [query.word]
-        return any(self.word_table.find(part) is None and not self.inflections.knows(part) for part in parts)
 
     def encode(
         self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
@@ -281,45 +270,3 @@ class SemGenProcessor(ProcessorMixin):
 
 
 SemGenProcessor.register_for_auto_class()
-
-
-def is_sense_encoder(name: str) -> bool:
-    config = Path(name, "config.json")
-    return config.is_file() and json.loads(config.read_bytes()).get("model_type") == SenseEncoderConfig.model_type
-
-
-def load_encoder(name: str, revision: str | None = None) -> ContextualEncoder:
-    return CarriedEncoder(name) if is_sense_encoder(name) else contextual_encoder_for(name, revision)
-
-
-def read_json(source: str, name: str, hub: Settings) -> Settings:
-    return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
-
-
-def save_inflections(inflections: Inflections, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / INFLECTIONS_NAME).write_text(json.dumps(inflections.table, separators=(",", ":")), encoding="utf-8")
-
-
-def pad(rows: Sequence[list[int]], value: int) -> Tensor:
-    width = max(1, *map(len, rows))
-    return torch.tensor([row + [value] * (width - len(row)) for row in rows])
-
-
-def as_columns(**given: Any) -> dict[str, list]:
-    """Every argument as a list with an item a row."""
-    columns = {}
-    for name, value in given.items():
-        if value is not None:
-            value = value.tolist() if hasattr(value, "tolist") else value
-            is_batch = isinstance(value, Sequence) and not isinstance(value, str)
-            if is_batch and name in ("span", "vector"):  # One of these is itself a sequence.
-                is_batch = not (len(value) and isinstance(value[0], Number))
-            columns[name] = list(value) if is_batch else [value]
-    lengths = {name: len(column) for name, column in columns.items()}
-    if len(set(lengths.values())) > 1:
-        raise ValueError(f"The inputs differ in their number of rows: {lengths}. Use None for a missing item.")
-    rows = max(lengths.values(), default=0)
-    if not rows:
-        raise ValueError("There is nothing to process. Give a word, a context with a span, or a vector.")
-    return {name: columns.get(name, [None] * rows) for name in given}

@@ -9,12 +9,13 @@ from torch import Tensor
 from torch.types import Device
 from transformers import PreTrainedTokenizerFast
 
+from .columns import pad
 from .configuration_generator import IGNORED
 from .configuration_semgen_lm import CONTEXT, HEADWORD, TARGET
 from .contextual_encoder import ContextualEncoder
 from .inflections import Inflections
 from .markup import plain_text
-from .processing_semgen import SemGenProcessor, pad
+from .processing_semgen import SemGenProcessor
 from .queries import Query, top_layer
 from .word_table import WordTable
 

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 
+from .columns import TextColumn, as_columns
 from .inflections import Inflections
 from .markup import without_markup
 from .portable import Settings, check_files, hub_arguments
-from .processing_semgen import INFLECTIONS_NAME, PROCESSOR_FILES, Texts, as_columns, read_json, save_inflections
+from .processor_files import INFLECTIONS_NAME, PROCESSOR_FILES, read_json, save_inflections
 from .queries import Query, locate
 
 
@@ -38,8 +39,8 @@ class SenseEncoderProcessor(ProcessorMixin):
 
     def __call__(
         self,
-        word: Texts = None,
-        context: Texts = None,
+        word: TextColumn = None,
+        context: TextColumn = None,
         span: Sequence[int] | Sequence[Sequence[int] | None] | None = None,
         gloss: str | Sequence[str] | None = None,
         return_tensors: str | None = "pt",

@@ -18,7 +18,7 @@ WORD_TABLE_NAME = "word_table.safetensors"
 # A table with fewer words cannot tell an invented word from a rare one.
 MIN_KNOWN_WORDS = 20_000
 MAX_LENGTH_RATIO = 4  # A sum of a few words stays below it.
-EVERYDAY_WORDS = 2000  # Tables start with their most frequent words.
+FUNCTION_WORDS, EVERYDAY_WORDS = 300, 2000  # Tables start with their most frequent words.
 ONLY_ENGLISH = {"the", "and", "with", "into", "from", "that", "which"}  # Hardly another language has these.
 
 

@@ -8,12 +8,10 @@ from pathlib import Path
 
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.data.files import write_whole
 from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.evaluation.calibration import JUDGED, calibrate
-from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.hub.config_file import update_config
 from semgen_hf.inference.loading import load_generator
-from semgen_hf.modeling.configuration_generator import GeneratorConfig
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -29,11 +27,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     entries = [entry for entry in entries if entry.definition]
     if not (file.is_file() and entries and args.limit > 0):
         parser.error("give a checkpoint's folder, and one or more rows with a definition")
-    generator = load_generator(resolve_model(args.folder, GeneratorConfig), "definition")
+    generator = load_generator(str(args.folder))
     weights = calibrate(generator, random.Random(0).sample(entries, min(args.limit, len(entries))), args.judged)
-    config = json.loads(file.read_bytes()) | {"confidence_weights": weights}
-    with write_whole(file) as stream:
-        stream.write(json.dumps(config, indent=2, sort_keys=True) + "\n")
+    update_config(args.folder, confidence_weights=weights)
     print(json.dumps(weights))
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from semgen_hf.evaluation.grouping import change_scores, dwug_uses, grouping_scores
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.reports.tables import score_table
 
 

@@ -14,8 +14,8 @@ from semgen_hf.evaluation.disambiguation import without_counts_of
 from semgen_hf.evaluation.glossing import gloss_scores
 from semgen_hf.glossing.glosser import Glosser, looked_up
 from semgen_hf.glossing.interface import DEFAULT_LEVEL
-from semgen_hf.inference.loading import load_generator
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.loading import load_definer
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.dictionary import wordnet_senses
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     words = semcor_words(wordnet, args.semcor, args.split) if args.semcor else []
     senses = without_counts_of(words, wordnet_senses(wordnet))
     finder = SenseFinder(senses, SenseEncoder.load(engine="onnx"))
-    glosser = Glosser(finder, lambda: load_generator(args.model, "definition"))
+    glosser = Glosser(finder, lambda: load_definer(args.model, "definition"))
     if args.semcor:
         print(score_table("Reason", gloss_scores(glosser, words, DEFAULT_LEVEL)))
         return
@@ -43,10 +43,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     listed = {text_key(sense.definition) for sense in senses}
     rows = [row for row in read_entries(args.rows) if row.definition and text_key(row.definition) not in listed]
     rows = random.Random(0).sample(rows, min(args.limit, len(rows)))
-    readings = glosser.read(
+    verdicts = finder.verdicts(
         [finder.query({"word": row.word, "context": row.context, "span": row.span}) for row in rows]
     )
-    answers = [looked_up(own) or glosser.generate([own], defaultdict(list))[0] for own in readings]
+    answers = [looked_up(verdict) or glosser.generate([verdict], defaultdict(list))[0] for verdict in verdicts]
     write_table(
         {"word": row.word, "context": row.context, "reference": row.definition, **answer}
         for row, answer in zip(rows, answers, strict=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import write_whole
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.training.judge_questions import QuestionWriter
 
 

@@ -45,9 +45,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     writer, meaning = Writer(args.model), Meaning(MEANING_MODELS[1])
     entries, rivals = zip(*rival_pairs(WordNet(args.wordnet), args.split, args.limit), strict=True)
-    processor = writer.processor
+    processor = writer.definer.processor
     states = HiddenStates(args.from_model, processor.word_table, processor.contextual_encoder, args.wordnet)
-    mapped = states(queries_for([*entries, *rivals], processor))
+    mapped = states(queries_for([*entries, *rivals], processor.query))
     words, references, scores = [own.word for own in entries], [own.definition for own in entries], {}
     for layer in args.layers:
         texts = writer.definitions([Query(vector=vector, sense=sense) for vector, sense in mapped[layer]])

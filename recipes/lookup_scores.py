@@ -3,18 +3,19 @@
 import argparse
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from semgen_hf.data.corpora.tagged_words import read_all_words, semcor_words
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.evaluation.disambiguation import (
     GIVEN,
     choices_for,
-    fit_ranking,
     fits_scores,
     lookup_scores,
     without_counts_of,
 )
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.evaluation.encoder_calibration import fitted_judge
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.dictionary import wordnet_senses
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
@@ -25,7 +26,7 @@ VALIDATION = "semeval2007"
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="an all-words test, with its .gold.key.txt beside it")
-    parser.add_argument("--fit", metavar="SEMCOR", help="fit the ranking on DATA and SemCor's validation documents")
+    parser.add_argument("--fit", metavar="SEMCOR", help="print a calibration from DATA and SemCor's validation part")
     parser.add_argument("--encoder", default="senses")
     parser.add_argument("--wordnet")
     args = parser.parse_args(argv)
@@ -34,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.fit:
         held_out = semcor_words(wordnet, args.fit, "validation")
         finder, words = SenseFinder(without_counts_of(held_out, senses), encoder), words + held_out
-        print(json.dumps(fit_ranking([choice for given in GIVEN for choice in choices_for(finder, words, given)])))
+        if judge := fitted_judge(finder, words):
+            finder.judge = judge
+            print(json.dumps(asdict(judge)))
     else:
         finder = SenseFinder(senses, encoder)
 
@@ -43,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         choices = choices_for(finder, words, given)
         unseen = [choice for choice in choices if not choice.word.document.startswith(VALIDATION)]
         for part in filter(None, (choices, unseen)):
-            scores[f"{given} ({len(part):,} words)"] = lookup_scores(part) | fits_scores(part)
+            scores[f"{given} ({len(part):,} words)"] = lookup_scores(part) | fits_scores(part, finder.judge)
     print(score_table("Given", scores))
 
 

@@ -14,8 +14,8 @@ from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import queries_for
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.evaluation.usages import usage_scores
-from semgen_hf.inference.loading import load_generator
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.loading import load_definer
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.dictionary import wordnet_senses
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
@@ -33,8 +33,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parse, wordnet = import_module("spacy").load("en_core_web_sm"), WordNet(args.wordnet)
     entries = OpenData(wordnet).benchmark(args.split)
     entries = random.Random(0).sample(entries, min(args.limit, len(entries)))
-    use = load_generator(args.model, "usage")
-    queries = queries_for(entries, use.processor)
+    use = load_definer(args.model, "usage")
+    queries = queries_for(entries, use.locate)
     usages = [best["generated_text"] for best, *_ in use(queries)]
     if args.output:
         pairs = zip(entries, usages, strict=True)

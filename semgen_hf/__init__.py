@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .concordance.change import rank_change
+from .concordance.grouping import group_senses
 from .explaining.areas import AreaIndex
 from .explaining.explainer import Explainer, explain
 from .glossing.interface import DefaultModel, GlossingPipeline, gloss
@@ -29,8 +31,6 @@ from .modeling.processing_judge import JudgeProcessor
 from .modeling.processing_semgen import SemGenProcessor
 from .modeling.processing_semgen_lm import SemGenLMProcessor
 from .modeling.processing_senses import SenseEncoderProcessor
-from .senses.change import rank_change
-from .senses.grouping import group_senses
 
 if TYPE_CHECKING:
     from .evaluation.scripts import metric

@@ -21,13 +21,17 @@ from transformers import (
     Seq2SeqTrainingArguments,
 )
 
-from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
+from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor, SenseEncoderConfig
 from semgen_hf.cli import main
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.entry import Entry
 from semgen_hf.evaluation.model_metrics import MEANING_MODELS
+from semgen_hf.hub.bundled import BUNDLE
+from semgen_hf.lookup.candidates import Candidates
+from semgen_hf.lookup.encoder_judge import EncoderJudge
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 from semgen_hf.training.arguments import RecipeArguments
 from semgen_hf.training.dataset import build_dataset
@@ -313,3 +317,16 @@ def nearest_senses(texts, senses):
     """Which sense each text means. It downloads a sentence encoder, and lets a bundled model choose its own words."""
     encoder = ContextualEncoder(MEANING_MODELS[0])
     return (encoder.sentences(texts) @ encoder.sentences(senses).T).argmax(1).tolist()
+
+
+def bundled_judge():
+    return EncoderJudge.of(SenseEncoderConfig.from_pretrained(BUNDLE / "senses"))
+
+
+def verdict_on(word, senses, *cosines, example_cosine=None):
+    """Return the bundled encoder's verdict on a use that has these cosines with the senses."""
+    rows = [[cosine, cosine if example_cosine is None else example_cosine] for cosine in cosines]
+    use = Candidates(
+        Query(word, f"a {word}", (2, 2 + len(word))), senses, torch.zeros(0), torch.tensor(rows).view(-1, 2)
+    )
+    return bundled_judge()([use])[0]

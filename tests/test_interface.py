@@ -24,8 +24,7 @@ SCRIPTS = {
     "dwe_tables": "--output --model --wordnet",
     "faithfulness": "--model --dwe --split --limit --scoring-models --wordnet",
     "paper_data": "--oxford-train --oxford-test --wordnet",
-    "sense_matcher": "--score --wordnet --encoder",
-    "sense_space": "--score --encoder",
+    "sense_space": "--score --wordnet",
 }
 
 

@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
     from semgen_hf.data.attributes import read_attributes, wordnet_attributes
     from semgen_hf.data.corpora.wordnet import WordNet
-    from semgen_hf.inference.processes import own_device
+    from semgen_hf.inference.devices import choose_device
     from semgen_hf.training.dwe import fit
 
     if args.labels:
@@ -81,7 +81,7 @@ def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
         raise ValueError(f"There will be no area {unknown[0]!r}. Choose from {', '.join(names)}.")
     config = {"unseen_size": args.unseen_size, "erase_leakage": not args.allow_leakage}
     config["scale_noise"] = not args.unscaled_noise
-    device = own_device(args.device)
+    device = choose_device(args.device)
     if device.index:
         raise ValueError(f"Trainer takes the first {device.type} device. Choose another with CUDA_VISIBLE_DEVICES.")
     training = {"seed": args.seed, "use_cpu": device.type == "cpu"} | ({"max_steps": args.steps} if args.steps else {})

@@ -6,10 +6,10 @@ import random
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from .options import Commands, add_columns, add_generator, add_json, add_wordnet, generator_from, positive
+from .options import Commands, add_columns, add_generator, add_json, add_wordnet, definer_from, positive
 
 if TYPE_CHECKING:
-    from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+    from semgen_hf.modeling.definer import Definer
 
 
 def add_commands(commands: Commands) -> None:
@@ -39,19 +39,19 @@ def add_commands(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with generator_from(args) as generator:
-        if generator is not None:
-            _evaluate(args, generator)
+    with definer_from(args) as definer:
+        if definer is not None:
+            _evaluate(args, definer)
     return 0
 
 
-def _evaluate(args: argparse.Namespace, generator: "SemanticsGenerationPipeline") -> None:
+def _evaluate(args: argparse.Namespace, definer: "Definer") -> None:
     from semgen_hf.data.corpora.open_data import OpenData
     from semgen_hf.data.corpora.wordnet import WordNet
     from semgen_hf.data.entry import Entry
     from semgen_hf.data.tables.reading import read_entries
     from semgen_hf.data.tables.row import chosen_columns
-    from semgen_hf.evaluation.protocol import evaluate_generator, with_new_definitions
+    from semgen_hf.evaluation.protocol import evaluate_definer, with_new_definitions
     from semgen_hf.hub.fingerprint import Fingerprint
     from semgen_hf.reports.tables import evaluation_report
 
@@ -65,15 +65,13 @@ def _evaluate(args: argparse.Namespace, generator: "SemanticsGenerationPipeline"
 
     entries = [entry for entry in load(args.data, args.split) if getattr(entry, args.task)]
     training = load(args.train_data or "wordnet", "train") if args.train_data or open_data else []
-    trained_on = (
-        Fingerprint().add(training) if args.train_data else Fingerprint.of_checkpoint(generator.model.name_or_path)
-    )
+    trained_on = Fingerprint().add(training) if args.train_data else Fingerprint.of_checkpoint(definer.source)
     if args.new_only and wordnet:
         entries = with_new_definitions(entries, wordnet, trained_on)
     if args.limit and args.limit < len(entries):
         entries = random.Random(0).sample(entries, args.limit)
-    report = evaluate_generator(
-        generator, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed
+    report = evaluate_definer(
+        definer, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed
     )
     report["data"] = f"wordnet:{args.split}" if args.data == "wordnet" else PurePath(args.data).name
     print(json.dumps(report) if args.json else evaluation_report(report))

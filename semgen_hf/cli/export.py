@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with waiting("Exporting"):
-        from semgen_hf.fast.export import export_onnx
+        from semgen_hf.onnx_engine.export import export_onnx
 
         export_onnx(args.onnx, args.model, args.encoder or "senses")
     print(f'Try it: python {args.onnx / "example.py"} bank "We fished from the bank."')

@@ -15,8 +15,8 @@ from .options import (
     add_dictionary,
     add_generator,
     add_json,
+    definer_from,
     finder_from,
-    generator_from,
     inputs_of,
     positive,
 )
@@ -66,50 +66,50 @@ def run(args: argparse.Namespace) -> int:
     with starting():
         from semgen_hf.data.files import check_outputs
         from semgen_hf.data.tables.writing import check_output
-        from semgen_hf.inference.rows import gloss_rows
-        from semgen_hf.lookup.parts_of_speech import KNOWN_TAGS, universal_tag
+        from semgen_hf.inference.rows import generate_rows
+        from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
 
     if args.pos and not universal_tag(args.pos):
         raise ValueError(f"The part of speech {args.pos!r} is not known. {KNOWN_TAGS}")
     check_outputs([args.output], inputs_of(args, "input"))
     if args.output:
         check_output(args.output)
-    with generator_from(args, args.top) as generator:
-        if generator is None:
+    with definer_from(args, args.top) as definer:
+        if definer is None:
             return 0
         with waiting("Loading"):
             lookup = finder_from(args).cells if args.dictionary else None
-        gloss = partial(gloss_rows, generator, lookup=lookup, is_saved=bool(args.output))
-        return _run_word(args, gloss) if args.input is None else _run_file(args, gloss)
+        generate = partial(generate_rows, definer, lookup=lookup, is_saved=bool(args.output))
+        return _run_word(args, generate) if args.input is None else _run_file(args, generate)
 
 
 def _is_doubtful(cells: Mapping) -> bool:
-    from semgen_hf.modeling.search import LOW_CONFIDENCE
+    from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
     return cells.get("confidence") is not None and cells["confidence"] < LOW_CONFIDENCE
 
 
-def _run_word(args: argparse.Namespace, gloss: Callable) -> int:
+def _run_word(args: argparse.Namespace, generate: Callable) -> int:
     from semgen_hf.data.tables.row import Row
     from semgen_hf.data.tables.writing import write_table
-    from semgen_hf.reports.terminal import gloss_report
+    from semgen_hf.reports.terminal import generated_report
 
     names = ("word", "context", "span", "pos", "definition")
     cells = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     with waiting("Writing"):
-        [(_, added)] = gloss([Row("The command line", cells)])
+        [(_, added)] = generate([Row("The command line", cells)])
     if "error" in added:
         raise ValueError(added["error"])
     if args.json or args.output:
         write_table([cells | added], args.output)
     else:
-        print(gloss_report(added, args.task))
+        print(generated_report(added, args.task))
     if _is_doubtful(added):
         warnings.warn(f"This definition may well be wrong: its confidence is {added['confidence']:.2f}.", stacklevel=1)
     return 0
 
 
-def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
+def _run_file(args: argparse.Namespace, generate: Callable) -> int:
     from tqdm.auto import tqdm
 
     from semgen_hf.data.tables.reading import read_table
@@ -121,7 +121,7 @@ def _run_file(args: argparse.Namespace, gloss: Callable) -> int:
 
     def rows() -> Iterator[Cells]:
         nonlocal failures, doubts, unknown
-        results = journal.run(gloss, table) if journal else gloss(table)
+        results = journal.run(generate, table) if journal else generate(table)
         for row, added in tqdm(results, unit="row", disable=None):
             doubts += _is_doubtful(added)
             unknown += bool(added.get("unknown_word"))

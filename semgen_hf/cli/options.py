@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .waiting import waiting
 
 if TYPE_CHECKING:
-    from semgen_hf.inference.sense_encoder import SenseEncoder
+    from semgen_hf.inference.sense_vectors import SenseEncoder
     from semgen_hf.lookup.sense_finder import SenseFinder
 
 SOME_ROWS_FAILED = 1
@@ -87,7 +87,7 @@ def inputs_of(args: argparse.Namespace, *options: str) -> list[str]:
 
 
 def encoder_from(args: argparse.Namespace) -> "SenseEncoder":
-    from semgen_hf.inference.sense_encoder import SenseEncoder
+    from semgen_hf.inference.sense_vectors import SenseEncoder
 
     return SenseEncoder.load(args.encoder or "senses", getattr(args, "engine", None) or "onnx")
 
@@ -99,14 +99,15 @@ def finder_from(args: argparse.Namespace) -> "SenseFinder":
     return SenseFinder(read_dictionary(args.dictionary, args.wordnet), encoder_from(args))
 
 
-def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:
-    """Gives the pipeline in the first process of a launch, and None in the others once their share is done."""
+def definer_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:
+    """Return a context that gives the definer. In a launch, all processes but the first work for it and get None."""
     import torch
 
-    from semgen_hf.inference.loading import load_generator
-    from semgen_hf.inference.processes import own_device, shared
+    from semgen_hf.inference.devices import choose_device
+    from semgen_hf.inference.loading import load_definer
+    from semgen_hf.inference.processes import shared
 
-    device, dtype = own_device(args.device), "bfloat16" if args.bf16 else "float32"
+    device, dtype = choose_device(args.device), "bfloat16" if args.bf16 else "float32"
     settings: dict[str, object] = {}
     if args.prompt is not None:
         settings["prompt"] = args.prompt
@@ -122,6 +123,6 @@ def generator_from(args: argparse.Namespace, top: int = 1) -> AbstractContextMan
         settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
         settings["encoder_no_repeat_ngram_size"] = 0
     with waiting("Loading"):
-        generator = load_generator(args.model, args.task, device, dtype, args.engine, **settings)
+        definer = load_definer(args.model, args.task, device, dtype, args.engine, **settings)
     torch.manual_seed(args.seed)  # Importing `set_seed` would load peft.
-    return shared(generator)
+    return shared(definer)

@@ -21,7 +21,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from semgen_hf.senses.concordance import Concordance
+    from semgen_hf.concordance.lines import Concordance
 
 
 def add_commands(commands: Commands) -> None:
@@ -63,12 +63,12 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_senses(args: argparse.Namespace) -> int:
+    from semgen_hf.concordance.grouping import find_senses, labelled_rows
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
     from semgen_hf.inference.writer import Writer
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
-    from semgen_hf.senses.grouping import find_senses, labelled_rows
 
     notes: list[str] = []
     with collected_notes(notes, also_show=True):
@@ -85,12 +85,12 @@ def run_senses(args: argparse.Namespace) -> int:
 
 
 def run_change(args: argparse.Namespace) -> int:
+    from semgen_hf.concordance.change import find_changes, ranking_rows
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
     from semgen_hf.inference.writer import Writer
     from semgen_hf.reports.pages import change_html, save_page
     from semgen_hf.reports.terminal import change_report
-    from semgen_hf.senses.change import find_changes, ranking_rows
 
     notes: list[str] = []
     with collected_notes(notes, also_show=True):
@@ -106,12 +106,13 @@ def run_change(args: argparse.Namespace) -> int:
 
 
 def _concordance(args: argparse.Namespace) -> "Concordance":
+    from semgen_hf.concordance.lines import read_concordance
+    from semgen_hf.concordance.running_text import find_uses
     from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.row import chosen_columns
     from semgen_hf.data.tables.writing import check_output
     from semgen_hf.hub.bundled import bundled_inflections
-    from semgen_hf.senses.concordance import read_concordance
-    from semgen_hf.senses.running_text import find_uses
+    from semgen_hf.language.language import Language
 
     check_outputs([args.html, args.output], [*args.file, *inputs_of(args, "clusters")])
     if args.output:
@@ -121,9 +122,9 @@ def _concordance(args: argparse.Namespace) -> "Concordance":
         raise ValueError("--word reads running text, which has no columns. For a table, leave it out.")
     if not args.word and (args.period_pattern or args.file[1:]):
         raise ValueError("Several files and --period-pattern are for running text. Add --word, or give one table.")
-    inflections = bundled_inflections()
-    source = find_uses(args.file, args.word, inflections, args.period_pattern) if args.word else args.file[0]
-    concordance = read_concordance(source, inflections, columns, args.clusters)
+    language = Language(bundled_inflections())
+    source = find_uses(args.file, args.word, language, args.period_pattern) if args.word else args.file[0]
+    concordance = read_concordance(source, language, columns, args.clusters)
     _show(concordance.failures)
     return concordance
 

@@ -1,9 +1,10 @@
-"""Confidence intervals for a mean over rows."""
+"""Confidence intervals, by SciPy's bootstrap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NotRequired, TypedDict
 
 import numpy as np
+from scipy import stats
 
 RESAMPLES = 1000
 
@@ -20,10 +21,17 @@ Scores = dict[str, Score]
 
 
 def mean_with_interval(scores: Sequence[float], groups: Sequence[str], seed: int = 0) -> Score:
-    """The mean and its 95% interval. Rows of one group, such as one sense, are resampled together."""
+    """Return the mean and its 95% interval. Rows of one group, such as one sense, are resampled together."""
     _, group_of = np.unique(groups, return_inverse=True)
     totals, sizes = np.bincount(group_of, scores), np.bincount(group_of)
-    random = np.random.default_rng(seed)
-    draws = (random.integers(len(totals), size=len(totals)) for _ in range(RESAMPLES))
-    low, high = np.percentile([totals[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
-    return {"value": float(np.mean(scores)), "low": float(low), "high": float(high)}
+    low, high = interval(lambda drawn: totals[drawn].sum() / sizes[drawn].sum(), [len(totals)], seed)
+    return {"value": float(np.mean(scores)), "low": low, "high": high}
+
+
+def interval(statistic: Callable[..., float], sizes: Sequence[int], seed: int = 0) -> tuple[float, float]:
+    """Return a statistic's 95% interval. It is called with the indices that are drawn from each sample of `sizes`."""
+    samples = [np.arange(size) for size in sizes]
+    if min(sizes) < 2:  # SciPy refuses a sample that has no spread to estimate.
+        return (float(statistic(*samples)),) * 2
+    found = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, batch=100, method="percentile", rng=seed)
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)

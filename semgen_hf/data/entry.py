@@ -2,11 +2,10 @@
 
 import hashlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from semgen_hf.modeling.inflections import Span, tokens_of
-from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning
 
 
@@ -39,14 +38,14 @@ class Entry:
     is_hinted: bool = False
 
 
-def queries_for(entries: Sequence[Entry], processor: SemGenProcessor) -> list[Query]:
+def queries_for(entries: Sequence[Entry], locate: Callable[..., Query]) -> list[Query]:
     """Locate each entry's target. The contexts that lack theirs get one warning between them."""
     queries = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", TargetNotFoundWarning)
         for number, entry in enumerate(entries, 1):
             try:
-                queries.append(processor.query(entry.word, entry.context, entry.span))
+                queries.append(locate(word=entry.word, context=entry.context, span=entry.span))
             except ValueError as error:
                 raise ValueError(f"Row {number} ({entry.word[:40]!r}): {error}") from None
     absent = [warning for warning in caught if warning.category is TargetNotFoundWarning]

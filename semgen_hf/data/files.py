@@ -1,29 +1,29 @@
 """Opening files, compressed or not, and writing them whole or not at all."""
 
-import bz2
 import gzip
-import lzma
 import os
 import re
 import shutil
 import sys
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from transformers.utils import cached_file, has_file
+from xopen import xopen
 
 from semgen_hf.modeling.portable import check_files
 
 Name = str | os.PathLike | None
 
 EPUB_CONTAINER = "META-INF/container.xml"
-COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
-_OPENERS: dict[bytes, Callable] = {rb"\x1f\x8b": gzip.open, rb"BZh\d(1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+ZIP_OPENING = b"PK\x03\x04"
+# The libraries behind xopen differ by platform, so their errors are known by name. That of zlib is called "error".
+_DAMAGE = {"EOFError", "BadGzipFile", "BadZipFile", "IsalError", "LZMAError", "ZstdError", "error"}
 
 
 def plain_suffix(path: str | os.PathLike) -> str:
@@ -44,28 +44,23 @@ def checkpoint_file(source: str | os.PathLike | None, name: str, **origin: Any) 
 
 @contextmanager
 def open_binary(path: str | os.PathLike) -> Iterator[IO[bytes]]:
-    """A file's bytes, seekable, and unpacked if it is gzip, bzip2, xz or a zip of one file. "-" is standard input."""
+    """Yield a file's bytes as a seekable stream, unpacked if they are compressed. "-" is standard input."""
     if str(path) != "-" and (not Path(path).exists() or Path(path).is_dir()):
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
     with ExitStack() as stack:
-        stream: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+        file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+        if str(path) != "-":
+            file.raw.name = ""  # Then xopen goes by the bytes. A browser may have unpacked a file that is named .gz.
+        if not file.seekable():  # It is a pipe.
+            file = stack.enter_context(_copied(file))
+        opening = file.read(len(ZIP_OPENING))
+        file.seek(-len(opening), os.SEEK_CUR)
         try:
-            if not stream.seekable():  # A pipe
-                stream = stack.enter_context(_copied(stream))
-            magic = stream.read(8)
-            stream.seek(-len(magic), os.SEEK_CUR)
-            if opener := next((opener for start, opener in _OPENERS.items() if re.match(start, magic)), None):
-                stream = stack.enter_context(opener(stream))
-            elif magic.startswith(b"PK\x03\x04"):
-                archive = stack.enter_context(zipfile.ZipFile(stream))
-                if {"xl/workbook.xml", EPUB_CONTAINER} & set(archive.namelist()):
-                    stream.seek(0)
-                else:
-                    stream = stack.enter_context(archive.open(_only_member(archive, path)))
-            yield stream
-        except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-            # bz2 has no error class of its own.
-            if isinstance(error, OSError) and not (isinstance(error, gzip.BadGzipFile) or "data stream" in str(error)):
+            stream = _unzipped(file, path) if opening == ZIP_OPENING else xopen(file, "rb", threads=0)
+            yield file if stream is file else stack.enter_context(stream)
+        except Exception as error:
+            is_bad_bzip2 = isinstance(error, OSError) and "data stream" in str(error)
+            if not (is_bad_bzip2 or type(error).__name__ in _DAMAGE):
                 raise
             raise ValueError(f"{path} is damaged or cut short ({error}). Get the file again.") from None
 
@@ -78,13 +73,18 @@ def _copied(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _only_member(archive: zipfile.ZipFile, path: str | os.PathLike) -> str:
+def _unzipped(file: IO[bytes], path: str | os.PathLike) -> IO[bytes]:
+    """Return the one member of a zip file. A workbook or a book is a zip file too, and is returned as it is."""
+    archive = zipfile.ZipFile(file)
+    if {"xl/workbook.xml", EPUB_CONTAINER} & set(archive.namelist()):
+        file.seek(0)
+        return file
     names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
     if len(names) != 1:
         raise ValueError(
             f"{path} is an archive of {len(names)} files ({', '.join(names[:4])}). Unpack the one you need."
         )
-    return names[0]
+    return archive.open(names[0])
 
 
 def check_writable(path: str | os.PathLike) -> None:

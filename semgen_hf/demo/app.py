@@ -10,6 +10,9 @@ import gradio as gr
 from fastapi import FastAPI
 from torch.types import Device
 
+from semgen_hf.concordance.change import find_changes, ranking_rows
+from semgen_hf.concordance.grouping import find_senses, labelled_rows
+from semgen_hf.concordance.lines import Concordance, read_concordance
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.data.vectors.one_vector import query_from
@@ -18,16 +21,13 @@ from semgen_hf.glossing.cards import write_cards
 from semgen_hf.glossing.glosser import Glosser
 from semgen_hf.glossing.interface import DEFAULT_LEVEL
 from semgen_hf.glossing.vocabulary import LEVELS
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.inference.writer import Writer
 from semgen_hf.lookup.dictionary import Sense, read_dictionary
 from semgen_hf.lookup.sense_finder import SenseFinder
-from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports import pages
-from semgen_hf.senses.change import find_changes, ranking_rows
-from semgen_hf.senses.concordance import Concordance, read_concordance
-from semgen_hf.senses.grouping import find_senses, labelled_rows
 
 from .answers import Answer, answer, for_visitors
 
@@ -53,9 +53,9 @@ def build_demo(
         gr.Markdown("# Readable word embeddings\nModels write and choose all the text here, and are often wrong.")
         with gr.Tab("Define"):
             _text_tab("definition", writer.definer)
-        if writer.user:
+        if writer.usage_writer:
             with gr.Tab("Use"):
-                _text_tab("example", writer.user)
+                _text_tab("example", writer.usage_writer)
         with gr.Tab("Read"):
             _reading_tab(writer, encoder, partial(read_dictionary, dictionary, wordnet))
         with gr.Tab("Explain"):
@@ -74,7 +74,7 @@ def launch(demo: gr.Blocks, **options: Any) -> tuple[FastAPI, str, str]:
     return demo.launch(**look | options, max_file_size=MAX_UPLOAD, share=False)
 
 
-def _text_tab(kind: str, pipeline: SemanticsGenerationPipeline) -> None:
+def _text_tab(kind: str, definer: Definer) -> None:
     with gr.Row():
         word = gr.Textbox("glider", label="Word")
         context = gr.Textbox(
@@ -83,7 +83,7 @@ def _text_tab(kind: str, pipeline: SemanticsGenerationPipeline) -> None:
     button = gr.Button(f"Write the {kind}", variant="primary")
 
     def write(word: str, context: str) -> Answer:
-        return Answer(pages.generated_html(word, pipeline({"word": word, "context": context})[0]))
+        return Answer(pages.generated_html(word, definer({"word": word, "context": context})[0]))
 
     answer([button.click, word.submit, context.submit], [word, context], write)
 
@@ -171,7 +171,7 @@ def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
 
 
 def _concordance(path: str, encoder: SenseEncoder) -> Concordance:
-    concordance = read_concordance(Path(path), encoder.processor.inflections, {})
+    concordance = read_concordance(Path(path), encoder.language, {})
     lines, words = len(concordance.lines), len({line.word for line in concordance.lines})
     if lines > MAX_LINES or words > MAX_WORDS:
         raise ValueError(f"The demo takes {MAX_LINES:,} lines of {MAX_WORDS} words, and this has {lines:,} of {words}.")

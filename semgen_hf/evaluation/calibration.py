@@ -15,9 +15,10 @@ from sklearn.linear_model import LogisticRegression
 from semgen_hf.data.entry import Entry, queries_for
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.hub.bundled import folder_of
-from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline
+from semgen_hf.modeling.confidence import clues
+from semgen_hf.modeling.generator_definer import GeneratorDefiner
+from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.queries import Query
-from semgen_hf.modeling.search import clues
 
 from .model_metrics import Meaning
 
@@ -30,12 +31,12 @@ BATCH_SIZE = 12
 
 
 def calibrate(
-    generator: DefinitionGenerationPipeline, entries: Sequence[Entry], judged: str | os.PathLike = JUDGED
+    generator: GeneratorDefiner, entries: Sequence[Entry], judged: str | os.PathLike = JUDGED
 ) -> dict[str, dict[str, float]]:
     """The `confidence_weights` of the generator's config, from entries that it was not trained on."""
     processor, draw = generator.processor, random.Random(0)
     meaning = Meaning(inflections=processor.inflections)
-    rows = list(zip(queries_for(entries, processor), (entry.definition for entry in entries), strict=True))
+    rows = list(zip(queries_for(entries, generator.locate), (entry.definition for entry in entries), strict=True))
     odd = [draw.sample(rows, max(1, len(rows) // ODD_SHARE)) for _ in range(3)]
     rows += [(_with_invented_word(query, draw), None) for query, _ in odd[0]]
     rows += [(processor.query(q.word, draw.choice(BARE_CONTEXTS).format(q.word)), sense) for q, sense in odd[1]]
@@ -44,14 +45,14 @@ def calibrate(
     batches = [list(queries[start : start + BATCH_SIZE]) for start in range(0, len(queries), BATCH_SIZE)]
 
     weights: dict[str, dict[str, float]] = {}
-    judge = _judge(meaning, judged)
-    modes = {"plain": {"num_beams": 1, "do_sample": False}}
-    if (default := generator._with_defaults({})).get("consensus"):
+    rightness = _rightness_by_meaning(meaning, judged)
+    modes: dict[str, Settings] = {"plain": {"num_beams": 1, "do_sample": False}}
+    if (default := generator.with_defaults({})).get("consensus"):
         modes["consensus"] = default
     for name, settings in modes.items():
-        found = [pool[0] for pool in generator.forward(batches, **settings)]
+        found = [pool[0] for pool in generator.search(batches, **settings)]
         texts, words = [one.text for one in found], [query.word for query in queries]
-        chances = judge.predict_proba(_meanings(meaning, texts, [own or "" for own in references], words))[:, 1]
+        chances = rightness.predict_proba(_meanings(meaning, texts, [own or "" for own in references], words))[:, 1]
         seen = [clues(*pair, processor) for pair in zip(queries, found, strict=True)]
         # No definition of an invented word is right, and none that only restates its word.
         chances *= [bool(reference and not own["circular"]) for reference, own in zip(references, seen, strict=True)]
@@ -70,7 +71,7 @@ def fit_weights(rows: Sequence[dict[str, float]], chances: np.ndarray) -> dict[s
     return dict(zip(names, fitted.coef_[0].round(3).tolist(), strict=True))
 
 
-def _judge(meaning: Meaning, judged: str | os.PathLike) -> LogisticRegression:
+def _rightness_by_meaning(meaning: Meaning, judged: str | os.PathLike) -> LogisticRegression:
     rows = [row.checked() for row in read_table(judged, used=())]
     columns = [[str(row.get(name) or "") for row in rows] for name in JUDGED_COLUMNS]
     words, texts, references, verdicts = columns

@@ -1,4 +1,4 @@
-"""How often look-up chooses the right WordNet sense, how well it knows that, and the weights that it ranks by."""
+"""How often look-up chooses the right WordNet sense, and how well it knows that."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -8,56 +8,54 @@ from statistics import fmean
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
+from semgen_hf.concordance.lines import WINDOW
 from semgen_hf.data.bootstrap import Score, Scores, mean_with_interval
 from semgen_hf.data.corpora.tagged_words import TaggedWord, example_words, semcor_words
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.lookup.candidates import Candidates
 from semgen_hf.lookup.dictionary import Sense, wordnet_senses
-from semgen_hf.lookup.ranking import MIN_FITTING_COSINE, WEIGHTS, evidence, probabilities
+from semgen_hf.lookup.judge import Judge, Verdict
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import locate
-from semgen_hf.senses.concordance import WINDOW
 
 from .encoder_files import Match
 
 BINS = 10
-FALSE_ALARMS = 0.1  # The share of words with a right sense that are said to have none
 GIVEN = ("Lemma and part of speech", "Lemma", "The word as it stands")
 
 
 @dataclass(frozen=True)
 class Choice:
-    word: TaggedWord
-    asked: str  # Its lemma, or its form
-    senses: list[Sense]
-    cosines: Tensor
+    """A word that people tagged, and our verdict on its senses."""
 
-    @property
-    def gloss_cosines(self) -> Tensor:
-        return self.cosines[:, 0]
+    word: TaggedWord
+    verdict: Verdict
 
     @property
     def is_right(self) -> Tensor:
-        return torch.tensor([sense.id in self.word.keys for sense in self.senses], dtype=torch.bool)
+        """Return for each candidate sense whether it is a tagged one."""
+        return torch.tensor([sense.id in self.word.keys for sense in self.verdict.candidates.senses], dtype=torch.bool)
 
     @property
-    def unrelated(self) -> Tensor:
-        """The cosines that would be left in a dictionary without any sense of the right one's lexicographer file."""
-        files = {sense.lexicographer_file for sense in self.senses if sense.id in self.word.keys}
-        return self.gloss_cosines[[sense.lexicographer_file not in files for sense in self.senses]]
+    def unrelated(self) -> Candidates:
+        """Return what would be left in a dictionary without any sense of the right one's lexicographer file."""
+        use = self.verdict.candidates
+        files = {sense.lexicographer_file for sense in use.senses if sense.id in self.word.keys}
+        kept = [place for place, sense in enumerate(use.senses) if sense.lexicographer_file not in files]
+        return use._replace(senses=[use.senses[place] for place in kept], cosines=use.cosines[kept])
 
 
 def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = GIVEN[0]) -> list[Choice]:
+    """Look each word up, with as much as is `given` of it."""
     queries = [
         finder.query({"word": None if given == GIVEN[2] else word.lemma, "context": word.context, "span": word.span})
         for word in words
     ]
-    found = finder.candidates(queries, [word.pos if given == GIVEN[0] else None for word in words])
-    return [Choice(word, query.word, *own) for word, query, own in zip(words, queries, found, strict=True)]
+    verdicts = finder.verdicts(queries, [word.pos if given == GIVEN[0] else None for word in words])
+    return list(map(Choice, words, verdicts))
 
 
 def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> list[Sense]:
@@ -79,10 +77,10 @@ def lookup_scores(choices: Sequence[Choice]) -> Scores:
     """In percent. A word that is not found counts as wrong, so F1 is the accuracy. Sentences are resampled."""
     rows = np.zeros((len(choices), 4))
     for row, choice in zip(rows, choices, strict=True):
-        if choice.senses:
-            confidence, best = probabilities(choice.asked, choice.senses, choice.cosines).max(0)
-            first = choice.senses.index(_first(choice.senses))
-            row[:] = confidence, *choice.is_right[[int(best), first, int(choice.gloss_cosines.argmax())]]
+        if senses := (use := choice.verdict.candidates).senses:
+            confidence, best = choice.verdict.probabilities.max(0)
+            first, nearest_sense = senses.index(_first(senses)), int(use.cosines[:, 0].argmax())
+            row[:] = confidence, *choice.is_right[[int(best), first, nearest_sense]]
     (confidences, hits, firsts, nearest), sentences = rows.T, [choice.word.context for choice in choices]
     bins = np.minimum(confidences * BINS, BINS - 1).astype(int)
     return {
@@ -94,32 +92,14 @@ def lookup_scores(choices: Sequence[Choice]) -> Scores:
     }
 
 
-def fits_scores(choices: Sequence[Choice]) -> Scores:
-    """How often `fits` is false with the whole dictionary, and with only unrelated senses left."""
-    listed = [choice.gloss_cosines for choice in choices if choice.senses]
-    unlisted = [own for choice in choices if len(own := choice.unrelated)]
+def fits_scores(choices: Sequence[Choice], judge: Judge) -> Scores:
+    """Return how often `fits` is false with the whole dictionary, and with only unrelated senses left."""
+    listed = [choice.verdict for choice in choices if choice.verdict.candidates.senses]
+    unlisted = judge([unrelated for choice in choices if (unrelated := choice.unrelated).senses])
     return {
-        name: _percent(np.array([own.max() < MIN_FITTING_COSINE for own in cosines]))
-        for name, cosines in (("No fit, sense listed", listed), ("No fit, sense removed", unlisted))
-        if cosines
-    }
-
-
-def fit_ranking(choices: Sequence[Choice]) -> dict[str, list[float] | float]:
-    """The weights under which the right senses are likeliest, and the cosine below which few of them lie."""
-    choices = [choice for choice in choices if choice.is_right.any()]
-    features = pad_sequence([evidence(own.asked, own.senses, own.cosines) for own in choices], True).double()
-    is_right = pad_sequence([own.is_right for own in choices], batch_first=True)
-    is_padding = torch.arange(features.shape[1]) >= torch.tensor([[len(own.senses)] for own in choices])
-
-    def loss(weights: np.ndarray) -> float:
-        logs = (features @ torch.tensor(weights)).masked_fill(is_padding, -torch.inf).log_softmax(1)
-        return -logs.masked_fill(~is_right, -torch.inf).logsumexp(1).mean().item()
-
-    best = torch.stack([choice.gloss_cosines.max() for choice in choices])
-    return {
-        "WEIGHTS": minimize(loss, WEIGHTS).x.round(2).tolist(),
-        "MIN_FITTING_COSINE": round(best.quantile(FALSE_ALARMS).item(), 3),
+        name: _percent(np.array([not verdict.fits for verdict in verdicts]))
+        for name, verdicts in (("No fit, sense listed", listed), ("No fit, sense removed", unlisted))
+        if verdicts
     }
 
 

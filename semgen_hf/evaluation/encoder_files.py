@@ -1,4 +1,4 @@
-"""The single files of the recipes sense_matcher and sense_space: a sense encoder, or a linear head from format 1."""
+"""Opening the single .safetensors files that users may have saved: a sense encoder, or a linear head of format 1."""
 
 import json
 import zlib
@@ -8,16 +8,17 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 from transformers import AutoTokenizer
 
 from semgen_hf.data.corpora.wordnet import LEXICOGRAPHER_FILES
 from semgen_hf.hub.bundled import bundled_inflections
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.lookup.candidates import candidates_for
 from semgen_hf.lookup.dictionary import Sense
-from semgen_hf.lookup.ranking import cosines_of, probabilities
+from semgen_hf.lookup.encoder_judge import EncoderJudge
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.modeling_senses import SenseEncoderModel
 from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
@@ -25,15 +26,8 @@ from semgen_hf.modeling.queries import Query
 
 from .grouping import Embed
 
-ONCE_BUNDLED = ("checkpoints/sense_matcher.safetensors", "checkpoints/sense_space.safetensors")
-
 # A score for each of each query's senses.
 Match = Callable[[Sequence[Query], Sequence[Sequence[Sense]]], list[Tensor]]
-
-
-def save_encoder_file(run: str, file: str) -> None:
-    model = SenseEncoderModel.from_pretrained(run)
-    save_file(model.state_dict(), file, {"sense_encoder": model.config.encoder_model or ""})
 
 
 def load_space(file: str) -> Embed:
@@ -49,8 +43,9 @@ def load_matcher(file: str) -> Match:
             return _match_by_head(file, queries, listed)
         # The held-out rows are WordNet's examples.
         listed = [[replace(sense, examples=()) for sense in senses] for senses in listed]
-        words = [query.word for query in queries]
-        return list(map(probabilities, words, listed, cosines_of(queries, listed, encoder)))
+        config = encoder.model.config
+        judge = EncoderJudge.of(config) if config.calibration else EncoderJudge.uncalibrated(config)
+        return [verdict.probabilities for verdict in judge(candidates_for(queries, listed, encoder))]
 
     encoder = _sense_encoder(file)
     return match
@@ -59,7 +54,7 @@ def load_matcher(file: str) -> Match:
 def _sense_encoder(file: str) -> SenseEncoder | None:
     """`file` may also be a model's name or folder."""
     if not Path(file).is_file():
-        return SenseEncoder.load("senses" if any(map(Path(file).match, ONCE_BUNDLED)) else file)
+        return SenseEncoder.load(file)
     if not (start := _metadata(file).get("sense_encoder")):
         return None
     model = SenseEncoderModel.from_encoder(start)
@@ -91,13 +86,13 @@ def _match_by_head(file: str, queries: Sequence[Query], listed: Sequence[Sequenc
     shifts, files, trusts = head.split([size, len(LEXICOGRAPHER_FILES), 1], 1)
     wanted, texts = (
         shifts + features[:, -2 * size : -size],
-        list({sense.gloss for senses in listed for sense in senses}),
+        list({sense.text for senses in listed for sense in senses}),
     )
     glosses, scores = dict(zip(texts, frozen.sentences(texts), strict=True)), []
     for row, senses in enumerate(listed):
         names = [f"{sense.word.lower()}\t" + sense.definition.partition('"')[0].rstrip(" ;:") for sense in senses]
         counts = torch.tensor([count_of.get(zlib.crc32(name.encode()), 0) for name in names]).log1p()
-        nearness = torch.stack([glosses[sense.gloss] for sense in senses]) @ wanted[row]
+        nearness = torch.stack([glosses[sense.text] for sense in senses]) @ wanted[row]
         expected = files[row, [LEXICOGRAPHER_FILES.index(sense.lexicographer_file) for sense in senses]]
         scores.append(12 * (nearness + expected + trusts[row] * counts) + counts)
     return scores

@@ -14,17 +14,18 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from torch import Tensor
 
+from semgen_hf.concordance.change import CENTRE_SHARE, change_between, first_and_last
+from semgen_hf.concordance.clustering import cluster_uses
+from semgen_hf.concordance.lines import WINDOW, dwug_tables, read_concordance
+from semgen_hf.concordance.periods import in_order
 from semgen_hf.data.bootstrap import RESAMPLES, Score, Scores, mean_with_interval
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.semcor import read_semcor
 from semgen_hf.data.corpora.wordnet import lemma_of_key
 from semgen_hf.data.tables.reading import read_table
+from semgen_hf.language.language import Language
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import Query, locate
-from semgen_hf.senses.change import CENTRE_SHARE, change_between, first_and_last
-from semgen_hf.senses.clustering import cluster_uses
-from semgen_hf.senses.concordance import WINDOW, dwug_tables, read_concordance
-from semgen_hf.senses.periods import in_order
 
 MIN_USES, MAX_USES = 8, 100
 CUTS = [step / 40 for step in range(12, 33)]
@@ -68,9 +69,9 @@ def semcor_uses(semcor: str | os.PathLike, split: str, embed: Embed) -> list[Use
 def dwug_uses(folder: str | os.PathLike, embed: Embed) -> list[Uses]:
     words = []
     for table in dwug_tables(folder):
-        name, found = table.parent.name, read_concordance(table, Inflections(), {})
+        name, found = table.parent.name, read_concordance(table, Language(), {})
         clusters = next(Path(folder).glob(f"clusters/**/{name}.csv"), Path(folder, "clusters", f"{name}.csv"))
-        senses = {line.row: line.cluster for line in read_concordance(found.rows, Inflections(), {}, clusters).lines}
+        senses = {line.row: line.cluster for line in read_concordance(found.rows, Language(), {}, clusters).lines}
         lines = found.lines
         embeds = embed([line.query for line in lines])
         words.append(Uses(name, embeds, [senses.get(line.row) for line in lines], [line.period for line in lines]))

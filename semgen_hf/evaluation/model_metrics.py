@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import AutoModelForCausalLM
 
-from semgen_hf.modeling.contextual_encoder import load_pretrained
 from semgen_hf.modeling.inflections import Inflections, tokens_of
+from semgen_hf.modeling.pretrained import load_pretrained
 
 from .metrics import RowMetric, TextMetric
 

@@ -1,13 +1,11 @@
 """A generator scored beside its controls, with everything needed to repeat the measurement."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from importlib.metadata import version
 from statistics import fmean
 from typing import NotRequired, TypedDict
 
-import torch
 from tqdm.auto import tqdm
 from transformers import set_seed
 
@@ -16,17 +14,14 @@ from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry, queries_for, text_key
 from semgen_hf.hub.bundled import BUNDLE
 from semgen_hf.hub.fingerprint import Fingerprint
-from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
-from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.candidates import GeneratedText
+from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.queries import Query
-from semgen_hf.modeling.search import GeneratedText
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .controls import constant_answers, damaged_inputs, nearest_glosses
 from .model_metrics import FLUENCY_MODEL, MEANING_MODELS
 from .scoring import Scorer, halves_by_score, subsets_of
-
-PERPLEXITY_BATCH_SIZE = 16
 
 
 class Evaluation(TypedDict):
@@ -43,8 +38,8 @@ class Evaluation(TypedDict):
     data: NotRequired[str]
 
 
-def evaluate_generator(
-    generator: SemanticsGenerationPipeline,
+def evaluate_definer(
+    definer: Definer,
     entries: Sequence[Entry],
     training: Sequence[Entry] = (),
     trained_on: Fingerprint | None = None,
@@ -53,17 +48,17 @@ def evaluate_generator(
     seed: int = 0,
 ) -> Evaluation:
     """The report of docs/evaluation.md. `training` supplies the nearest glosses, `trained_on` the subsets."""
-    task, processor = generator.generation_task, generator.processor
+    task = definer.task
     entries = [entry for entry in entries if getattr(entry, task)]
     if not entries:
         raise ValueError(f"No row has a {task} to compare with. Add a column named {task}.")
     models = {"definition": MEANING_MODELS, "usage": [FLUENCY_MODEL]}[task] if models is None else models
-    scorer = Scorer(entries, task, processor.inflections, models)
-    queries, references = queries_for(entries, processor), scorer.columns["references"]
+    scorer = Scorer(entries, task, definer.inflections, models)
+    queries, references = queries_for(entries, definer.locate), scorer.columns["references"]
 
     def search(name: str, inputs: list[Query], **settings: bool) -> list[GeneratedText]:
         set_seed(seed)
-        results = tqdm(generator(iter(inputs), **settings), name, len(inputs), disable=None, leave=False)
+        results = tqdm(definer(iter(inputs), **settings), name, len(inputs), disable=None, leave=False)
         return [candidates[0] for candidates in results]
 
     def generate(name: str, inputs: list[Query], **settings: bool) -> list[str]:
@@ -71,7 +66,7 @@ def evaluate_generator(
 
     best = search("model", queries)
     outputs, scores = {"model": [found["generated_text"] for found in best]}, [found["score"] for found in best]
-    table = processor.word_table
+    table = definer.word_table
     if controls:
         outputs["constant answer"] = constant_answers(entries, task)
         if task == "usage":
@@ -95,10 +90,10 @@ def evaluate_generator(
     return {
         "task": task,
         "rows": {name: len(rows) for name, rows in (subsets | halves).items()},
-        "perplexity": _perplexity(generator, queries, references),
+        "perplexity": definer.perplexity(queries, references),
         "definitions_in_training": overlap,
         "systems": systems,
-        "signature": _signature(generator, entries, models, seed, str(scorer.sacrebleu.get_signature())),
+        "signature": _signature(definer, entries, models, seed, str(scorer.sacrebleu.get_signature())),
         "outputs": outputs["model"],
         "scores": scores,
     }
@@ -114,31 +109,16 @@ def with_new_definitions(entries: Sequence[Entry], wordnet: WordNet, trained_on:
     return new
 
 
-@torch.no_grad()
-def _perplexity(generator: SemanticsGenerationPipeline, queries: list[Query], references: list[str]) -> float:
-    task, processor = generator.generation_task, generator.processor
-    nll = count = 0.0
-    for start in range(0, len(queries), PERPLEXITY_BATCH_SIZE):
-        batch, texts = (part[start : start + PERPLEXITY_BATCH_SIZE] for part in (queries, references))
-        labels = processor.encode_labels(task, texts, batch)
-        name = "labels" if generator.is_text_to_text else LABEL_NAMES[task]
-        inputs = processor.encode(batch, device=generator.device) | {name: labels}
-        output, tokens = generator.model(**generator.ensure_tensor_on_device(**inputs)), labels.ne(IGNORED).sum().item()
-        nll += (output.loss * tokens if generator.is_text_to_text else output[f"{task}_nll"].sum()).item()
-        count += tokens
-    return math.exp(nll / count)
-
-
 def _signature(
-    generator: SemanticsGenerationPipeline,
+    definer: Definer,
     entries: list[Entry],
     models: Sequence[str],
     seed: int,
     sacrebleu: str,
 ) -> str:
-    task = generator.generation_task
+    task = definer.task
     rows = repr([(entry.word, entry.context, entry.span, getattr(entry, task)) for entry in entries])
-    decoding = generator.decoding_settings()
+    decoding = definer.decoding_settings()
     parts = {
         "task": task,
         "rows": f"{len(entries)}#{hashlib.sha256(rows.encode()).hexdigest()[:8]}",

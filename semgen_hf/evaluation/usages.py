@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from semgen_hf.data.bootstrap import Scores, mean_with_interval
 from semgen_hf.lookup.sense_finder import SenseFinder
+from semgen_hf.modeling.consensus import MIN_SENTENCE_WORDS
 from semgen_hf.modeling.queries import Query
-from semgen_hf.modeling.search import MIN_SENTENCE_WORDS
 
 
 def usage_scores(

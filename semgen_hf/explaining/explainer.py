@@ -14,16 +14,16 @@ from semgen_hf.data.vectors.in_memory import Space, Words, table_of
 from semgen_hf.hub.bundled import load_dwe, resolve_model
 from semgen_hf.inference.writer import Writer
 from semgen_hf.modeling.modeling_dwe import Names
-from semgen_hf.modeling.pipelines import CONTEXT_WINDOW
 from semgen_hf.modeling.queries import Query, Vector, checked_vector, locate
+from semgen_hf.modeling.text_to_text import CONTEXT_WINDOW
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .alignment import AlignmentQuality, align, is_same_space
+from .area_texts import NO_TEXT, AreaReader
 from .areas import AreaIndex
 from .arithmetic import evaluate_sum
 from .editing import AreaEditor
 from .hidden_states import HiddenStates
-from .reader import NO_TEXT, AreaReader
 
 STRONG = 0.5
 
@@ -114,11 +114,11 @@ class Explainer:
             raise ValueError("A model's hidden states take the place of vectors. Give one of the two.")
         given = None if vectors is None else table_of(vectors, words)
         self.writer, self.dwe = Writer.of(model, device), load_dwe(dwe).float()
-        own = self.writer.processor.word_table
+        own = self.writer.word_table
         space = _space_of(dwe, self.dwe.config.hidden_size, own, given)
         self.alignment = align(given, space) if given and given is not space else None
         self.table = given or space
-        encoder, device = self.writer.processor.contextual_encoder, self.writer.definer.device
+        encoder, device = self.writer.contextual_encoder, self.writer.device
         self._states = HiddenStates(from_model, space, encoder, wordnet, device) if from_model else None
         self.index = AreaIndex(self.dwe, WordTable(self.table.words, self._aligned(self.table.rows())))
         self.editor, self.layer = AreaEditor(self.dwe), self.index.layer
@@ -152,7 +152,7 @@ class Explainer:
         alignment, sense = self.alignment or self._reader.alignment, None
         if self._states:
             layer = self._states.layer(layer)
-            [(vector, sense)] = self._states([self._located(query, context)])[layer]
+            [(vector, sense)] = self._states([self.locate(query, context)])[layer]
             alignment = self._states.alignments[layer]
             alignment.warn_if_poor()
         elif context is not None or layer is not None:
@@ -204,10 +204,10 @@ class Explainer:
             self.table.check_length(vector)
         return self._aligned(vector), used
 
-    def _located(self, word: str | Vector, context: str | None) -> Query:
+    def locate(self, word: str | Vector, context: str | None) -> Query:
         if not isinstance(word, str):
             raise ValueError("A model's hidden state is that of a word. Give one, and no vector.")
-        return locate(word, context, None, self.writer.processor.inflections, CONTEXT_WINDOW)
+        return locate(word, context, None, self.writer.inflections, CONTEXT_WINDOW)
 
 
 def _space_of(dwe: str | os.PathLike, size: int, own: WordTable, given: WordTable | None) -> WordTable:

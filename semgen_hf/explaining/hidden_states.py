@@ -25,7 +25,8 @@ from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import write_whole
 from semgen_hf.data.vectors.texts import TextVectors
 from semgen_hf.hub.cache import cached_folder
-from semgen_hf.modeling.contextual_encoder import ContextualEncoder, Pretrained, load_pretrained
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
+from semgen_hf.modeling.pretrained import Pretrained, load_pretrained
 from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 

@@ -8,23 +8,22 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 from torch.types import Device
 from tqdm.auto import tqdm
 
+from semgen_hf.concordance.clustering import SAME_SENSE
 from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.hub.bundled import resolve_model
-from semgen_hf.inference.loading import load_generator
-from semgen_hf.inference.sense_encoder import SenseEncoder
-from semgen_hf.lookup.dictionary import Sense, read_dictionary
-from semgen_hf.lookup.ranking import MIN_FITTING_COSINE, probabilities, sense_vectors
+from semgen_hf.inference.loading import load_definer
+from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.lookup.dictionary import read_dictionary
+from semgen_hf.lookup.judge import Verdict
 from semgen_hf.lookup.sense_finder import SenseFinder
+from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.markup import plain_text
-from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
-from semgen_hf.modeling.queries import Query, Request
-from semgen_hf.senses.clustering import SAME_SENSE
+from semgen_hf.modeling.queries import Request
 
 from .glosses import GENERATED, Meaning, Placed
 from .known_words import Known
@@ -34,46 +33,11 @@ from .vocabulary import Vocabulary
 SPOTS_AT_ONCE, SPOTS_IN_A_STEP = 512, 8
 MAX_NAMED_WORDS = 20
 MIN_RARE_CHANCE = 0.8  # Chosen on SemCor's validation documents, where 95% are then rare indeed
-# A word that needs a gloss is less often in its usual sense. Chosen on those documents and on Oxford's training rows.
-PRIOR_WEIGHT = 0.4
-
-
-class Reading(NamedTuple):
-    """What the encoder makes of a query."""
-
-    query: Query
-    embed: Tensor
-    senses: list[Sense]
-    cosines: Tensor  # (senses, 2), as `sense_vectors` has them
-
-    @property
-    def fits(self) -> bool:
-        return bool(self.senses) and (
-            not self.query.has_context or self.cosines[:, 0].max().item() >= MIN_FITTING_COSINE
-        )
-
-    def chance_of(self, chosen: list[bool]) -> float:
-        """That a word of running text has one of these senses."""
-        return probabilities(self.query.word, self.senses, self.cosines)[chosen].sum().item()
-
-    def likeliest(self, allowed: Iterable[bool] | None = None) -> Meaning:
-        chances = probabilities(self.query.word, self.senses, self.cosines, PRIOR_WEIGHT).tolist()
-        places = [i for i, is_allowed in enumerate(allowed or [True] * len(self.senses)) if is_allowed]
-        best = max(places, key=chances.__getitem__)
-        sense, chance = self.senses[best], chances[best]
-        return Meaning(
-            lemma=sense.word,
-            definition=sense.definition,
-            source=sense.source,
-            confidence=chance,
-            pos=sense.pos,
-            id=sense.id,
-        )
 
 
 class HardSpot(NamedTuple):
     spot: Spot
-    reading: Reading
+    verdict: Verdict
     reason: str
     listed: Meaning | None  # None where no listed sense fits
 
@@ -82,11 +46,10 @@ Written = dict[str, list[tuple[Tensor, Meaning]]]  # By lemma: the use that each
 
 
 class Glosser:
-    """`definer` gives the generator's pipeline. It is not called until a word needs it."""
+    """Finds a text's hard words and their meanings. `definer` is not called until a word needs a definition written."""
 
-    def __init__(self, finder: SenseFinder, definer: Callable[[], SemanticsGenerationPipeline]) -> None:
+    def __init__(self, finder: SenseFinder, definer: Callable[[], Definer]) -> None:
         self.finder, self._definer = finder, cache(definer)
-        self._inflections = finder.encoder.processor.inflections
 
     @classmethod
     def load(
@@ -97,7 +60,7 @@ class Glosser:
         encoder: str | os.PathLike = "senses",
         device: Device = None,
     ) -> "Glosser":
-        definer = partial(load_generator, resolve_model(model), "definition", device)
+        definer = partial(load_definer, resolve_model(model), "definition", device)
         return cls(SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx")), definer)
 
     def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
@@ -110,51 +73,41 @@ class Glosser:
     def _steps(
         self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, read_at_once: int, glossed_at_once: int
     ) -> Iterator[list[Placed]]:
-        vocabulary = Vocabulary(self.finder.dictionary, self._inflections, level, known)
+        vocabulary = Vocabulary(self.finder.dictionary, level, known)
         written: Written = defaultdict(list)
         unknown: dict[str, None] = {}
         for spots in _batches(Spotter(paragraphs, vocabulary), read_at_once):
-            chosen = list(_hard(spots, self.read([spot.query for spot in spots]), vocabulary))
+            chosen = list(_hard(spots, self.finder.verdicts([spot.query for spot in spots]), vocabulary))
             for start in range(0, max(1, len(chosen)), glossed_at_once):
                 step = []
                 for found in chosen[start : start + glossed_at_once]:
-                    if found.listed is None and self._is_no_word(found.reading, vocabulary):
+                    if found.listed is None and self._is_no_word(found.verdict, vocabulary):
                         unknown[found.spot.query.word] = None
                     else:
                         step.append(found)
-                generated = iter(self.generate([found.reading for found in step if found.listed is None], written))
+                generated = iter(self.generate([found.verdict for found in step if found.listed is None], written))
                 yield [_placed(found, found.listed or next(generated), paragraphs) for found in step]
         if unknown:
             words = ", ".join(islice(unknown, MAX_NAMED_WORDS)) + ", ..." * (len(unknown) > MAX_NAMED_WORDS)
             warnings.warn(f"Unknown to the dictionary and the model, and so not glossed: {words}", stacklevel=2)
 
-    def _is_no_word(self, reading: Reading, vocabulary: Vocabulary) -> bool:
-        """Whether no dictionary, frequency list or model has met the word, so that any meaning would be invented."""
-        if reading.senses or vocabulary.zipf(fold(reading.query.word)) > 0:
+    def _is_no_word(self, verdict: Verdict, vocabulary: Vocabulary) -> bool:
+        """Return whether no dictionary, frequency list or model has met the word, so that any meaning is invented."""
+        query = verdict.candidates.query
+        if verdict.candidates.senses or vocabulary.zipf(fold(query.word)) > 0:
             return False
-        processor, query = self._definer().processor, reading.query
-        return processor.is_unknown(processor.query(query.word, query.context, query.span))
+        return self._definer().is_unknown(query)
 
-    def read(self, queries: Sequence[Query]) -> list[Reading]:
-        encoder, listed = self.finder.encoder, list(map(self.finder.dictionary.senses_for, queries))
-        senses = list(dict.fromkeys(sense for own in listed for sense in own))
-        rows = {sense: row for row, sense in enumerate(senses)}
-        vectors = sense_vectors(senses, encoder) if senses else torch.zeros(0)
-        return [
-            Reading(query, embed, own, vectors[[rows[sense] for sense in own]] @ embed if own else torch.zeros(0, 2))
-            for query, embed, own in zip(queries, encoder.uses(queries), listed, strict=True)
-        ]
-
-    def generate(self, readings: Sequence[Reading], written: Written) -> list[Meaning]:
-        """A use that lies near an earlier one of its word shares that one's definition."""
-        meanings, new = [], []
-        for reading in readings:
-            query = reading.query
-            lemma = reading.likeliest()["lemma"] if reading.senses else self._inflections.headword(fold(query.word))
-            meaning = next((own for embed, own in written[lemma] if embed @ reading.embed >= SAME_SENSE), None)
+    def generate(self, verdicts: Sequence[Verdict], written: Written) -> list[Meaning]:
+        """Write a meaning for each use. One that lies near an earlier use of its word shares that one's definition."""
+        inflections, meanings, new = self.finder.dictionary.language.inflections, [], []
+        for verdict in verdicts:
+            use, query = verdict.candidates, verdict.candidates.query
+            lemma = likeliest(verdict)["lemma"] if use.senses else inflections.headword(fold(query.word))
+            meaning = next((earlier for embed, earlier in written[lemma] if embed @ use.embed >= SAME_SENSE), None)
             if meaning is None:
                 meaning = Meaning(lemma=lemma, definition="", source=GENERATED, confidence=None, pos=None, id=None)
-                written[lemma].append((reading.embed.clone(), meaning))
+                written[lemma].append((use.embed.clone(), meaning))
                 new.append((meaning, Request(word=lemma, context=query.context, span=query.span)))
             meanings.append(meaning)
         results = self._definer()([request for _, request in new]) if new else []
@@ -163,9 +116,24 @@ class Glosser:
         return meanings
 
 
-def looked_up(reading: Reading) -> Meaning | None:
-    """None where no listed sense fits."""
-    return reading.likeliest() if reading.fits else None
+def looked_up(verdict: Verdict) -> Meaning | None:
+    """Return the likeliest listed meaning, or None where no listed sense fits."""
+    return likeliest(verdict) if verdict.fits else None
+
+
+def likeliest(verdict: Verdict, allowed: Sequence[bool] | None = None) -> Meaning:
+    """Return the likeliest meaning of a hard word, among all its senses or the `allowed` ones."""
+    chances = verdict.if_hard.tolist()
+    best = max((place for place in range(len(chances)) if not allowed or allowed[place]), key=chances.__getitem__)
+    sense = verdict.candidates.senses[best]
+    return Meaning(
+        lemma=sense.word,
+        definition=sense.definition,
+        source=sense.source,
+        confidence=chances[best],
+        pos=sense.pos,
+        id=sense.id,
+    )
 
 
 def _placed(found: HardSpot, meaning: Meaning, paragraphs: Sequence[Paragraph]) -> Placed:
@@ -175,25 +143,26 @@ def _placed(found: HardSpot, meaning: Meaning, paragraphs: Sequence[Paragraph]) 
     return Placed(gloss, spot.paragraph, spot.place)  # type: ignore[arg-type]
 
 
-def _hard(spots: Sequence[Spot], readings: Sequence[Reading], vocabulary: Vocabulary) -> Iterator[HardSpot]:
-    """Those that get a gloss, with the reason and any listed sense. A phrase stands for its words, even an easy one."""
+def _hard(spots: Sequence[Spot], verdicts: Iterable[Verdict], vocabulary: Vocabulary) -> Iterator[HardSpot]:
+    """Yield the spots that get a gloss. The words within a phrase get none, even if the phrase is an easy one."""
     taken = (0, 0)
-    for spot, reading in zip(spots, readings, strict=True):
+    for spot, verdict in zip(spots, verdicts, strict=True):
         if (spot.paragraph, spot.place[0]) < taken:
             continue
+        senses = verdict.candidates.senses
         if spot.is_phrase:
             # Words often meet by chance, as in "came to the door", but not with hyphens between them.
             is_compound = " " not in spot.query.word
-            if meaning := reading.likeliest() if is_compound and reading.senses else looked_up(reading):
+            if meaning := likeliest(verdict) if is_compound and senses else looked_up(verdict):
                 taken = (spot.paragraph, spot.place[1])
-                if vocabulary.is_hard_phrase(spot.query.word, meaning["definition"], reading.senses):
-                    yield HardSpot(spot, reading, "phrase", meaning)
+                if vocabulary.is_hard_phrase(spot.query.word, meaning["definition"], senses):
+                    yield HardSpot(spot, verdict, "phrase", meaning)
         elif vocabulary.is_hard(fold(spot.query.word)):
-            yield HardSpot(spot, reading, "rare word", looked_up(reading))
-        elif reading.fits:
-            rare = vocabulary.rare_senses(reading.senses)
-            if reading.chance_of(rare) >= MIN_RARE_CHANCE:
-                yield HardSpot(spot, reading, "rare sense", reading.likeliest(rare))
+            yield HardSpot(spot, verdict, "rare word", looked_up(verdict))
+        elif verdict.fits:
+            rare = vocabulary.rare_senses(senses)
+            if verdict.probabilities[rare].sum() >= MIN_RARE_CHANCE:
+                yield HardSpot(spot, verdict, "rare sense", likeliest(verdict, rare))
 
 
 def _batches(spotter: Spotter, size: int) -> Iterator[list[Spot]]:

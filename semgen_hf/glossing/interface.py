@@ -83,17 +83,17 @@ class GlossingPipeline(Pipeline):
         engine: str = "torch",
         **kwargs: Any,
     ) -> None:
-        from semgen_hf.inference.sense_encoder import SenseEncoder
+        from semgen_hf.inference.sense_vectors import SenseEncoder
         from semgen_hf.lookup.dictionary import read_dictionary
         from semgen_hf.lookup.sense_finder import SenseFinder
 
         from .glosser import Glosser
 
         given = {name: kwargs.pop(name) for name in ("device", "processor", "tokenizer") if name in kwargs}
-        definer = DefinitionGenerationPipeline(model, engine=engine, **given)
+        define = DefinitionGenerationPipeline(model, engine=engine, **given)
         finder = SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, engine))
-        self._glosser = Glosser(finder, lambda: definer)
-        super().__init__(definer.model, processor=definer.processor, device=definer.device, **kwargs)
+        self._glosser = Glosser(finder, lambda: define.definer)
+        super().__init__(define.model, processor=define.processor, device=define.device, **kwargs)
 
     def __call__(self, inputs: str | Iterable[str], **kwargs: Any) -> Any:
         """Gloss each text.

@@ -7,6 +7,7 @@ import regex
 
 from semgen_hf.data.documents.paragraph import Kind, Paragraph
 from semgen_hf.data.documents.sentences import Sentence, prose_of, sentences_in
+from semgen_hf.language.language import Language
 from semgen_hf.modeling.inflections import Span, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query
@@ -15,20 +16,6 @@ from .vocabulary import FUNCTION_WORD, Vocabulary
 
 MIN_LETTERS, MAX_LETTERS = 3, 45
 MAX_ACRONYM = 4  # A longer word in capitals is a shout, or the opening of a chapter.
-# The rest of a compound with one of these means something else than it does alone, often the opposite.
-PREFIXES = frozenset(
-    "a ab ante anti co contra counter de dis ex extra hyper hypo il ill im in inter intra ir lack mal mis mock "  # noqa: SIM905
-    "ne'er neo never no non not post pre pro pseudo quasi re semi sub un under would zero".split()
-)
-SUFFIXES = frozenset(["free", "less", "proof", "resistant", "averse", "deficient", "deprived"])
-
-_LETTERS = r"[\p{Latin}\d][\p{Latin}\p{M}\d]*"
-_ADDRESS = r"(?:\w+://|www\.)\S+|[\w.+-]{1,64}@\S+|\w+(?:\.[a-z]\w+)+"
-_IDENTIFIER = r"\w*[^\W_]_[^\W_]\w*|\d+(?:st|nd|rd|th|s)?\b"  # Or a number
-_PART = rf"{_LETTERS}(?:'(?!s\b){_LETTERS})*"
-_TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
-_WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
-_JOINS_PHRASE = regex.compile(r"(?:'s|')?,?\s+")
 
 
 class Spot(NamedTuple):
@@ -53,14 +40,14 @@ class _Word(NamedTuple):
 
 class Spotter:
     def __init__(self, paragraphs: Sequence[Paragraph], vocabulary: Vocabulary) -> None:
-        self.paragraphs, self.vocabulary = paragraphs, vocabulary
+        self.paragraphs, self.vocabulary, self.language = paragraphs, vocabulary, vocabulary.language
         # A capital that opens a sentence says nothing, so the rest of the text is asked.
         capitalised: set[str] = set()
         self._lower_case: set[str] = set()
         for paragraph in paragraphs:
             labels = "".join(piece.text for piece in paragraph.pieces if piece.kind is Kind.SPEAKER)
             capitalised.update(map(fold, regex.findall(r"\p{Lu}\p{L}+", labels)))
-            for _, words in _sentences(paragraph):
+            for _, words in _sentences(paragraph, self.language):
                 self._lower_case.update(fold(word.text) for word in words if word.text.islower())
                 titled = (word for word in words if word.capital_tells and not word.text.isupper())
                 capitalised.update(fold(word.text) for word in titled if word.text[0].isupper())
@@ -69,7 +56,7 @@ class Spotter:
     def __iter__(self) -> Iterator[tuple[int, list[Spot]]]:
         """Yield each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""
         for number, paragraph in enumerate(self.paragraphs):
-            for sentence, words in _sentences(paragraph):
+            for sentence, words in _sentences(paragraph, self.language):
                 spots = []
                 for start, end, is_phrase in self._spans(sentence.text, words):
                     if (place := sentence.place_of(start, end)) and (span := paragraph.in_source(*place)):
@@ -97,7 +84,8 @@ class Spotter:
         start, ends, dictionary = words[first].start, [], self.vocabulary.dictionary
         for last in range(first + 1, len(words)):
             between = sentence[words[last - 1].end : words[last].start]
-            if not (_JOINS_PHRASE.fullmatch(between) and dictionary.opens_phrase(sentence[start : words[last].start])):
+            so_far = sentence[start : words[last].start]
+            if not (self.language.may_join_phrase(between) and dictionary.opens_phrase(so_far)):
                 break
             if self.vocabulary.has_phrase(sentence[start : words[last].end]):
                 ends.append(last)
@@ -113,8 +101,7 @@ class Spotter:
             return
         parts = list(regex.finditer("[^-]+", word.text))
         hard = [part for part in parts if self._may_be_hard(part[0]) and vocabulary.is_hard(fold(part[0]))]
-        is_bound = not (PREFIXES.isdisjoint(folded.split("-")[:-1]) and SUFFIXES.isdisjoint(folded.split("-")[1:]))
-        if is_bound or not all(vocabulary.dictionary.senses(part[0]) for part in hard):
+        if self.language.is_bound_compound(folded) or not all(vocabulary.dictionary.senses(part[0]) for part in hard):
             if hard and self._may_be_hard(folded):
                 yield word.start, word.end, False
         else:
@@ -135,21 +122,20 @@ class Spotter:
             return False
         may_be_stressed = word.text.isupper() and (word.among_capitals or len(word.text) > MAX_ACRONYM)
         if folded in self._names or (word.capital_tells and not may_be_stressed):
-            return folded != "i"
+            return not self.language.always_has_capital(folded)
         return not (folded in self._lower_case or self.vocabulary.is_common_word(folded))
 
 
-def _sentences(paragraph: Paragraph) -> Iterator[tuple[Sentence, list[_Word]]]:
-    is_verse = not regex.search(r"\n\s*\p{Ll}", paragraph.text)  # Then a capital that opens a line says nothing.
-    for sentence in sentences_in(prose_of(paragraph)):
-        tokens = [token for token in _TOKEN.finditer(sentence.text) if token["word"]]
-        in_capitals = [False, *(token["word"].isupper() for token in tokens), False]
-        words = []
-        for number, token in enumerate(tokens):
-            start, end = token.span("word")
-            before = None if token[0].islower() else _WITHIN_SENTENCE.search(sentence.text, max(0, start - 16), start)
-            capital_tells = before is not None and not paragraph.is_heading and not (is_verse and "\n" in before["gap"])
-            words.append(
-                _Word(token["word"], start, end, capital_tells, in_capitals[number] or in_capitals[number + 2])
-            )
+def _sentences(paragraph: Paragraph, language: Language) -> Iterator[tuple[Sentence, list[_Word]]]:
+    """Yield each sentence of a paragraph with its words."""
+    is_verse = not regex.search(r"\n\s*\p{Ll}", paragraph.text)
+    for sentence in sentences_in(prose_of(paragraph, language), language):
+        text, words = sentence.text, []
+        spans = language.words(text)
+        in_capitals = [False, *(text[start:end].isupper() for start, end in spans), False]
+        for number, (start, end) in enumerate(spans):
+            may_tell = not (text[start:end].islower() or paragraph.is_heading)
+            capital_tells = may_tell and language.capital_marks_name(text, start, is_verse)
+            among_capitals = in_capitals[number] or in_capitals[number + 2]
+            words.append(_Word(text[start:end], start, end, capital_tells, among_capitals))
         yield sentence, words

@@ -7,11 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from wordfreq import zipf_frequency
-
 from semgen_hf.lookup.dictionary import Dictionary, Sense
-from semgen_hf.lookup.lemmas import guessed_lemmas, listed_lemmas
-from semgen_hf.modeling.inflections import Inflections, fold, loosened, tokens_of
+from semgen_hf.modeling.inflections import fold, loosened, tokens_of
 
 from .known_words import Known, known_words, words_in
 
@@ -27,8 +24,8 @@ REMEMBERED_WORDS = 2**16
 class Vocabulary:
     """Words are given folded."""
 
-    def __init__(self, dictionary: Dictionary, inflections: Inflections, level: str | float, known: Known) -> None:
-        self.dictionary, self.inflections, self.level = dictionary, inflections, zipf_of(level)
+    def __init__(self, dictionary: Dictionary, level: str | float, known: Known) -> None:
+        self.dictionary, self.language, self.level = dictionary, dictionary.language, zipf_of(level)
         self._lemmas = lru_cache(REMEMBERED_WORDS)(self._find_lemmas)
         self.zipf = lru_cache(REMEMBERED_WORDS)(self._find_zipf)
         self.may_be_hard = lru_cache(REMEMBERED_WORDS)(self._may_be_hard)
@@ -54,7 +51,11 @@ class Vocabulary:
     def is_common_word(self, word: str) -> bool:
         """Whether it is ever written without a capital."""
         senses = self.dictionary.senses(word)
-        return any(map(_may_be_lower_case, senses)) if senses else all(map(self.inflections.knows, word.split("-")))
+        return (
+            any(map(_may_be_lower_case, senses))
+            if senses
+            else all(map(self.language.inflections.knows, word.split("-")))
+        )
 
     def has_acronym(self, word: str) -> bool:
         """Whether a user's dictionary lists the word in these very capitals. WordNet has many that are only names."""
@@ -86,7 +87,7 @@ class Vocabulary:
             words = list(map(fold, words_in(entry)))
             for word in words:
                 # "Herons" stands for "heron", but "ground" is a word of its own, and does not stand for "grind".
-                is_form = word not in self.inflections.table or word.endswith(("s", "ed", "ing"))
+                is_form = self.language.looks_inflected(word)
                 spellings.update(map(_spelling, self._lemmas(word) if is_form else [word]))
             if entry.strip() and not any(map(self._is_word, words)):
                 unused.append(entry)
@@ -109,23 +110,26 @@ class Vocabulary:
         return self.zipf(word) < TOO_COMMON and any(self.rare_senses(self.dictionary.senses(word)))
 
     def _find_lemmas(self, word: str) -> list[str]:
-        listed = list(listed_lemmas(word, self.inflections))
-        return [word, *(listed if listed or self.inflections.knows(word) else guessed_lemmas(word, self.inflections))]
+        listed = list(self.language.lemmas(word))
+        return [
+            word,
+            *(listed if listed or self.language.inflections.knows(word) else self.language.guessed_lemmas(word)),
+        ]
 
     def _find_zipf(self, word: str) -> float:
         """Whoever knows a word knows its forms, and its other spellings."""
         if "-" in word and (spellings := [s.word for s in self.dictionary.senses(word) if s.word.isalpha()]):
             return max(self.zipf(fold(spelling)) for spelling in spellings)
-        lemmas = listed_lemmas(word, self.inflections)
-        return max([zipf_frequency(word, "en"), *(self._zipf_as_lemma(word, lemma) for lemma in lemmas)])
+        lemmas = self.language.lemmas(word)
+        return max([self.language.zipf(word), *(self._zipf_as_lemma(word, lemma) for lemma in lemmas)])
 
     def _zipf_as_lemma(self, form: str, lemma: str) -> float:
         """ "Divine" is a common adjective and a rare verb, so knowing it does not help with "divined"."""
-        zipf = zipf_frequency(lemma, "en")
-        if not form.endswith(("ed", "ing")) or all(sense.may_be("VERB") for sense in self.dictionary.senses(lemma)):
+        zipf = self.language.zipf(lemma)
+        if not self.language.is_verb_form(form) or all(sense.may_be("VERB") for sense in self.dictionary.senses(lemma)):
             return zipf
-        verb_forms = [form, *(other for other in self.inflections.forms(lemma) if other.endswith(("ed", "ing")))]
-        return min(zipf, max(zipf_frequency(other, "en") for other in verb_forms) + VERB_OVER_ITS_FORM)
+        verb_forms = [form, *filter(self.language.is_verb_form, self.language.inflections.forms(lemma))]
+        return min(zipf, max(self.language.zipf(other) for other in verb_forms) + VERB_OVER_ITS_FORM)
 
 
 def _spelling(word: str) -> str:

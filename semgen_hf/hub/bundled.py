@@ -11,10 +11,11 @@ from transformers.utils import cached_file
 
 from semgen_hf.data.files import checkpoint_file
 from semgen_hf.modeling.configuration_dwe import DWEConfig
+from semgen_hf.modeling.encoder_loading import is_sense_encoder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
 from semgen_hf.modeling.portable import PortableConfig, check_files
-from semgen_hf.modeling.processing_semgen import INFLECTIONS_NAME, is_sense_encoder
+from semgen_hf.modeling.processor_files import INFLECTIONS_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .cache import cached_folder

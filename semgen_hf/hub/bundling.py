@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from semgen_hf.data.vectors.reading import stream_vectors
-from semgen_hf.modeling.modeling_senses import CarriedEncoder
+from semgen_hf.modeling.carried_encoder import CarriedEncoder
 from semgen_hf.modeling.processing_semgen import CARRIED_ENCODER_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 

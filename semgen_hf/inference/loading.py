@@ -1,53 +1,70 @@
-"""A pipeline from a model's name."""
+"""A definer from a model's name."""
 
-from typing import Any
+from typing import Any, cast
 
-import torch
-from transformers import AutoConfig, AutoModel, pipeline
+from torch.types import Device
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 
 from semgen_hf.hub.bundled import bundled_inflections, resolve_model
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
+from semgen_hf.modeling.definer import Definer
+from semgen_hf.modeling.generator_definer import GeneratorDefiner
 from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
-from semgen_hf.modeling.pipelines import (
-    DefinitionGenerationPipeline,
-    SemanticsGenerationPipeline,
-    UsageGenerationPipeline,
-)
+from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
 
-from .processes import own_device
+from .devices import choose_device
 
 PIPELINES = {"definition": DefinitionGenerationPipeline, "usage": UsageGenerationPipeline}
 
 
-def load_generator(
+def load_definer(
     model: str,
-    task: str,
-    device: torch.types.Device = None,
+    task: str = "definition",
+    device: Device = None,
     dtype: str = "float32",
     engine: str | None = None,
     **settings: Any,
-) -> SemanticsGenerationPipeline:
-    """The pipeline of a bundled name, a folder or a Hub id. A CPU gets the engine "onnx" unless another is named."""
-    source, device = resolve_model(model), own_device(None) if device is None else device
+) -> Definer:
+    """Load a bundled name, a folder or a Hub id as the kind of definer that its config calls for."""
+    source = resolve_model(model)
     config = AutoConfig.from_pretrained(source, trust_remote_code=False)
     if isinstance(config, GeneratorConfig):
-        kind, loaded = PIPELINES[config.resolve_task(task)], None
-        suits_engine = str(device) in ("cpu", "-1") and dtype == "float32"
-        if suits_engine and engine != "torch":
-            from semgen_hf.fast.engine import load_on_engine  # Only then is ONNX Runtime imported.
-
-            loaded = load_on_engine(source, config)
-            engine = engine or ("onnx" if loaded or not hasattr(config, "backbone_model") else "torch")
-        loaded = loaded or AutoModel.from_pretrained(source, dtype=dtype)
-        generator = kind(loaded, device=device, engine=engine or "torch", **settings)
-        if isinstance(generator.model, SemGenLMModel):
-            generator.model.merge_adapter()
-        return generator
+        return load_generator(source, task, device, dtype, engine, **settings)
     if not config.is_encoder_decoder:
         raise ValueError(f"{model} is a model of type {config.model_type!r}. Give a generator or a text-to-text model.")
     if engine == "onnx":
         raise ValueError(f"The engine 'onnx' runs this package's generators, and {model} is none. Leave it out.")
+    return _load_text_to_text(source, task, device, dtype, **settings)
+
+
+def load_generator(
+    model: str,
+    task: str = "definition",
+    device: Device = None,
+    dtype: str = "float32",
+    engine: str | None = None,
+    **settings: Any,
+) -> GeneratorDefiner:
+    """Load one of this package's generators. On a CPU it gets the engine "onnx", unless another is named."""
+    source, device = resolve_model(model, GeneratorConfig), choose_device(None) if device is None else device
+    config, loaded = AutoConfig.from_pretrained(source, trust_remote_code=False), None
+    pipeline_class = PIPELINES[config.resolve_task(task)]
+    if str(device) in ("cpu", "-1") and dtype == "float32" and engine != "torch":
+        from semgen_hf.onnx_engine.loading import load_on_engine  # Only then is ONNX Runtime imported.
+
+        loaded = load_on_engine(source, config)
+        engine = engine or ("onnx" if loaded or not hasattr(config, "backbone_model") else "torch")
+    loaded = loaded or AutoModel.from_pretrained(source, dtype=dtype)
+    definer = pipeline_class(loaded, device=device, engine=engine or "torch", **settings).definer
+    if isinstance(definer.model, SemGenLMModel):
+        definer.model.merge_adapter()
+    return cast(GeneratorDefiner, definer)
+
+
+def _load_text_to_text(source: str, task: str, device: Device, dtype: str, **settings: Any) -> Definer:
     settings.pop("constrain", None)  # It has no constraints to lift.
-    generator = pipeline(f"{task}-generation", model=source, device=device, dtype=dtype, **settings)
-    generator.processor.inflections = bundled_inflections()  # So that every system's circularity is counted alike
-    return generator
+    model = AutoModelForSeq2SeqLM.from_pretrained(source, dtype=dtype)
+    definer = PIPELINES[task](model, device=choose_device(None) if device is None else device, **settings).definer
+    # With the same table of forms, every system's circularity is counted alike.
+    definer.inflections = definer.processor.inflections = bundled_inflections()
+    return definer

@@ -1,13 +1,13 @@
-"""A generator run over the rows of a file, where a bad row fails alone."""
+"""A definer run over the rows of a file, where a bad row fails alone."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from semgen_hf.data.tables.row import Cells, Row
-from semgen_hf.modeling.pipelines import Candidates, SemanticsGenerationPipeline
+from semgen_hf.modeling.candidates import Candidate, by_score, distinct
+from semgen_hf.modeling.definer import Definer, Texts
 from semgen_hf.modeling.queries import Query, UsageRequest
-from semgen_hf.modeling.search import Candidate, by_score, distinct
 
 BATCH_SECONDS = 12  # So that progress is saved within 30, also when the next rows are slower
 FIRST_ROWS, SAMPLED_ROWS = 4, 16
@@ -16,14 +16,14 @@ FIRST_ROWS, SAMPLED_ROWS = 4, 16
 LookUp = Callable[[Sequence[Query], Sequence[object]], list[Cells]]
 
 
-def gloss_rows(
-    generator: SemanticsGenerationPipeline, rows: Iterable[Row], lookup: LookUp | None = None, is_saved: bool = False
+def generate_rows(
+    definer: Definer, rows: Iterable[Row], lookup: LookUp | None = None, is_saved: bool = False
 ) -> Iterator[tuple[Row, Cells]]:
     """Each row in order, with its new cells: the generated text and its score, or an `error`.
 
     With `is_saved`, rows come every few seconds, and not when that is most efficient.
     """
-    settings, most = generator.decoding_settings(), generator.rows_at_once
+    settings, most = definer.decoding_settings(), definer.rows_at_once
     wants_several = settings.get("num_return_sequences", 1) > 1
     if not is_saved:
         batches = _batches(rows, most, most)
@@ -32,17 +32,17 @@ def gloss_rows(
     else:
         batches = _batches(rows, 1, most)
     for batch in batches:
-        checked = [_query(generator, row) for row in batch]
+        checked = [_query(definer, row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
-        results, senses = iter(_generate(generator, queries)), _look_up(lookup, batch, checked)
+        results, senses = iter(_generate(definer, queries)), _look_up(lookup, batch, checked)
         for row, query, sense in zip(batch, checked, senses, strict=True):
             found = next(results) if isinstance(query, Query) else query
             # Sampling gives its texts in no order, and may repeat them.
             given = [] if isinstance(found, str) else [Candidate.of_result(result) for result in found]
             texts = distinct(by_score(given))
             text, score = (texts[0].text, texts[0].score) if texts else (None, None)
-            cells: Cells = {f"generated_{generator.generation_task}": text, "score": score}
-            if generator.confidence_weights:
+            cells: Cells = {f"generated_{definer.task}": text, "score": score}
+            if definer.gives_confidence:
                 cells["confidence"] = texts[0].confidence if texts else None
             cells["unknown_word"] = texts[0].unknown_word if texts else None
             if wants_several:
@@ -69,20 +69,20 @@ def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:
         size = min(most, max(least, size))
 
 
-def _query(generator: SemanticsGenerationPipeline, row: Row) -> Query | str:
+def _query(definer: Definer, row: Row) -> Query | str:
     """The row's query, or its error."""
     try:
-        return row.error or generator.preprocess(UsageRequest(**row.request(), definition=row.fields()["definition"]))
+        return row.error or definer.query(UsageRequest(**row.request(), definition=row.fields()["definition"]))
     except ValueError as error:
         return str(error)
 
 
-def _generate(generator: SemanticsGenerationPipeline, queries: list[Query]) -> list[Candidates | str]:
+def _generate(definer: Definer, queries: list[Query]) -> list[Texts | str]:
     """Each query's candidates, or its error."""
     try:
-        return generator(queries)
+        return definer(queries)
     except ValueError as error:  # Such as a headword that is too long to write
         if len(queries) == 1:
             return [str(error)]
         half = len(queries) // 2
-        return _generate(generator, queries[:half]) + _generate(generator, queries[half:])
+        return _generate(definer, queries[:half]) + _generate(definer, queries[half:])

@@ -1,4 +1,4 @@
-"""Both pipelines of a generator, over one copy of its weights."""
+"""One generator as a writer of both definitions and usages, over one copy of its weights."""
 
 import os
 from collections.abc import Sequence
@@ -8,11 +8,10 @@ from torch import Tensor
 from torch.types import Device
 
 from semgen_hf.data.vectors.texts import TextVectors
-from semgen_hf.hub.bundled import resolve_model
-from semgen_hf.modeling.configuration_generator import GeneratorConfig
-from semgen_hf.modeling.pipelines import Candidates, UsageGenerationPipeline
+from semgen_hf.modeling.candidates import GeneratedText
+from semgen_hf.modeling.definer import Texts
+from semgen_hf.modeling.generator_definer import SEARCH_DEFAULTS, GeneratorDefiner
 from semgen_hf.modeling.queries import Input, Query
-from semgen_hf.modeling.search import GeneratedText
 
 from .loading import load_generator
 
@@ -20,14 +19,19 @@ ALL_CANDIDATES = 13  # Five beams and eight guesses
 
 
 class Writer:
-    """A model that writes no usages gives None for each."""
+    """Explaining a vector and labelling a sense need a generator that reads vectors, which only ours do.
+
+    Besides the texts, it gives what such callers need of the generator: its word table, encoder and DWE layer.
+    """
 
     def __init__(self, model: str | os.PathLike = "base", device: Device = None) -> None:
-        self.definer = load_generator(resolve_model(model, GeneratorConfig), "definition", device=device)
-        self.model, self.processor = self.definer.model, self.definer.processor
-        self.user = None
-        if "usage" in self.model.config.tasks:
-            self.user = UsageGenerationPipeline(self.model, processor=self.processor, device=self.definer.device)
+        self.definer = load_generator(str(model), "definition", device=device)
+        generator, processor = self.definer.model, self.definer.processor
+        self.word_table, self.inflections = processor.word_table, processor.inflections
+        self.contextual_encoder, self.device = processor.contextual_encoder, generator.device
+        self.dwe = generator.encoder.dwe
+        writes_usages = "usage" in generator.config.tasks
+        self.usage_writer = GeneratorDefiner(generator, processor, "usage") if writes_usages else None
 
     @classmethod
     def of(cls, model: "str | os.PathLike | Writer", device: Device = None) -> "Writer":
@@ -36,13 +40,14 @@ class Writer:
     def definitions(self, inputs: Sequence[Input]) -> list[str]:
         return [best["generated_text"] for best, *_ in self.definer(list(inputs))]
 
-    def candidates(self, inputs: Sequence[Input]) -> list[Candidates]:
-        settings = type(self.definer).search_defaults | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
+    def candidates(self, inputs: Sequence[Input]) -> list[Texts]:
+        """Return every definition that the search considers for each input."""
+        settings = SEARCH_DEFAULTS["definition"] | {"do_sample": False, "num_return_sequences": ALL_CANDIDATES}
         return self.definer(list(inputs), **settings)
 
     def closest_definition(self, vector: Tensor) -> str:
-        """Of all candidates, one whose words lie near `vector`. For a word of many senses, the likeliest is vague."""
-        text_vectors, [candidates] = TextVectors(self.processor.word_table), self.candidates([Query(vector=vector)])
+        """Return a candidate whose words lie near the vector. For a word of many senses, the likeliest is vague."""
+        text_vectors, [candidates] = TextVectors(self.word_table), self.candidates([Query(vector=vector)])
 
         def rank(candidate: GeneratedText) -> float:
             words = text_vectors(candidate["generated_text"])
@@ -51,4 +56,7 @@ class Writer:
         return max(candidates, key=rank)["generated_text"]
 
     def usages(self, inputs: Sequence[Input]) -> list[str | None]:
-        return [best["generated_text"] for best, *_ in self.user(list(inputs))] if self.user else [None] * len(inputs)
+        """Return an example for each input, or None for each if the model writes no usages."""
+        if self.usage_writer is None:
+            return [None] * len(inputs)
+        return [best["generated_text"] for best, *_ in self.usage_writer(list(inputs))]

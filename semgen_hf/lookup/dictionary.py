@@ -1,23 +1,21 @@
 """A dictionary's senses by word: WordNet's, or those of the user's table."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from semgen_hf.data.corpora.sense_uses import gloss_of
+from semgen_hf.data.corpora.sense_uses import sense_text
 from semgen_hf.data.corpora.wordnet import WordNet, lemma_of_key
 from semgen_hf.data.tables.reading import entry_of, read_table
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Row, column_key
-from semgen_hf.modeling.inflections import Inflections, fold, loosened
+from semgen_hf.language.language import Language
+from semgen_hf.language.parts_of_speech import universal_tag
+from semgen_hf.modeling.inflections import fold, loosened
 from semgen_hf.modeling.markup import word_within
 from semgen_hf.modeling.queries import Query
-
-from .lemmas import guessed_lemmas, listed_lemmas
-from .parts_of_speech import universal_tag
 
 ID_COLUMNS = ("id", "sense id", "sense_id")
 
@@ -37,9 +35,9 @@ class Sense:
     columns: Mapping[str, object] | None = field(default=None, compare=False)
 
     @property
-    def gloss(self) -> str:
-        """What a context is matched with."""
-        return gloss_of(self.synonyms or [self.word], self.definition, self.lexicographer_file)
+    def text(self) -> str:
+        """Return the sense text, which the encoder compares a use with."""
+        return sense_text(self.synonyms or [self.word], self.definition, self.lexicographer_file)
 
     def may_be(self, *parts: str | None) -> bool:
         """Whether it can have one of these Universal tags. It can where either side does not say."""
@@ -53,8 +51,8 @@ class Sense:
 
 
 class Dictionary:
-    def __init__(self, senses: Iterable[Sense], inflections: Inflections | None = None) -> None:
-        self._inflections = inflections or Inflections()
+    def __init__(self, senses: Iterable[Sense], language: Language | None = None) -> None:
+        self.language = language or Language()
         self._senses: dict[str, list[Sense]] = defaultdict(list)
         for sense in senses:
             self._senses[_key(sense.word)].append(sense)
@@ -66,7 +64,7 @@ class Dictionary:
     def opens_phrase(self, words: str) -> bool:
         """Whether a longer headword opens with these words, of which the first may be inflected."""
         first, *rest = _key(words).split()
-        forms = [first, *listed_lemmas(first, self._inflections), *guessed_lemmas(first, self._inflections)]
+        forms = [first, *self.language.lemmas(first), *self.language.guessed_lemmas(first)]
         ending = loosened("".join(rest))
         return any(loosened(form) + ending in self._phrase_openings for form in forms)
 
@@ -82,21 +80,21 @@ class Dictionary:
     def _in_case(self, senses: list[Sense], query: Query) -> list[Sense]:
         """Senses in the target's case win, where its case says anything: US, Polish, may."""
         target = query.context[slice(*query.span)]
-        opens_sentence = query.has_context and re.search(r"(^|[.!?:])\W*$", query.context[: query.span[0]][-20:])
+        opens_sentence = query.has_context and self.language.opens_sentence(query.context, query.span[0])
         is_uniform = query.has_context and (query.context.islower() or query.context.isupper())
         if is_uniform or (opens_sentence and target.istitle()) or not any(s.is_spelled(target) for s in senses):
             return senses
         return [s for s in senses if s.is_spelled(target) or (target.islower() and fold(s.word) != target)]
 
     def _of_form(self, key: str) -> list[Sense]:
-        lemmas: dict[str, set[str]] = {key: set()} | listed_lemmas(key, self._inflections)
+        lemmas: dict[str, set[str]] = {key: set()} | self.language.lemmas(key)
         return [s for lemma, parts in lemmas.items() for s in self._senses.get(lemma, []) if s.may_be(*parts)]
 
     def _of_guesses(self, key: str) -> list[Sense]:
         """Under another spelling or, failing that, as a regular form of a word that no table lists."""
         for spellings in (
-            [key, *listed_lemmas(loosened(key), self._inflections)],
-            guessed_lemmas(key, self._inflections),
+            [key, *self.language.lemmas(loosened(key))],
+            self.language.guessed_lemmas(key),
         ):
             keys = dict.fromkeys(own for word in spellings for own in self._by_spelling.get(_spelling(word), []))
             if keys:

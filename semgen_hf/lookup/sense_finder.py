@@ -1,20 +1,20 @@
-"""Ranking a dictionary's senses for words in their contexts."""
+"""From words in their contexts to their senses: the dictionary lists them, and a judge chooses."""
 
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import TypedDict
 
-import torch
 from torch import Tensor
 
 from semgen_hf.data.tables.row import Cells, label_of
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
 from semgen_hf.modeling.queries import Input, Query, locate, request_of
 
+from .candidates import Candidates, candidates_for, sense_vectors
 from .dictionary import Dictionary, Sense
-from .parts_of_speech import KNOWN_TAGS, universal_tag
-from .ranking import MIN_FITTING_COSINE, cosines_of, probabilities, sense_vectors
+from .encoder_judge import EncoderJudge
+from .judge import Judge, Verdict
 
 QUERIES_AT_ONCE = 512
 ALTERNATIVES_IN_A_CELL = 3
@@ -37,56 +37,58 @@ class KnownSense(ListedSense):
 
 
 class SenseFinder:
-    """`tags` are parts of speech as users write them, and `parts` are Universal ones."""
+    """Every job for readers finds senses through this class.
 
-    def __init__(self, senses: Sequence[Sense], encoder: SenseEncoder) -> None:
-        self.encoder, self.dictionary = encoder, Dictionary(senses, encoder.processor.inflections)
+    In its methods, `tags` are parts of speech as users write them, and `parts` are Universal ones.
+    """
+
+    def __init__(self, senses: Sequence[Sense], encoder: SenseEncoder, judge: Judge | None = None) -> None:
+        self.encoder, self.dictionary = encoder, Dictionary(senses, encoder.language)
+        self.judge = judge or EncoderJudge.of(encoder.model.config)
         self._columns = list(dict.fromkeys(name for sense in senses for name in sense.columns or ()))
 
     def query(self, item: Input) -> Query:
+        """Check an input, and locate its word."""
         if isinstance(item, Query):
             return item
         row, processor = request_of(item), self.encoder.processor
         return locate(row["word"], row["context"], row["span"], processor.inflections, processor.context_window)
 
+    def verdicts(self, queries: Sequence[Query], parts: Sequence[str | None] | None = None) -> Iterator[Verdict]:
+        """Yield the judge's verdict on each query's listed senses."""
+        parts = parts or [None] * len(queries)
+        for start in range(0, len(queries), QUERIES_AT_ONCE):
+            batch, batch_parts = queries[start : start + QUERIES_AT_ONCE], parts[start : start + QUERIES_AT_ONCE]
+            uses = candidates_for(batch, list(map(self.dictionary.senses_for, batch, batch_parts)), self.encoder)
+            yield from self.judge([use._replace(pos=pos) for use, pos in zip(uses, batch_parts, strict=True)])
+
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[KnownSense | None]:
-        parts = parts_of_speech(tags)
-        return [
-            self._result(query, senses, cosines, pos) if senses else None
-            for query, pos, (senses, cosines) in zip(queries, parts, self.candidates(queries, parts), strict=True)
-        ]
+        """Return each query's likeliest sense, or None where the dictionary lacks the word."""
+        return list(map(self._result, self.verdicts(queries, parts_of_speech(tags))))
 
     def look_up_group(self, query: Query, embeds: Tensor) -> KnownSense | None:
-        """For several uses of one sense, which together count for more against its rarity. `query` is one of them."""
+        """Return the likeliest sense for several uses that share one. `query` is one of them."""
         if not (senses := self.dictionary.senses_for(query)):
             return None
-        cosines = sense_vectors(senses, self.encoder) @ embeds.mean(0)
-        return self._result(query, senses, cosines, None, weight=len(embeds) ** 0.5)
+        centre = embeds.mean(0)
+        cosines = sense_vectors(senses, self.encoder) @ centre
+        return self._result(*self.judge([Candidates(query, senses, centre, cosines, uses=len(embeds))]))
 
     def cells(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Cells]:
-        """For a table, whose rows all have the same columns."""
+        """Return what `look_up` does as the cells of a table, whose rows all have the same columns."""
         found: list[Cells] = [dict(sense or {}) for sense in self.look_up(queries, tags)]
         for sense in filter(None, found):
             del sense["alternatives"][ALTERNATIVES_IN_A_CELL:]
-        return [{f"looked_up_{name}": sense.get(name) for name in self._keys} for sense in found]
+        keys = [*KnownSense.__annotations__, *map(_key_of_column, self._columns)]
+        return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in found]
 
-    def candidates(self, queries: Sequence[Query], parts: Sequence[str | None]) -> Iterator[tuple[list[Sense], Tensor]]:
-        """Each query's senses, and their cosines with it."""
-        pairs = zip(queries, parts, strict=True)
-        while batch := list(islice(pairs, QUERIES_AT_ONCE)):
-            listed = [self.dictionary.senses_for(query, pos) for query, pos in batch]
-            cosines: Iterator[Tensor] = iter(())
-            if known := [(query, senses) for (query, _), senses in zip(batch, listed, strict=True) if senses]:
-                cosines = iter(cosines_of([query for query, _ in known], [own for _, own in known], self.encoder))
-            yield from ((senses, next(cosines) if senses else torch.zeros(0, 2)) for senses in listed)
-
-    def _result(
-        self, query: Query, senses: list[Sense], cosines: Tensor, pos: str | None, weight: float = 1
-    ) -> KnownSense:
-        chances, order = probabilities(query.word, senses, weight * cosines).sort(descending=True, stable=True)
-        best, *others = (self._listed(senses[i], p, pos) for i, p in zip(order.tolist(), chances.tolist(), strict=True))
-        fits = senses[0].may_be(pos) and (not query.has_context or bool(cosines[:, 0].max() >= MIN_FITTING_COSINE))
-        return {**best, "fits": fits, "alternatives": others}
+    def _result(self, verdict: Verdict) -> KnownSense | None:
+        use = verdict.candidates
+        if not use.senses:
+            return None
+        ranked = sorted(zip(use.senses, verdict.probabilities.tolist(), strict=True), key=lambda pair: -pair[1])
+        best, *others = (self._listed(sense, probability, use.pos) for sense, probability in ranked)
+        return {**best, "fits": verdict.fits, "alternatives": others}
 
     def _listed(self, sense: Sense, probability: float, pos: str | None) -> ListedSense:
         listed = ListedSense(
@@ -97,15 +99,12 @@ class SenseFinder:
             pos=sense.pos or pos,
             id=sense.id,
         )
-        own = {_own_key(name): (sense.columns or {}).get(name) for name in self._columns}
-        return listed | own  # type: ignore[return-value]  # A TypedDict cannot name a user's columns.
-
-    @property
-    def _keys(self) -> list[str]:
-        return [*KnownSense.__annotations__, *map(_own_key, self._columns)]
+        further = {_key_of_column(name): (sense.columns or {}).get(name) for name in self._columns}
+        return listed | further  # type: ignore[return-value]  # A TypedDict cannot name a user's columns.
 
 
-def _own_key(column: str) -> str:
+def _key_of_column(column: str) -> str:
+    """Return the key for a column of the user's dictionary, which must not hide one of ours."""
     return f"dictionary_{column}" if column in KnownSense.__annotations__ else column
 
 

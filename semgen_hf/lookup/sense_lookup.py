@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import overload
 
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.modeling.queries import Input, Request, is_request
 
 from .dictionary import read_dictionary

@@ -8,13 +8,14 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from semgen_hf.concordance.change import Ranking
+from semgen_hf.concordance.grouping import WordSense
 from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explainer import Explanation
 from semgen_hf.glossing.glosses import Gloss, Placed
-from semgen_hf.modeling.search import LOW_CONFIDENCE, GeneratedText
-from semgen_hf.senses.change import Ranking
-from semgen_hf.senses.grouping import WordSense
+from semgen_hf.modeling.candidates import GeneratedText
+from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
 from .terminal import (
     UNKNOWN_WORD,

@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from semgen_hf.concordance.change import WordChange
+from semgen_hf.concordance.grouping import TypicalLine, WordSense
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
 from semgen_hf.explaining.explainer import Area, Explanation
 from semgen_hf.glossing.glosses import GENERATED, Gloss, first_of_each_sense
-from semgen_hf.senses.change import WordChange
-from semgen_hf.senses.grouping import TypicalLine, WordSense
 
 BAR_WIDTH = 10
 AROUND = 45
 UNKNOWN_WORD = "The model does not know this word, so the following is only a guess from its spelling and context."
 
 
-def gloss_report(cells: Cells, task: str) -> str:
+def generated_report(cells: Cells, task: str) -> str:
     """A word's text, or its candidates with their scores, and what was looked up."""
     ranked = [f"{found['score']:.2f}  {found['generated_text']}" for found in cells.get("candidates", ())]
     lines = ranked or [cells[f"generated_{task}"]]

@@ -13,7 +13,7 @@ from semgen_hf.explaining.explainer import Explainer
 from semgen_hf.glossing.glosser import Glosser
 from semgen_hf.glossing.glosses import Gloss
 from semgen_hf.lookup.sense_finder import SenseFinder, parts_of_speech
-from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.portable import Settings
 
 from . import schemas
@@ -66,8 +66,8 @@ def build_app(
     glossing: Job = Job(gloss, has_steps=True)
     explaining: Job = Job(lambda asked: explainer(**asked.model_dump()))
     route("/define", "Write a definition", schemas.Define, Answer[schemas.Generated], _writing(writer.definer))
-    if writer.user:
-        route("/use", "Write an example", schemas.Use, Answer[schemas.Generated], _writing(writer.user))
+    if writer.usage_writer:
+        route("/use", "Write an example", schemas.Use, Answer[schemas.Generated], _writing(writer.usage_writer))
     route("/lookup", "Find the dictionary's sense", schemas.LookUp, Answer[schemas.Found | None], looking_up)
     route("/gloss", "Gloss a text's hard words", schemas.Read, Answer[list[schemas.Gloss]], glossing)
     route("/explain", "Say what a vector holds", schemas.Explain, Answer[schemas.Explanation], explaining)
@@ -75,8 +75,8 @@ def build_app(
     return app
 
 
-def _writing(pipeline: SemanticsGenerationPipeline) -> Job:
-    return Job(lambda asked: pipeline.preprocess(asked.model_dump()), lambda rows: [own[0] for own in pipeline(rows)])
+def _writing(definer: Definer) -> Job:
+    return Job(lambda asked: definer.query(asked.model_dump()), lambda queries: [best for best, *_ in definer(queries)])
 
 
 def _guard(app: FastAPI, origins: Sequence[str], hosts: Sequence[str]) -> None:

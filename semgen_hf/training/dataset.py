@@ -13,7 +13,7 @@ from torch.types import Device
 from semgen_hf.data.entry import Entry, queries_for
 from semgen_hf.data.tables.reading import entry_of
 from semgen_hf.data.tables.row import Row
-from semgen_hf.inference.processes import own_device
+from semgen_hf.inference.devices import choose_device
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Span
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
@@ -44,7 +44,7 @@ def build_dataset(
     """
     if isinstance(entries, datasets.Dataset):
         entries = [entry_of(Row(f"Row {number}", cells)) for number, cells in enumerate(entries, 1)]
-    queries = queries_for(entries, processor)
+    queries = queries_for(entries, processor.query)
     dataset = datasets.Dataset.from_dict(
         {
             "word": [query.word for query in queries],
@@ -80,8 +80,8 @@ def _with_embeds(cached: datasets.Dataset, shape: tuple[int, int], batch: dict[s
 def _embed(
     targets: list[tuple[str, Span]], encoder: ContextualEncoder, cache_dir: str | os.PathLike | None, device: Device
 ) -> datasets.Dataset:
-    key = hashlib.sha256(repr((encoder.identity, encoder.is_prepared, targets)).encode()).hexdigest()[:32]
-    device = own_device(None) if device is None else device
+    key = hashlib.sha256(repr((encoder.identity, encoder.has_engine, targets)).encode()).hexdigest()[:32]
+    device = choose_device(None) if device is None else device
 
     def embed(contexts: list[str], spans: list[Span]) -> dict[str, list[bytes]]:
         return {"contextual_embeds": [row.tobytes() for row in encoder(contexts, spans, device).half().numpy()]}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from transformers import AutoModel, AutoProcessor, set_seed
 
-from semgen_hf.fast.engine import speed_up
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
+from semgen_hf.onnx_engine.bert_engine import bert_engine
 
 from .arguments import Recipe
 from .corpus import load_corpus
@@ -92,5 +92,5 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
 def _processor(folder: str | Path, engine: str) -> SemGenProcessor:
     processor = AutoProcessor.from_pretrained(folder)
     if engine == "onnx" and processor.contextual_encoder:
-        processor.contextual_encoder.when_loaded(speed_up)
+        processor.contextual_encoder.use_engine(bert_engine)
     return processor

@@ -14,11 +14,11 @@ from tqdm.auto import tqdm
 from semgen_hf.data.corpora.masc import read_masc
 from semgen_hf.data.corpora.open_data import OpenData, split_of
 from semgen_hf.data.corpora.semcor import read_semcor
-from semgen_hf.data.corpora.sense_uses import gloss_of
+from semgen_hf.data.corpora.sense_uses import sense_text
 from semgen_hf.data.corpora.tagged_words import TaggedWord, semcor_words
 from semgen_hf.data.corpora.wiktionary import read_wiktionary_senses
 from semgen_hf.data.corpora.wordnet import lemma_of_key
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.modeling.inflections import Span
 from semgen_hf.modeling.processing_judge import CandidateSense
 from semgen_hf.modeling.queries import Query, find_target, within_window
@@ -47,7 +47,7 @@ class Option:
 
     dictionary: str
     shown: CandidateSense  # To the judge
-    gloss: str  # For the encoder
+    text: str  # For the encoder
     count: int = 0  # In SemCor
 
 
@@ -81,7 +81,7 @@ class QuestionWriter:
         for start in tqdm(range(0, len(uses), USES_AT_ONCE), unit="batch", disable=None):
             batch = uses[start : start + USES_AT_ONCE]
             listed = [self._options_for(use) for use in batch]
-            glosses = self.encoder.cached_glosses([option.gloss for options in listed for option in options])
+            glosses = self.encoder.cached_sense_texts([option.text for options in listed for option in options])
             use_vectors = self.encoder.uses(list(map(_query, batch)))
             questions += list(map(self._question, batch, listed, use_vectors, glosses.split([*map(len, listed)])))
         self.random.shuffle(questions)
@@ -139,7 +139,7 @@ class QuestionWriter:
             word, definition = lemma_of_key(key), synset.whole_definition
             synonyms = [lemma for lemma in synset.lemmas if lemma.lower() != word]
             shown = CandidateSense(definition=definition, pos=_POS_NAMES.get(synset.pos, synset.pos), synonyms=synonyms)
-            gloss = gloss_of(synset.lemmas, definition, synset.lexicographer_file)
+            gloss = sense_text(synset.lemmas, definition, synset.lexicographer_file)
             self._by_key[key] = Option("wordnet", shown, gloss, counts.get(key, 0))
             yield from self._add(word, self._by_key[key], synset.examples, split_of(synset.definition))
 
@@ -147,7 +147,7 @@ class QuestionWriter:
         for sense in read_wiktionary_senses(self.data.wiktionary) if self.data.wiktionary else ():
             pos = _POS_NAMES.get(sense.pos or "", sense.pos)
             shown = CandidateSense(definition=sense.definition, pos=pos, labels=sense.labels)
-            option = Option("wiktionary", shown, gloss_of([sense.word], sense.definition))
+            option = Option("wiktionary", shown, sense_text([sense.word], sense.definition))
             yield from self._add(sense.word.lower(), option, sense.examples, split_of(sense.definition))
 
     def _add(self, word: str, option: Option, examples: Sequence[str], split: str) -> list[Use]:

@@ -75,7 +75,7 @@ def warm_contextual(model: SemGenLMModel, processor: SemGenLMProcessor, entries:
     if model.encoder.from_contextual is None or len(shown) < 2:
         return
     shown = random.Random(0).sample(shown, min(len(shown), MAX_ROWS_FOR_PREFIX))
-    x = F.normalize(processor.encode(queries_for(shown, processor))["contextual_embeds"][:, -1])
+    x = F.normalize(processor.encode(queries_for(shown, processor.query))["contextual_embeds"][:, -1])
     embed, definitions = model.get_input_embeddings().weight, processor.tokenize([e.definition or "" for e in shown])
     ids = torch.tensor(list(chain(*definitions)))
     rarity = (1 + len(shown) / ids.bincount().clamp(min=1)).log()  # "of" and "the" tell nothing of a sense.

@@ -19,15 +19,17 @@ from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe, load_word
 from semgen_hf.modeling.configuration_baseline import BaselineConfig
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
-from semgen_hf.modeling.contextual_encoder import ContextualEncoder, hub_commit
+from semgen_hf.modeling.contextual_encoder import ContextualEncoder
+from semgen_hf.modeling.encoder_loading import load_encoder
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.modeling_baseline import BaselineModel
 from semgen_hf.modeling.modeling_dwe import DWELayer
 from semgen_hf.modeling.modeling_generator import GeneratorModel
 from semgen_hf.modeling.modeling_semgen import SemGenModel
 from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
+from semgen_hf.modeling.pretrained import hub_commit
 from semgen_hf.modeling.processing_baseline import BaselineProcessor
-from semgen_hf.modeling.processing_semgen import SemGenProcessor, load_encoder
+from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
 from semgen_hf.modeling.word_table import WordTable
 

@@ -13,8 +13,9 @@ from transformers import Seq2SeqTrainer
 from transformers.trainer_utils import EvalLoopOutput, TrainOutput
 
 from semgen_hf.modeling.configuration_generator import IGNORED, LABEL_NAMES
-from semgen_hf.modeling.generation import max_new_tokens, settings_in_effect
+from semgen_hf.modeling.generation import settings_in_effect
 from semgen_hf.modeling.modeling_generator import SemGenOutput
+from semgen_hf.modeling.rules import max_new_tokens
 
 from .cards import CardTrainer
 from .collator import DataCollatorForSemGen

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from semgen_hf.modeling.contextual_encoder import explain_load_failure
 from semgen_hf.modeling.portable import Settings
+from semgen_hf.modeling.pretrained import explain_load_failure
 from semgen_hf.modeling.processing_semgen import HEADWORD_TOKEN
 
 # In the order of SemGenConfig's token ids.

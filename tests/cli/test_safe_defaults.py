@@ -14,7 +14,7 @@ from transformers import pipeline
 
 import semgen_hf
 from semgen_hf.demo.answers import for_visitors
-from semgen_hf.inference.processes import own_device
+from semgen_hf.inference.devices import choose_device
 from semgen_hf.training.arguments import read_recipe
 
 PACKAGE = Path(semgen_hf.__file__).parent
@@ -110,7 +110,7 @@ def test_apples_gpu_is_taken_only_by_name(monkeypatch):
     monkeypatch.setattr("torch.accelerator.device_count", lambda: 1)
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
     monkeypatch.setattr("transformers.pipelines.base.is_torch_mps_available", lambda: True)
-    assert (own_device(None).type, own_device("mps").type) == ("cpu", "mps")
+    assert (choose_device(None).type, choose_device("mps").type) == ("cpu", "mps")
     assert pipeline("usage-generation", model=semgen_hf.checkpoint("small")).device.type == "cpu"
     assert read_recipe("small-definition").training.use_cpu
 
@@ -126,7 +126,7 @@ def test_an_offline_run_leaves_nothing_in_an_empty_home_but_our_cache(tmp_path):
 
 
 def test_the_users_own_choice_on_telemetry_stands():
-    program = "import os, semgen_hf.fast; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    program = "import os, semgen_hf.onnx_engine; print(os.environ['ORT_DISABLE_TELEMETRY'])"
     run = subprocess.run(
         [sys.executable, "-c", program], env=os.environ | {"ORT_DISABLE_TELEMETRY": "0"}, capture_output=True
     )

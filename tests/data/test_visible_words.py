@@ -17,6 +17,7 @@ from test_documents import BOOK
 from semgen_hf.data.documents.epub import chapters
 from semgen_hf.data.documents.reading import _book, paragraphs_of
 from semgen_hf.data.documents.sentences import prose_of, sentences_in
+from semgen_hf.language.language import Language
 
 ANYWHERE = ["SEEN", "SEEN.", "SEEN, SEEN!", '"SEEN?"', "SE~EN", "\U0001f989 SEEN"]
 HTML = [
@@ -119,7 +120,7 @@ def read_words(paragraphs):
     return [
         (word[0], paragraph.in_source(*place))
         for paragraph in paragraphs
-        for sentence in sentences_in(prose_of(paragraph))
+        for sentence in sentences_in(prose_of(paragraph, Language()), Language())
         for word in re.finditer(r"[A-Za-z]{2,}", sentence.text)
         if (place := sentence.place_of(*word.span()))
     ]
@@ -169,4 +170,4 @@ def test_a_long_paragraph_has_the_sentences_that_its_parts_have(monkeypatch):
     sentences = [f"Dr. Wren saw bird number {number} there." for number in range(40)]
     monkeypatch.setattr("semgen_hf.data.documents.sentences.SPLIT_AT_ONCE", 150)
     [paragraph] = paragraphs_of(" ".join(sentences))
-    assert [sentence.text for sentence in sentences_in(prose_of(paragraph))] == sentences
+    assert [sentence.text for sentence in sentences_in(prose_of(paragraph, Language()), Language())] == sentences

@@ -2,22 +2,25 @@
 
 import json
 import math
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
-from conftest import CRANES, write_semcor
+from conftest import CRANES, bundled_judge, verdict_on, write_semcor
 from safetensors.torch import save_file
 from torch.nn import functional as F
 
+from semgen_hf import SenseEncoderModel, checkpoint
 from semgen_hf.data.corpora.tagged_words import TaggedWord, read_all_words
-from semgen_hf.evaluation.disambiguation import Choice, fit_ranking, fits_scores, lookup_scores, without_counts_of
+from semgen_hf.evaluation.disambiguation import Choice, fits_scores, lookup_scores, without_counts_of
+from semgen_hf.evaluation.encoder_calibration import fit_weights
 from semgen_hf.evaluation.encoder_files import load_space
 from semgen_hf.evaluation.grouping import OURS, Uses, grouping_scores
 from semgen_hf.lookup.dictionary import Sense
-from semgen_hf.lookup.ranking import WEIGHTS
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.queries import Query
-from semgen_hf.recipes import dwug_scores, sense_matcher, sense_space
+from semgen_hf.recipes import calibrate_encoder, dwug_scores, sense_space
 from semgen_hf.recipes import lookup_scores as lookup_recipe
 
 RIVER, FIRM = "bank%1:17:00::", "bank%1:14:00::"
@@ -29,8 +32,8 @@ SENTENCES += [f"{number} loans and mortgages from the {FIRM}" for number in rang
 
 
 def choice(key, *cosines):
-    columns = F.pad(torch.tensor(cosines)[:, None], (0, 1))
-    return Choice(TaggedWord("", "a bank", (2, 6), (key,)), "bank", SENSES[: len(cosines)], columns)
+    verdict = verdict_on("bank", SENSES[: len(cosines)], *cosines, example_cosine=0.0)
+    return Choice(TaggedWord("", "a bank", (2, 6), (key,)), verdict)
 
 
 @pytest.fixture
@@ -53,7 +56,7 @@ def test_the_all_words_test_is_read_as_text(all_words):
 
 
 def test_the_scores_of_known_choices():
-    three_to_one = math.log(3) / WEIGHTS[0]
+    three_to_one = math.log(3) / bundled_judge().weights["text cosine"]
     choices = [choice(RIVER, 1.0), choice(RIVER, 0.9, 0.9 - three_to_one), choice(FIRM, 0.9 - 2 * three_to_one, 0.9)]
     choices += [choice(FIRM, 0.9, 0.9 - three_to_one), choice(FIRM)]
     scores = {name: score["value"] for name, score in lookup_scores(choices).items()}
@@ -63,13 +66,13 @@ def test_the_scores_of_known_choices():
 
 
 def test_fits_is_scored_with_the_right_sense_and_without():
-    scores = fits_scores([choice(RIVER, 0.9, 0.0), choice(RIVER, 0.9, 0.8)])
+    scores = fits_scores([choice(RIVER, 0.9, 0.0), choice(RIVER, 0.9, 0.8)], bundled_judge())
     assert [score["value"] for score in scores.values()] == [0, 50]
 
 
 def test_the_fitted_weight_is_the_one_behind_the_answers():
-    weights = fit_ranking([choice(RIVER, 0.6, 0.5)] * 3 + [choice(FIRM, 0.6, 0.5)])["WEIGHTS"]
-    assert weights[0] == pytest.approx(math.log(3) / 0.1, abs=0.05)
+    weights = fit_weights([choice(RIVER, 0.6, 0.5)] * 3 + [choice(FIRM, 0.6, 0.5)], bundled_judge().weights)
+    assert weights["text cosine"] == pytest.approx(math.log(3) / 0.1, abs=0.05)
 
 
 def test_held_out_documents_leave_wordnets_counts():
@@ -95,7 +98,7 @@ def test_a_use_without_a_sense_is_grouped_but_not_scored():
 def test_the_lookup_recipe_scores_and_fits(all_words, semcor, wordnet_folder, capsys):
     lookup_recipe.main([str(all_words), "--wordnet", str(wordnet_folder), "--fit", semcor])
     fitted, _, _, first, *_ = capsys.readouterr().out.splitlines()
-    assert json.loads(fitted)["WEIGHTS"][0] > 0 and "(10 words)" in first and "100.0" in first.split("|")[2]
+    assert json.loads(fitted)["weights"]["text cosine"] > 0 and "(10 words)" in first and "100.0" in first.split("|")[2]
 
 
 def test_the_dwug_recipe_scores_groups_and_change(tmp_path, capsys):
@@ -114,18 +117,24 @@ def test_the_dwug_recipe_scores_groups_and_change(tmp_path, capsys):
     assert next(line for line in output.splitlines() if "(ours)" in line).split("|")[2].strip() == "0.866"
 
 
-def test_the_single_file_recipes_train_and_score(semcor, encoder, wordnet_folder, tmp_path, capsys):
-    file, options = str(tmp_path / "space.safetensors"), ["--encoder", str(encoder), "--wordnet", str(wordnet_folder)]
-    sense_space.main([semcor, file, *options])
+def test_calibrating_an_encoder_saves_the_fitted_values_in_its_folder(semcor, wordnet_folder, tmp_path, capsys):
+    folder = shutil.copytree(checkpoint("senses"), tmp_path / "mine")
+    calibrate_encoder.main([str(folder), "--semcor", semcor, "--wordnet", str(wordnet_folder)])
+    saved = json.loads(Path(folder, "config.json").read_bytes())["calibration"]
+    assert saved == json.loads(capsys.readouterr().out)
+    assert saved["min_fitting_cosine"] != bundled_judge().min_fitting_cosine
+
+
+def test_an_encoder_is_scored_by_its_name_or_as_a_single_file(semcor, encoder, wordnet_folder, tmp_path, capsys):
+    file, options = str(tmp_path / "space.safetensors"), ["--score", "validation", "--wordnet", str(wordnet_folder)]
+    save_file(SenseEncoderModel.from_encoder(str(encoder)).state_dict(), file, {"sense_encoder": str(encoder)})
     assert load_space(file)([Query("bank", "a bank", (2, 6))]).norm() == pytest.approx(1)
-    assert not list(tmp_path.glob("*run"))
-    capsys.readouterr()
-    for name in (file, "semgen_hf/checkpoints/sense_matcher.safetensors"):
-        sense_matcher.main([semcor, name, "--score", "validation", *options])
+    for name in (file, "senses"):
+        sense_space.main([semcor, name, "--lookup", *options])
         scores = json.loads(capsys.readouterr().out)["semcor"]
         assert (scores["rows"], scores["chance"]) == (9, 50)
     assert scores["matcher"] == 100
-    sense_space.main([semcor, "semgen_hf/checkpoints/sense_space.safetensors", "--score", "validation"])
+    sense_space.main([semcor, "senses", *options])
     assert "1.000" in capsys.readouterr().out.splitlines()[2]
 
 
@@ -135,7 +144,7 @@ def test_linear_heads_of_format_1_are_still_scored(semcor, wordnet_folder, tmp_p
     head = {"head.weight": torch.zeros(384 + 46, 1536).half(), "head.bias": bias.half()}
     counts = {"sense_ids": torch.zeros(1, dtype=torch.uint32), "sense_counts": torch.ones(1).short()}
     save_file(head | counts, file, {"encoder": json.dumps([name, None, 384])})
-    sense_matcher.main([semcor, file, "--score", "validation", "--wordnet", str(wordnet_folder)])
+    sense_space.main([semcor, file, "--lookup", "--score", "validation", "--wordnet", str(wordnet_folder)])
     assert json.loads(capsys.readouterr().out)["semcor"]["matcher"] == 55.6
 
     save_file({"projection": torch.eye(1536)[:, -384:].half()}, file, {"encoder": json.dumps([name, None])})

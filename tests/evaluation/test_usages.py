@@ -1,5 +1,5 @@
 from semgen_hf.evaluation.usages import usage_scores
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.dictionary import Sense
 from semgen_hf.lookup.sense_finder import SenseFinder
 

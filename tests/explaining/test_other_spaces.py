@@ -66,7 +66,7 @@ def test_unusable_vectors_name_their_fault(given, cause):
 
 @pytest.mark.parametrize("prefix", ["", "/x/"])
 def test_an_own_dwe_of_any_size_gives_strengths_and_neighbours_and_text_if_it_aligns(semgen, writer, tmp_path, prefix):
-    table = writer.processor.word_table
+    table = writer.word_table
     words = list(dict.fromkeys([*BIRDS, *(word for word in table.words[:2500] if word.isalpha())]))
     theirs = (
         table.rows([table.index[word] for word in words]) @ torch.linalg.svd(table.rows(slice(9000)), False)[2][:200].T
@@ -90,7 +90,7 @@ def test_the_bundled_table_can_be_disentangled_by_its_name(semgen, writer, tmp_p
     status, output, _ = semgen(
         "disentangle", "small", "--model", "dwe", "--areas", "animal", "--output", tmp_path, "--json"
     )
-    assert status == 0 and json.loads(output)["export"]["words"] == len(writer.processor.word_table.words)
+    assert status == 0 and json.loads(output)["export"]["words"] == len(writer.word_table.words)
 
 
 @pytest.mark.filterwarnings("ignore:The alignment is too poor")
@@ -98,7 +98,7 @@ def test_the_bundled_table_can_be_disentangled_by_its_name(semgen, writer, tmp_p
 def test_a_models_layers_are_mapped_once_and_follow_the_context(
     kind, semgen, writer, encoder, make_backbone, wordnet_folder, tmp_path, monkeypatch
 ):
-    name, words = encoder if kind == "bert" else make_backbone(kind), writer.processor.word_table.words[1000:1100]
+    name, words = encoder if kind == "bert" else make_backbone(kind), writer.word_table.words[1000:1100]
     rows = [Entry(word, f"we saw the {word}", f"a kind of {word}") for word in words if word.isalpha()]
     monkeypatch.setattr("semgen_hf.explaining.hidden_states.OpenData.benchmark", lambda *_: rows)
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
@@ -118,5 +118,7 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
     monkeypatch.setattr(writer, "usages", lambda queries: asked.append(queries[0]) or [None] * len(queries))
     for edits in ({}, {"drop": "location"}):
         explainer(rows[0].word, context=rows[0].context, **edits)
-    own = writer.processor.encode([writer.processor.query(rows[0].word, rows[0].context)])["contextual_embeds"][0, -1]
+    own = writer.definer.processor.encode([writer.definer.processor.query(rows[0].word, rows[0].context)])[
+        "contextual_embeds"
+    ][0, -1]
     assert asked[0].sense @ own > 0.3 and asked[1].sense is None  # A sense would bring back what was dropped.

@@ -3,14 +3,13 @@
 import json
 
 import pytest
-import torch
+from conftest import verdict_on
 from transformers import pipeline
 
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
-from semgen_hf.glossing.glosser import Glosser, Reading
+from semgen_hf.glossing.glosser import Glosser, likeliest
 from semgen_hf.lookup.dictionary import Sense
-from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import Search
 
 SENSES = [
@@ -67,8 +66,8 @@ def test_a_common_word_is_glossed_in_its_rare_sense_only(gloss):
 
 def test_frequency_counts_for_less_in_choosing_a_gloss_than_in_finding_a_rare_sense():
     senses = [Sense("seal", "a stamp", "", count=50), Sense("seal", "a sea mammal", "", rank=4)]
-    reading = Reading(Query("seal", "a seal", (2, 6)), torch.zeros(0), senses, torch.tensor([[0.4] * 2, [0.55] * 2]))
-    assert reading.chance_of([False, True]) < 0.5 and reading.likeliest()["definition"] == "a sea mammal"
+    verdict = verdict_on("seal", senses, 0.4, 0.55)
+    assert verdict.probabilities[1] < 0.5 and likeliest(verdict)["definition"] == "a sea mammal"
 
 
 def test_a_phrase_is_glossed_whole_unless_it_means_what_it_says(gloss):
@@ -105,7 +104,7 @@ def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeyp
 def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
     glosser, paragraphs, rows = Glosser.load(glossary, "small"), paragraphs_of("A heron saw a crane. Herons fly."), []
     list(glosser(paragraphs, 4.0))  # The glosses are now cached.
-    glosser.finder.encoder.model.encoder.register_forward_hook(lambda _, given, output: rows.append(len(output[0])))
+    glosser.finder.encoder.model.encoder.embeddings.register_forward_hook(lambda *call: rows.append(len(call[2])))
     assert len(list(glosser(paragraphs, 4.0))) == 3 and sum(rows) == 2
 
 

@@ -6,16 +6,17 @@ from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.glossing.spotting import Spotter
 from semgen_hf.glossing.vocabulary import Vocabulary
 from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.language.language import Language
 from semgen_hf.lookup.dictionary import Dictionary, Sense
 
 HEADWORDS = """heron,wren,bramble,estuary,dwindle,frugal,diffident,parsimonious,toxic,derelict,noncommittal,Lugubrious
 know-it-all,ne'er-do-well,baker's dozen,Pyrrhic victory,kick the bucket,apart,catch-22,café au lait,QALY,grind,trudge"""
-INFLECTIONS = bundled_inflections()
-DICTIONARY = Dictionary([Sense(word, "", "test") for word in HEADWORDS.replace("\n", ",").split(",")], INFLECTIONS)
+ENGLISH = Language(bundled_inflections())
+DICTIONARY = Dictionary([Sense(word, "", "test") for word in HEADWORDS.replace("\n", ",").split(",")], ENGLISH)
 
 
 def spotted(text, format="text", known=(), level=4.0):
-    spotter = Spotter(paragraphs_of(text, format), Vocabulary(DICTIONARY, INFLECTIONS, level, known))
+    spotter = Spotter(paragraphs_of(text, format), Vocabulary(DICTIONARY, level, known))
     return [spot for _, spots in spotter for spot in spots]
 
 

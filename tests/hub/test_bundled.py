@@ -43,7 +43,7 @@ def test_an_area_steers_the_definition_of_a_bare_vector(define):
 
 def test_a_whole_vector_of_several_senses_gets_no_vague_definition():
     writer, senses = Writer("base"), ["a thing of some kind", "a large bird", "meat that is eaten", "a country"]
-    assert nearest_senses([writer.closest_definition(writer.processor.word_table.vector("turkey"))], senses) != [0]
+    assert nearest_senses([writer.closest_definition(writer.word_table.vector("turkey"))], senses) != [0]
 
 
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 1}, {"do_sample": True}], ids=str)

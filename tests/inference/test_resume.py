@@ -9,8 +9,8 @@ from conftest import ENTRIES, write_jsonl
 
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import Row
-from semgen_hf.inference.rows import gloss_rows
-from semgen_hf.modeling.pipelines import SemanticsGenerationPipeline
+from semgen_hf.inference.rows import generate_rows
+from semgen_hf.modeling.model_definer import ModelDefiner
 from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import Search
 
@@ -21,7 +21,7 @@ ROWS[1]["word"] = ""
 @pytest.fixture
 def define(semgen, trained, tmp_path, monkeypatch):
     """Runs the command four rows at a time. It gives the status, the error text and how many rows were generated."""
-    monkeypatch.setattr(SemanticsGenerationPipeline, "rows_at_once", 4)
+    monkeypatch.setattr(ModelDefiner, "rows_at_once", 4)
     write_jsonl(tmp_path / "in.jsonl", ROWS)
     start = Search.__init__
 
@@ -117,12 +117,12 @@ def test_rows_reach_the_journal_within_30_seconds_and_a_fast_model_gets_whole_ba
     sizes = []
 
     class Generator:
-        rows_at_once, generation_task, confidence_weights = 256, "definition", {}
+        rows_at_once, task, gives_confidence = 256, "definition", False
 
         def decoding_settings(self):
             return settings
 
-        def preprocess(self, request):
+        def query(self, request):
             return Query(request["word"])
 
         def __call__(self, queries):
@@ -130,7 +130,7 @@ def test_rows_reach_the_journal_within_30_seconds_and_a_fast_model_gets_whole_ba
             return [[{"generated_text": "x", "score": 1.0}]] * len(queries)
 
     monkeypatch.setattr("semgen_hf.inference.rows.time", SimpleNamespace(monotonic=lambda: seconds * sum(sizes)))
-    assert len(list(gloss_rows(Generator(), [Row("", {"word": "go"})] * 999, is_saved=True))) == 999
+    assert len(list(generate_rows(Generator(), [Row("", {"word": "go"})] * 999, is_saved=True))) == 999
     if settings:  # For the seed's sake, the size cannot follow the clock.
         assert set(sizes[:-1]) == {16}
     else:

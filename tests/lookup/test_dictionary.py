@@ -6,16 +6,20 @@ import shutil
 
 import pytest
 import torch
-from conftest import write_jsonl
+from conftest import verdict_on, write_jsonl
 
-from semgen_hf import SenseLookup
+from semgen_hf import SenseLookup, checkpoint
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.hub.bundled import bundled_inflections
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.hub.config_file import update_config
+from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.language.language import Language
+from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.lookup.dictionary import Dictionary, Sense, wordnet_senses
-from semgen_hf.lookup.parts_of_speech import universal_tag
-from semgen_hf.lookup.ranking import probabilities
+from semgen_hf.lookup.encoder_judge import EVIDENCE
+from semgen_hf.lookup.judge import Verdict
 from semgen_hf.lookup.sense_finder import SenseFinder
+from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import locate
 
 RIVER, MONEY = "the side of a river", "a firm that keeps money"
@@ -57,7 +61,7 @@ def test_forms_and_spellings_find_their_word_and_others_find_nothing(table_of_se
 
 
 def test_glosses_have_no_examples(wordnet_folder):
-    glosses = [sense.gloss for sense in Dictionary(wordnet_senses(WordNet(wordnet_folder))).senses("bank")]
+    glosses = [sense.text for sense in Dictionary(wordnet_senses(WordNet(wordnet_folder))).senses("bank")]
     assert glosses == [f"bank (noun object): {RIVER}", f"bank, depository (noun group): {MONEY}"]
 
 
@@ -157,25 +161,25 @@ def test_a_file_gives_the_part_of_speech_and_gets_the_columns(semgen, trained, s
 def test_a_gloss_is_encoded_once_for_each_encoder(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
     encoder, encoded = SenseEncoder.load(), []
-    first = encoder.cached_glosses([RIVER, MONEY, RIVER])
-    torch.testing.assert_close(first, encoder.glosses([RIVER, MONEY, RIVER]), atol=1e-3, rtol=0)
+    first = encoder.cached_sense_texts([RIVER, MONEY, RIVER])
+    torch.testing.assert_close(first, encoder.sense_texts([RIVER, MONEY, RIVER]), atol=1e-3, rtol=0)
 
-    monkeypatch.setattr(SenseEncoder, "glosses", lambda self, texts: encoded.extend(texts) or first[: len(texts)])
-    assert torch.equal(SenseEncoder.load().cached_glosses([MONEY, "new"])[0], first[1]) and encoded == ["new"]
+    monkeypatch.setattr(SenseEncoder, "sense_texts", lambda self, texts: encoded.extend(texts) or first[: len(texts)])
+    assert torch.equal(SenseEncoder.load().cached_sense_texts([MONEY, "new"])[0], first[1]) and encoded == ["new"]
     with torch.no_grad():
         encoder.model.gloss_head.up.bias += 1
-    SenseEncoder(encoder.model, encoder.processor).cached_glosses([MONEY])
+    SenseEncoder(encoder.model, encoder.processor).cached_sense_texts([MONEY])
     assert encoded == ["new", MONEY]
 
 
 @pytest.mark.parametrize("damage", ["file", "vector"])
 def test_damaged_vectors_are_computed_again(tmp_path, monkeypatch, damage):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
-    right = SenseEncoder.load().cached_glosses([RIVER])
+    right = SenseEncoder.load().cached_sense_texts([RIVER])
     file, stored = next(tmp_path.rglob("*.sqlite")), right.half().numpy().tobytes()
     assert stored in file.read_bytes()
     file.write_bytes(b"oops" * 100 if damage == "file" else file.read_bytes().replace(stored, bytes(len(stored))))
-    assert torch.equal(SenseEncoder.load().cached_glosses([RIVER]), right) and stored in file.read_bytes()
+    assert torch.equal(SenseEncoder.load().cached_sense_texts([RIVER]), right) and stored in file.read_bytes()
 
 
 def test_the_source_is_the_version_that_wordnets_files_name(wordnet_folder, tmp_path):
@@ -189,12 +193,39 @@ def test_the_source_is_the_version_that_wordnets_files_name(wordnet_folder, tmp_
 @pytest.mark.parametrize("lead", [{"count": 30}, {"rank": 1}], ids=str)
 def test_of_senses_that_are_equally_near_the_commoner_wins(lead):
     senses = [Sense("bank", RIVER, "test", rank=2), Sense("bank", MONEY, "test", **{"rank": 2} | lead)]
-    assert probabilities("bank", senses, torch.full((2, 2), 0.5))[1] > 0.5
+    assert verdict_on("bank", senses, 0.5, 0.5).probabilities[1] > 0.5
 
 
 def test_so_does_the_words_own_over_its_lemmas():
     senses = [Sense(word, "something", "test") for word in ("glass", "glasses")]
-    assert probabilities("Glasses", senses, torch.full((2, 2), 0.5))[1] > 0.55
+    assert verdict_on("Glasses", senses, 0.5, 0.5).probabilities[1] > 0.55
+
+
+def test_an_encoder_is_judged_by_its_own_calibration_and_warns_without_one(tmp_path):
+    folder, query = (
+        shutil.copytree(checkpoint("senses"), tmp_path / "mine"),
+        locate("bank", "a bank loan", None, Inflections(), 99),
+    )
+    senses = [Sense("bank", RIVER, "test"), Sense("bank", MONEY, "test")]
+
+    def look_up():
+        return SenseFinder(senses, SenseEncoder.load(folder)).look_up([query], [None])[0]
+
+    assert look_up()["fits"] and look_up()["probability"] > 0.7
+    update_config(folder, calibration={"weights": dict.fromkeys(EVIDENCE, 0.0), "min_fitting_cosine": 0.99})
+    assert (look_up()["fits"], look_up()["probability"]) == (False, 0.5)
+    update_config(folder, calibration=None)
+    with pytest.warns(UserWarning, match="not calibrated.*calibrate_encoder"):
+        assert look_up()["definition"] == MONEY
+
+
+def test_any_judge_can_take_the_encoders_place():
+    def the_last(uses):
+        return [Verdict(use, *[torch.eye(len(use.senses))[-1]] * 2, fits=True) for use in uses]
+
+    finder = SenseFinder([Sense("bank", MONEY, "test"), Sense("bank", RIVER, "test")], SenseEncoder.load(), the_last)
+    [found] = finder.look_up([finder.query({"word": "bank", "context": "The bank lent us money."})], [None])
+    assert (found["definition"], found["probability"]) == (RIVER, 1)
 
 
 def test_examples_tell_apart_senses_whose_glosses_do_not():
@@ -233,7 +264,9 @@ GLOSSARY = "see saw woman person people die abrogate cafe email look_up Dr. blor
 )
 def test_a_word_is_looked_up_under_every_lemma_and_spelling(word, context, lemmas):
     inflections = bundled_inflections()
-    dictionary = Dictionary([Sense(name.replace("_", " "), name, "test") for name in GLOSSARY.split()], inflections)
+    dictionary = Dictionary(
+        [Sense(name.replace("_", " "), name, "test") for name in GLOSSARY.split()], Language(inflections)
+    )
     assert [sense.word for sense in dictionary.senses_for(locate(word, context, None, inflections, 150))] == lemmas
 
 

@@ -11,7 +11,8 @@ from torch import nn
 from torch.testing import assert_close
 from transformers import pipeline
 
-from semgen_hf.modeling.elmo import Elmo, contextual_encoder_for
+from semgen_hf.modeling.elmo import Elmo
+from semgen_hf.modeling.encoder_loading import load_encoder
 
 CELL = "RNN_{}/RNN/MultiRNNCell/Cell{}/LSTMCell/"
 LSTM = {"n_layers": 2, "projection_dim": 4, "use_skip_connections": True}
@@ -50,7 +51,7 @@ def test_a_layer_is_torchs_lstm_with_tensorflows_gate_order(folder):
 
 
 def test_each_direction_reads_only_its_side_whatever_else_is_in_the_batch(folder):
-    encoder = contextual_encoder_for(str(folder))
+    encoder = load_encoder(str(folder))
     one, other, _ = encoder(["the bank lent", "the bank, of a long río", "x"], [(4, 8), (4, 8), (0, 1)])
     assert one.shape == encoder.shape == (3, 8)
     assert_close(one[:, :4], other[:, :4])
@@ -69,6 +70,6 @@ def test_a_generator_learns_its_mix_of_elmos_layers(semgen, recipe, folder, tmp_
 def test_files_that_do_not_match_are_refused(folder, tmp_path):
     (tmp_path / "options.json").write_text(json.dumps({"lstm": LSTM | {"n_layers": 3}, "char_cnn": CNN}))
     with pytest.raises(ValueError, match="0 HDF5 weights"):
-        contextual_encoder_for(str(tmp_path))
+        load_encoder(str(tmp_path))
     with pytest.raises(ValueError, match="no matching pair"):
         Elmo(tmp_path / "options.json", folder / "tiny_weights.hdf5")

@@ -11,10 +11,13 @@ from transformers import AutoModel, AutoProcessor, pipeline
 
 from semgen_hf import checkpoint
 from semgen_hf.data.entry import text_key
+from semgen_hf.modeling.candidates import Candidate, best_distinct
+from semgen_hf.modeling.consensus import agreement, count_faults, weighted_mean
 from semgen_hf.modeling.decoding import GuessLogitsProcessor
-from semgen_hf.modeling.generation import LikelihoodRecorder
-from semgen_hf.modeling.pipelines import BATCHES_SORTED_TOGETHER
-from semgen_hf.modeling.search import Candidate, Search, agreement, best_distinct, count_faults, echoes, weighted_mean
+from semgen_hf.modeling.generator_definer import echoes
+from semgen_hf.modeling.likelihood import LikelihoodRecorder
+from semgen_hf.modeling.model_definer import BATCHES_SORTED_TOGETHER
+from semgen_hf.modeling.search import Search
 from semgen_hf.modeling.word_table import MIN_KNOWN_WORDS, WordTable
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]

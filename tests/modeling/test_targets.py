@@ -139,7 +139,7 @@ def test_accents_and_hyphens_do_not_cost_a_word_its_vector(table):
 def test_text_that_is_plainly_not_english_gets_one_warning(word, context, count):
     processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("small"))
     with warnings.catch_warnings(record=True, action="always") as caught:
-        queries_for([Entry(word, context)] * 3, processor)
+        queries_for([Entry(word, context)] * 3, processor.query)
     assert ["reads English" in str(warning.message) for warning in caught] == [True] * count
 
 

@@ -11,7 +11,7 @@ import uvicorn
 from conftest import ENTRIES
 
 from semgen_hf import Explainer
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.dictionary import Sense
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.server.app import build_app

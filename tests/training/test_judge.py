@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoProcessor, AutoTokenizer, T5Config, T5Fo
 from semgen_hf.data.corpora.masc import read_masc
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.inference.sense_encoder import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.modeling.processing_judge import JudgeProcessor
 from semgen_hf.recipes import judge
 from semgen_hf.training.judge import collate

@@ -86,7 +86,11 @@ def test_only_the_contextual_encoder_reads_a_hint(processor, tmp_path):
 
 def test_an_engines_embeddings_are_cached_apart(processor, tmp_path):
     entries, changed = [Entry("bank", "The bank shut.", "a firm")], copy.deepcopy(processor)
-    changed.contextual_encoder.when_loaded(lambda model, _: model.get_input_embeddings().weight.data.neg_())
+
+    def negating_engine(model, identity):
+        return lambda inputs, *_: [-layer for layer in model(**inputs, output_hidden_states=True).hidden_states]
+
+    changed.contextual_encoder.use_engine(negating_engine)
     plain, other = (build_dataset(entries, own, tmp_path)[0]["contextual_embeds"] for own in (processor, changed))
     assert (plain != other).any()
 

@@ -91,5 +91,5 @@ def test_spawned_workers_give_the_same_batches_and_hold_no_model(trained, tmp_pa
 
 
 def test_use_cpu_keeps_the_features_off_an_accelerator(semgen, recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("semgen_hf.training.dataset.own_device", lambda name: torch.device("meta"))
+    monkeypatch.setattr("semgen_hf.training.dataset.choose_device", lambda name: torch.device("meta"))
     assert semgen("train", recipe, "--output_dir", tmp_path, "--cache_dir", tmp_path / "cache")[0] == 0

@@ -6,24 +6,25 @@ from collections.abc import Iterator
 
 from semgen_hf.data.files import open_binary
 from semgen_hf.data.text import lines_of, open_text
+from semgen_hf.language.language import Language
 from semgen_hf.modeling.markup import plain_text
 
 MAX_WORDS = 50
 _HEADING = re.compile(r"\s*=.*=\s*")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.) (?=[A-Z])")
 # WikiText's marks: "well @-@ known", rare words as <unk>, and a space before punctuation.
 _WIKITEXT = re.compile(r" @([-,.])@ |<unk>| (?=[,.;:!?)](?: |$)|'s\b)|(?<=\() ")
 
 
 def read_sentences(path: str | os.PathLike) -> Iterator[str]:
     """The sentences of a text file, without headings. A long one comes in pieces."""
-    is_empty = True
+    is_empty, language = True, Language()
     with open_binary(path) as stream, open_text(stream, str(path)) as text:
         for number, line in enumerate(lines_of(text, str(path)), 1):
             if re.search("[\ud800-\udfff]", line):
                 raise ValueError(f"{path}, line {number} is not valid UTF-8. Save the file in one encoding.")
             if not _HEADING.fullmatch(line):
-                for words in map(str.split, _SENTENCE_END.split(_WIKITEXT.sub(r"\1", plain_text(line)))):
+                prose = _WIKITEXT.sub(r"\1", plain_text(line))
+                for words in (prose[slice(*sentence)].split() for sentence in language.sentences(prose)):
                     for start in range(0, len(words), MAX_WORDS):
                         is_empty = False
                         yield " ".join(words[start : start + MAX_WORDS])

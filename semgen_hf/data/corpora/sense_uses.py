@@ -31,7 +31,7 @@ class TaggedUse:
 UseGroup = list[TaggedUse]
 
 
-def gloss_of(words: Sequence[str], definition: str, kind: str | None = None) -> str:
+def sense_text(words: Sequence[str], definition: str, kind: str | None = None) -> str:
     """`kind` is WordNet's lexicographer file, such as noun.animal."""
     label = kind and _ADJECTIVES_AND_ADVERBS.get(kind[:3], kind.replace(".", " "))
     return f"{', '.join(words)}{f' ({label})' if label else ''}: {definition}"
@@ -107,7 +107,7 @@ class SenseUses:
         examples: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
         for word, definition, sentences in read_wiktionary(self.data.wiktionary) if self.data.wiktionary else ():
             if sentences and not self.held_out.has_definition(definition):
-                examples[word][gloss_of([word], definition)] = sentences
+                examples[word][sense_text([word], definition)] = sentences
         for word, own in examples.items():
             yield from self._groups(word, own, list(own))
 
@@ -124,7 +124,7 @@ class SenseUses:
 
 
 def _gloss(synset: Synset) -> str:
-    return gloss_of(synset.lemmas, synset.whole_definition, synset.lexicographer_file)
+    return sense_text(synset.lemmas, synset.whole_definition, synset.lexicographer_file)
 
 
 def _glosses_by_word(synsets: list[Synset]) -> dict[str, list[str]]:

@@ -34,7 +34,7 @@ def _paragraphs(source: str) -> Iterator[Paragraph]:
         if token.type not in ("inline", "html_block"):
             yield Paragraph([Piece(token.content, start, end, Kind.CODE)])
             continue
-        content = _located(token.content, source, max(start, read_to), end)  # The cells of a table share their line.
+        content = locate(token.content, source, max(start, read_to), end)  # The cells of a table share their line.
         read_to = content.pieces[-1].end
         if token.type == "html_block":
             yield from (_in_source(paragraph, content) for paragraph in html_paragraphs(token.content))
@@ -43,7 +43,7 @@ def _paragraphs(source: str) -> Iterator[Paragraph]:
             yield _in_source(Paragraph(_inline_pieces(token.children or []), is_heading), content)
 
 
-def _located(content: str, source: str, start: int, end: int) -> Paragraph:
+def locate(content: str, source: str, start: int, end: int) -> Paragraph:
     """Find a block's content in its lines, from which the parser took indents, list marks and the escapes of bars."""
     pieces: list[Piece] = []
     for part in re.findall(r"[^\s|\ufffd][^\n|\ufffd]*|.", content, re.DOTALL):

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import regex
-import sentencex
-from wordfreq import zipf_frequency
 
+from semgen_hf.language.language import Language
 from semgen_hf.modeling.inflections import Span
 
 from .paragraph import Kind, Paragraph, Piece
 
 MAX_SENTENCE = 600  # Characters. A longer one is read in parts.
-SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's length.
 # Two parts at a line's end are one word if that is at most so much rarer than the rarer part, on the Zipf scale.
 JOINED_ZIPF_GAP = 2
 
@@ -45,13 +43,13 @@ class Sentence(NamedTuple):
         return self.prose.in_source(self.start + start, self.start + end)
 
 
-def prose_of(paragraph: Paragraph) -> Paragraph:
+def prose_of(paragraph: Paragraph, language: Language) -> Paragraph:
     """Return the text with whole words and straight quotes, and without speakers' labels and the marks of notes."""
-    return _mended(_without_marks(paragraph.at(0)))
+    return _mended(_without_marks(paragraph.at(0)), language)
 
 
-def sentences_in(prose: Paragraph) -> Iterator[Sentence]:
-    for start, end in _boundaries(prose.text):
+def sentences_in(prose: Paragraph, language: Language) -> Iterator[Sentence]:
+    for start, end in language.sentences(prose.text):
         for part in _PART.finditer(prose.text, start, end):
             yield Sentence(part[0], prose, part.start())
 
@@ -66,40 +64,26 @@ def _without_marks(paragraph: Paragraph) -> Paragraph:
     return Paragraph(pieces)
 
 
-def _mended(paragraph: Paragraph) -> Paragraph:
+def _mended(paragraph: Paragraph, language: Language) -> Paragraph:
     pieces, done = [], 0
     for found in _TYPESETTING.finditer(paragraph.text):
         replaced = paragraph.between(*found.span())
         pieces += paragraph.between(done, found.start())
-        if text := _replacement(found):
+        if text := _replacement(found, language):
             pieces.append(Piece(text, replaced[0].start, replaced[-1].end, replaced[0].kind))
         done = found.end()
     return Paragraph(pieces + paragraph.between(done, len(paragraph.text))) if done else paragraph
 
 
-def _replacement(found: regex.Match) -> str:
+def _replacement(found: regex.Match, language: Language) -> str:
     if found["letter"]:
         return _LIGATURES.get(found[0]) or _SMALL_CAPITALS[found[0]]
     if found["invisible"] or found[0].startswith("\u00ad"):
         return ""
     before = _WORD_BEFORE.match(found.string, 0, found.start())[0]  # type: ignore[index]  # The pattern saw a letter.
     after = _WORD_AFTER.match(found.string, found.end())[0]  # type: ignore[index]
-    whole, *parts = (zipf_frequency(word, "en") for word in (before + after, before, after))
+    whole, *parts = map(language.zipf, (before + after, before, after))
     is_line_end, goes_on = "\n" in found[0], after.islower() or (before + after).isupper()
     if goes_on and whole >= min(parts) - JOINED_ZIPF_GAP and (whole or (is_line_end and not all(parts))):
         return ""
-    return "-" if is_line_end and after not in ("and", "or", "nor", "to") else found[0]  # As in "pre- and post-war"
-
-
-def _boundaries(text: str) -> Iterator[Span]:
-    """Yield each sentence's span. The last of a stretch may be cut short, so it opens the next stretch."""
-    start = 0
-    while start < len(text):
-        stretch = text[start : start + SPLIT_AT_ONCE]
-        ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", stretch)]
-        if start + len(stretch) == len(text):
-            ends[-1:] = [len(stretch)]
-        else:
-            ends = [end for end in ends[:-1] if end] or [stretch.rfind(" ") + 1 or len(stretch)]
-        yield from ((start + first, start + last) for first, last in zip([0, *ends], ends, strict=False))
-        start += ends[-1]
+    return "-" if is_line_end and not language.may_follow_hanging_hyphen(after) else found[0]

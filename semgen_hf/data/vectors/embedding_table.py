@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from semgen_hf.data.files import checkpoint_file
-from semgen_hf.modeling.contextual_encoder import load_pretrained
 from semgen_hf.modeling.portable import check_files
+from semgen_hf.modeling.pretrained import load_pretrained
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 

@@ -5,8 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from semgen_hf.modeling.inflections import tokens_of
-from semgen_hf.modeling.search import FUNCTION_WORDS
-from semgen_hf.modeling.word_table import WordTable
+from semgen_hf.modeling.word_table import FUNCTION_WORDS, WordTable
 
 FREQUENT_WORDS = 20_000  # Word tables start with their most frequent words.
 

@@ -33,7 +33,7 @@ def token_weights(
     rows = [example, *range(min(ROWS_AVERAGED, len(entries)))]
     with warnings.catch_warnings():  # Writing the outputs has counted these, over all the rows.
         warnings.simplefilter("ignore", TargetNotFoundWarning)
-        inputs = processor.encode(queries_for([entries[row] for row in rows], processor), device=model.device)
+        inputs = processor.encode(queries_for([entries[row] for row in rows], processor.query), device=model.device)
     features = model.encoder(**{name: tensor.to(model.device) for name, tensor in inputs.items()}).features
     gate, texts = model.get_submodule("decoders.definition").gate, []
     for own, ids in zip(features, processor.tokenize([outputs[row] for row in rows]), strict=True):

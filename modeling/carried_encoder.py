@@ -1,0 +1,77 @@
+"""A sense encoder as a generator's contextual encoder."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.types import Device
+from transformers import PreTrainedTokenizerFast
+
+from .contextual_encoder import ContextualEncoder, EngineMaker, Layers
+from .inflections import Span
+from .modeling_senses import SenseEncoderModel
+from .portable import Settings
+from .pretrained import Pretrained
+
+
+class CarriedEncoder(ContextualEncoder):
+    """A sense encoder as a generator's contextual encoder. It needs no Hub id, since it is saved with the processor.
+
+    A target's top layer is its vector as a use, and a sentence's embedding is its vector as a gloss.
+    """
+
+    is_carried = True
+
+    def __init__(self, name: str, hub: Settings | None = None) -> None:
+        super().__init__(name)
+        self._hub = hub or {}
+        self._parts  # noqa: B018  Now, since a Trainer deletes the checkpoint that it resumed from.
+
+    @cached_property
+    def _parts(self) -> tuple[SenseEncoderModel, PreTrainedTokenizerFast]:
+        with torch.random.fork_rng(devices=[]):
+            model = SenseEncoderModel.from_pretrained(self.name, dtype=torch.float32, **self._hub)
+        return model, PreTrainedTokenizerFast.from_pretrained(self.name, **self._hub)
+
+    @property
+    def whole(self) -> SenseEncoderModel:
+        return self._parts[0]
+
+    @property
+    def _loaded(self) -> Pretrained:
+        return self.whole.encoder, self._parts[1]
+
+    @property
+    def identity(self) -> str:
+        return self.whole.digest()
+
+    def use_engine(self, make_engine: EngineMaker) -> None:
+        super().use_engine(make_engine)
+        self.whole.engine = self._engine
+
+    def _layers(self, inputs: Mapping[str, Tensor]) -> Layers:
+        return self.whole.layers("use", inputs, all_layers=True)
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
+        head = self.whole.to(device).use_head
+        targets, sentences = super().embed(texts, spans, device)
+        targets[:, -1] = head(targets[:, -1].to(device)).cpu() * targets[:, -1].any(1, keepdim=True)
+        return targets, sentences
+
+    @torch.no_grad()
+    def sentences(self, texts: Sequence[str], device: Device = "cpu") -> Tensor:
+        model, tokenizer = self._parts
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        tokens = tokenizer(list(places), padding=True, truncation=True, return_tensors="pt").to(device)
+        output = model.to(device)(gloss_input_ids=tokens["input_ids"], gloss_attention_mask=tokens["attention_mask"])
+        return output.gloss_embeds.cpu()[[places[text] for text in texts]]
+
+    def save(self, folder: Path) -> None:
+        model, tokenizer = self._parts
+        # The bundled weights are in half precision, and need no more room than that.
+        weights = {name: w.half() if w.half().eq(w).all() else w for name, w in model.state_dict().items()}
+        model.save_pretrained(folder, state_dict=weights)
+        tokenizer.save_pretrained(folder)

@@ -1,0 +1,34 @@
+"""A processor's arguments as columns, and rows of token ids as a tensor."""
+
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any
+
+import torch
+from torch import Tensor
+
+TextColumn = str | Sequence[str | None] | None
+
+
+def pad(rows: Sequence[list[int]], value: int) -> Tensor:
+    width = max(1, *map(len, rows))
+    return torch.tensor([row + [value] * (width - len(row)) for row in rows])
+
+
+def as_columns(**given: Any) -> dict[str, list]:
+    """Every argument as a list with an item a row."""
+    columns = {}
+    for name, value in given.items():
+        if value is not None:
+            value = value.tolist() if hasattr(value, "tolist") else value
+            is_batch = isinstance(value, Sequence) and not isinstance(value, str)
+            if is_batch and name in ("span", "vector"):  # One of these is itself a sequence.
+                is_batch = not (len(value) and isinstance(value[0], Number))
+            columns[name] = list(value) if is_batch else [value]
+    lengths = {name: len(column) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"The inputs differ in their number of rows: {lengths}. Use None for a missing item.")
+    rows = max(lengths.values(), default=0)
+    if not rows:
+        raise ValueError("There is nothing to process. Give a word, a context with a span, or a vector.")
+    return {name: columns.get(name, [None] * rows) for name in given}

@@ -1,0 +1,68 @@
+"""The interface of everything that writes definitions or usages. Its callers need not know which kind they have."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .candidates import GeneratedText
+from .inflections import Inflections
+from .portable import Settings
+from .queries import Input, Query, Vector, is_request, request_of, sense_context
+from .word_table import WordTable
+
+Texts = list[GeneratedText]  # Those for one input, best first
+
+
+class Definer(ABC):
+    """Writes candidate texts with scores for words in their contexts, for one `task`: "definition" or "usage"."""
+
+    task: str
+    source: str  # The folder or the Hub id of its model
+    inflections: Inflections  # By which it finds a word in its context
+    word_table: WordTable | None = None  # The vectors that it reads, if it reads any
+    gives_confidence = False
+    rows_at_once = 1  # How many inputs it reads before the first result comes
+
+    def __call__(self, inputs: Input | Iterable[Input], **settings: Any) -> Any:
+        """Return the texts for one input, a list of those for a list, and an iterator for any other iterable."""
+        if isinstance(inputs, str) or is_request(inputs) or not isinstance(inputs, Iterable):
+            return next(self.write([self.query(inputs)], **settings))
+        results = self.write(map(self.query, inputs), **settings)
+        return list(results) if isinstance(inputs, list | tuple) else results
+
+    def query(self, item: Input) -> Query:
+        """Check an input and locate its word. For a usage without a context, a `definition` gives the sense."""
+        if isinstance(item, Query):
+            return item
+        query = self.locate(**request_of(item))
+        definition = item.get("definition") if isinstance(item, Mapping) and self.task == "usage" else None
+        if query.has_context or not (query.word and isinstance(definition, str) and definition.strip()):
+            return query
+        context, span = sense_context(query.word, definition), (0, len(query.word))
+        return self.locate(query.word, context, span, query.vector)
+
+    def is_unknown(self, query: Query) -> bool:
+        """Return whether it has surely never met the word, so that any text for it is a guess."""
+        return False
+
+    @abstractmethod
+    def locate(
+        self,
+        word: str | None = None,
+        context: str | None = None,
+        span: Sequence[int] | None = None,
+        vector: Vector | None = None,
+    ) -> Query:
+        """Return the query for these parts of an input, or raise a ValueError that says what is wrong with it."""
+
+    @abstractmethod
+    def write(self, queries: Iterable[Query], **settings: Any) -> Iterator[Texts]:
+        """Yield each query's texts, in order."""
+
+    @abstractmethod
+    def decoding_settings(self) -> Settings:
+        """Return how it decodes, where that differs from plain greedy search."""
+
+    @abstractmethod
+    def perplexity(self, queries: Sequence[Query], references: Sequence[str]) -> float:
+        """Return the perplexity of a token of the references."""

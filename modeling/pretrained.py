@@ -1,0 +1,60 @@
+"""Loading other people's models by name, with messages that say what went wrong or what is being fetched."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
+
+from .portable import Settings
+
+LARGE_DOWNLOAD = 1e9  # Bytes
+
+Pretrained = tuple[PreTrainedModel, PreTrainedTokenizerBase]
+
+
+@contextmanager
+def explain_load_failure(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise OSError(
+            f"Cannot load {name!r}. Check the name, and connect to the Hugging Face Hub once so that it is "
+            f"cached. ({cause})"
+        ) from error
+
+
+def announce_download(name: str, revision: str | None, hub: Settings) -> None:
+    """Say how large a model is before its weights are fetched, if that will take a while."""
+    if Path(name).is_dir() or try_to_load_from_cache(name, SAFE_WEIGHTS_NAME, hub.get("cache_dir"), revision):
+        return
+    with suppress(OSError, ValueError):  # Loading will name the fault, if it is one.
+        size = hf_hub_download(name, SAFE_WEIGHTS_NAME, revision=revision, dry_run=True, **hub).file_size
+        if size and size > LARGE_DOWNLOAD:
+            print(f"Downloading {name}, once: {size / 1e9:.1f} GB.", file=sys.stderr)
+
+
+def load_pretrained(name: str, model_class: type[AutoModel] = AutoModel, **kwargs: Any) -> Pretrained:
+    """A model and its tokenizer, or a one-line error."""
+    with explain_load_failure(name):
+        return model_class.from_pretrained(name, **kwargs), AutoTokenizer.from_pretrained(name, **kwargs)
+
+
+def hub_commit(name: str, revision: str | None = None) -> str | None:
+    """The Hub commit that a revision stands for. A local folder has none."""
+    if Path(name).is_dir():
+        return None
+    with explain_load_failure(name):
+        return Path(cached_file(name, "config.json", revision=revision)).parent.name
+
+
+def source_identity(name: str, revision: str | None) -> str:
+    """For the key of a cache. A folder has no revision, and may be overwritten."""
+    if (folder := Path(name)).is_dir():
+        return repr((name, sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir())))
+    return repr((name, revision or hub_commit(name)))

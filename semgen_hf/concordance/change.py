@@ -1,0 +1,191 @@
+"""Ranking words by how far their use moved between two periods."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.types import Device
+
+from semgen_hf.data.bootstrap import interval
+from semgen_hf.data.tables.row import Cells
+from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.inference.writer import Writer
+
+from .clustering import tightness
+from .comparison import Comparison, comparison_of
+from .grouping import Group, WordSense, describe, each_word, groups_of
+from .lines import Line, Source, read_concordance
+
+CENTRE_SHARE = 0.5  # The recipe dwug_scores cross-validates it.
+# A sense is present with at least this share of a period's lines, and absent with at most that (SemEval-2020 task 1).
+PRESENT, ABSENT, MIN_LINES = 0.05, 0.02, 2
+MIN_SENTENCES = 3  # Different ones of a word, on each side. With fewer, the interval has next to no width.
+SHUFFLES = 200
+STRAYS = 0.1  # Or with this part of its share in the other period, since a large group draws in stray lines.
+
+
+class WordChange(TypedDict):
+    """docs/change.md describes the keys."""
+
+    word: str
+    change: float
+    low: float
+    high: float
+    chance: float
+    spread: float
+    periods: dict[str, int]
+    gained: list[WordSense]
+    lost: list[WordSense]
+
+
+class Ranking(NamedTuple):
+    changes: list[WordChange]  # The most changed first
+    description: str  # Of the two periods, and how they were formed
+    left_out: list[str]
+
+
+def rank_change(
+    lines: Source,
+    model: str | os.PathLike | Writer = "base",
+    *,
+    periods: Sequence[str | int] | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoder: str | os.PathLike = "senses",
+    device: Device = None,
+) -> list[WordChange]:
+    """Rank words by how far their use moved. A line or a word that cannot be used is left out, with a warning.
+
+    Args:
+        lines: A table's path, a folder of DWUG, a DataFrame, or dicts of word, context and period.
+        model: The generator that labels the senses gained and lost.
+        periods: The earlier and the later period, or range of years. By default all the lines are split in two.
+        columns: The columns that have other names than the usual, such as {"period": "decade"}.
+        encoder: The sense encoder: the bundled one, a folder or a Hub id.
+        device: Where the generator runs.
+
+    Returns:
+        An item for each word, the most changed first.
+
+    Example:
+        >>> old = ["The cat chased a mouse.", "A mouse ate the cheese.", "The owl caught a mouse."]
+        >>> new = ["Click the mouse.", "Plug the mouse into the laptop.", "Drag the icon with the mouse."]
+        >>> texts = {1900: old, 2000: new}
+        >>> lines = [{"word": "mouse", "context": text, "year": year} for year in texts for text in texts[year]]
+        >>> rank_change(lines, "small")[0]["periods"]
+        {'1900': 3, '2000': 3}
+    """
+    sense_encoder = SenseEncoder.load(encoder)
+    concordance = read_concordance(lines, sense_encoder.language, columns or {})
+    ranking = find_changes(concordance.lines, periods, sense_encoder, Writer.of(model, device))
+    for failure in (*concordance.failures, *ranking.left_out):
+        warnings.warn(failure, stacklevel=2)
+    return ranking.changes
+
+
+def find_changes(
+    lines: Sequence[Line], periods: Sequence[str | int] | None, encoder: SenseEncoder, writer: Writer
+) -> Ranking:
+    comparison = comparison_of(lines, periods)
+    undated = [line.place for line in lines if line.period is None]
+    changes, left_out = [], [f"{len(undated)} lines have no period. The first is {place}." for place in undated[:1]]
+    for of_word in each_word(lines):
+        sides = comparison.side_of_row
+        compared = [replace(line, period=sides[line.row]) for line in of_word if line.row in sides]
+        counts = [len({line.query.context for line in compared if line.period == name}) for name in comparison.names]
+        if min(counts) < MIN_SENTENCES:
+            left_out.append(
+                f"{of_word[0].word!r} is not ranked: it needs {MIN_SENTENCES} different sentences in each period, and "
+                f"has {counts[0]} in {comparison.names[0]} and {counts[1]} in {comparison.names[1]}."
+            )
+        else:
+            changes.append(_change_of(compared, comparison, encoder, writer))
+    if not changes:
+        raise ValueError(f"No word can be ranked. {left_out[-1]}")
+    return Ranking(sorted(changes, key=lambda found: -found["change"]), comparison.description(), left_out)
+
+
+def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEncoder, writer: Writer) -> WordChange:
+    """Measure one word's change. Each line's period is the name of its side."""
+    embeds = encoder.uses([line.query for line in lines])
+    earlier, later = first_and_last(embeds, [line.period for line in lines], comparison.names)
+    sizes = dict(zip(comparison.names, (len(earlier), len(later)), strict=True))
+    groups = groups_of(lines, embeds)
+    fates = {group: fate for group in groups if (fate := _fate(group, sizes))}
+    senses = describe(list(fates), groups, comparison.names, writer, encoder, with_usages=False) if fates else []
+    low, high = _interval(earlier, later)
+    return WordChange(
+        word=lines[0].word,
+        change=change_between(earlier, later),
+        low=low,
+        high=high,
+        chance=_by_chance(earlier, later),
+        spread=max(0.0, 1 - (tightness(earlier) + tightness(later)) / 2),
+        periods=sizes,
+        gained=[sense for fate, sense in zip(fates.values(), senses, strict=True) if fate == "gained"],
+        lost=[sense for fate, sense in zip(fates.values(), senses, strict=True) if fate == "lost"],
+    )
+
+
+def ranking_rows(ranking: Ranking, notes: Sequence[str] = ()) -> Iterator[Cells]:
+    """Yield a table's row for each word, and then one for each note, so that the file says all that the report does."""
+    for found in ranking.changes:
+        (earlier, earlier_lines), (later, later_lines) = found["periods"].items()
+        yield {
+            **{key: value for key, value in found.items() if isinstance(value, str | float)},
+            "earlier": earlier,
+            "earlier_lines": earlier_lines,
+            "later": later,
+            "later_lines": later_lines,
+            "gained": " | ".join(sense["definition"] for sense in found["gained"]),
+            "lost": " | ".join(sense["definition"] for sense in found["lost"]),
+            "note": None,
+        }
+    yield from ({"note": note} for note in (ranking.description, *ranking.left_out, *notes))
+
+
+def first_and_last(embeds: Tensor, periods: Sequence[str | None], order: Sequence[str]) -> list[Tensor]:
+    return [embeds[[own == period for own in periods]] for period in (order[0], order[-1])]
+
+
+def change_between(earlier: Tensor, later: Tensor, centre_share: float = CENTRE_SHARE) -> float:
+    """A mix of two cosine distances: the mean over all pairs of an earlier and a later use, and that of the centres.
+
+    The first is high for any word of many senses, and the second for any word of few lines (Kutuzov et al. 2022).
+    """
+    a, b = earlier.mean(0), later.mean(0)
+    return max(0.0, 1 - float((a @ b).lerp(torch.cosine_similarity(a, b, 0), centre_share)))
+
+
+def _interval(earlier: Tensor, later: Tensor) -> tuple[float, float]:
+    """Return the 95% interval of the change, with each period's lines resampled."""
+
+    def centre(embeds: Tensor, drawn: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.bincount(drawn, minlength=len(embeds))).float()[None] @ embeds / len(embeds)
+
+    def change(of_earlier: np.ndarray, of_later: np.ndarray) -> float:
+        return change_between(centre(earlier, of_earlier), centre(later, of_later))
+
+    return interval(change, [len(earlier), len(later)])
+
+
+def _by_chance(earlier: Tensor, later: Tensor) -> float:
+    """Return what the word would score if nothing had changed: the median with its lines dealt out at random."""
+    embeds, random = torch.cat([earlier, later]), torch.Generator().manual_seed(0)
+    shuffles = (embeds[torch.randperm(len(embeds), generator=random)] for _ in range(SHUFFLES))
+    changes = [change_between(*shuffled.split([len(earlier), len(later)])) for shuffled in shuffles]
+    return float(torch.tensor(changes).median())
+
+
+def _fate(group: Group, sizes: dict[str, int]) -> str | None:
+    """A doubtful line does not show that a sense is present."""
+    for kind, (without, within) in (("gained", list(sizes)), ("lost", list(sizes)[::-1])):
+        clear = [line.period for line in group.lines if line.row not in group.doubtful_rows]
+        is_absent = clear.count(without) <= max(ABSENT, STRAYS * clear.count(within) / sizes[within]) * sizes[without]
+        if is_absent and clear.count(within) >= max(MIN_LINES, PRESENT * sizes[within]):
+            return kind
+    return None

@@ -1,0 +1,50 @@
+"""A definition for each of a word's groups, no two alike."""
+
+from collections.abc import Sequence
+
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from semgen_hf.data.corpora.sense_uses import sense_text
+from semgen_hf.data.entry import text_key
+from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.inference.writer import Writer
+from semgen_hf.modeling.queries import Query, Request
+
+CONTRAST = 0.5  # How much it counts against a text that it also suits another group
+LIKELIHOOD = 0.1  # The weight of the generator's own score
+_NOT_ITS_OWN = -10.0
+
+
+def request_for(query: Query) -> Request:
+    return {"word": query.word, "context": query.context, "span": query.span}
+
+
+def label_groups(
+    typical: Sequence[Sequence[Query]], centres: Tensor, writer: Writer, encoder: SenseEncoder
+) -> list[str]:
+    """Of all candidates for its typical lines, each group takes the one nearest its centre and far from the others.
+
+    `centres` may go on past `typical`, with groups that need no label.
+    """
+    lines = [(group, query) for group, own in enumerate(typical) for query in own]
+    written = writer.candidates([request_for(query) for _, query in lines])
+    texts = {text_key(found["generated_text"]): found["generated_text"] for own in written for found in own}
+    columns = {key: column for column, key in enumerate(texts)}
+    scores = torch.full((len(typical), len(texts)), _NOT_ITS_OWN)
+    for (group, _), own in zip(lines, written, strict=True):
+        for found in own:
+            place = group, columns[text_key(found["generated_text"])]
+            scores[place] = scores[place].clamp(min=LIKELIHOOD * found["score"])
+
+    cosines = centres @ encoder.sense_texts([sense_text([lines[0][1].word], text) for text in texts.values()]).T
+    for group, row in enumerate(scores):
+        others = torch.cat([cosines[:group], cosines[group + 1 :]])
+        row += cosines[group] - (CONTRAST * others.amax(0) if len(others) else 0)
+    chosen, labels = dict(zip(*linear_sum_assignment(scores, maximize=True), strict=True)), list(texts.values())
+    # With more groups than texts, a number tells them apart.
+    return [
+        labels[chosen[group]] if group in chosen else f"{labels[int(row.argmax())]} ({group + 1})"
+        for group, row in enumerate(scores)
+    ]

@@ -1,0 +1,105 @@
+"""A concordance from running text: each sentence that shows a form of a word."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from semgen_hf.data.documents.epub import is_book_folder
+from semgen_hf.data.documents.paragraph import Paragraph
+from semgen_hf.data.documents.reading import SUFFIXES, placed_paragraphs
+from semgen_hf.data.documents.sentences import prose_of, sentences_in
+from semgen_hf.data.files import plain_suffix
+from semgen_hf.data.tables.row import Cells, Row
+from semgen_hf.language.language import Language
+from semgen_hf.modeling.inflections import Inflections, fold
+from semgen_hf.modeling.markup import without_markup
+
+from .periods import YEAR
+
+TEXT_SUFFIXES = ("", ".txt", ".text", ".epub", *SUFFIXES)
+
+
+def find_uses(
+    paths: Sequence[str | os.PathLike],
+    words: Sequence[str],
+    language: Language,
+    period_pattern: str | None = None,
+) -> list[Row]:
+    """A row for each use. Its period is what the pattern, or its first group, finds in the file's path."""
+    patterns = {lemma: _forms(lemma, language.inflections) for lemma in (_lemma(word, language) for word in words)}
+    files, rows = _periods(paths, period_pattern), []
+    for file, period in files.items():
+        for place, paragraph in placed_paragraphs(file):
+            for cells in _uses_in(paragraph, patterns, language):
+                rows.append(Row(f"{file}, {place}", cells | {"file": str(file), "period": period}))
+    if missing := [word for word in patterns if all(row.cells["word"] != word for row in rows)]:
+        message = f"No form of {', '.join(map(repr, missing))} is in the text ({len(files)} files). Check the spelling."
+        if not rows:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=2)
+    return rows
+
+
+def _uses_in(paragraph: Paragraph, patterns: Mapping[str, re.Pattern[str]], language: Language) -> Iterator[Cells]:
+    prose = prose_of(paragraph, language)
+    shown = {word: pattern for word, pattern in patterns.items() if pattern.search(prose.text)}
+    for sentence in sentences_in(prose, language) if shown else ():
+        for word, pattern in shown.items():
+            for use in pattern.finditer(sentence.text):
+                if sentence.place_of(*use.span()):  # It is no code.
+                    # A corpus in plain text may still hold tags, such as <s>.
+                    before, after = without_markup(sentence.text[: use.start()]), sentence.text[use.end() :]
+                    before, target = before.lstrip(), without_markup(use[0])
+                    context = before + target + without_markup(after).rstrip()
+                    yield {"word": word, "context": context, "span": f"{len(before)}:{len(before) + len(target)}"}
+
+
+def _lemma(word: str, language: Language) -> str:
+    """A form such as "mice" stands for its lemma, but a headword such as "saw" for itself."""
+    if not (word := " ".join(word.split())):
+        raise ValueError("A word is empty. Give one, such as mouse.")
+    lemmas = [] if fold(word) in language.inflections.table else list(language.lemmas(fold(word)))
+    return lemmas[0] if len(lemmas) == 1 and " " not in word else word
+
+
+def _forms(lemma: str, inflections: Inflections) -> re.Pattern[str]:
+    forms = sorted({*inflections.forms(lemma), *inflections.guesses(fold(lemma))}, key=len, reverse=True)
+    spelled = (r"[\s-]".join(map(re.escape, re.split("[ -]", form))).replace("'", "['\u2019]") for form in forms)
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelled)})(?![^\W_]|['\u2019]t\b)", re.IGNORECASE)
+
+
+def _periods(paths: Sequence[str | os.PathLike], pattern: str | None) -> dict[Path, str | None]:
+    """The file's own name comes first, and then its folders, up to the one that was given."""
+    try:
+        period = re.compile(pattern or YEAR)
+    except re.error as error:
+        raise ValueError(f"The period pattern {pattern!r} is no regular expression ({error}).") from None
+    files: dict[Path, str | None] = {}
+    for path in map(Path, paths):
+        for file in _files(path):
+            within = file.parts[len((path if path.is_dir() else path.parent).parts[:-1]) :]
+            found = period.search(file.name) or period.search("/".join(within))
+            files[file] = found and (found[1] if period.groups else found[0])
+    undated = [file for file, own in files.items() if not own]
+    if pattern and len(undated) == len(files):
+        raise ValueError(f"The period pattern {pattern!r} matches no file's name, such as {undated[0]}.")
+    if 0 < len(undated) < len(files):
+        warnings.warn(f"{len(undated)} of {len(files)} files name no period, such as {undated[0]}.", stacklevel=2)
+    return files
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir() or is_book_folder(path):
+        return [path]
+    shown = [f for f in sorted(path.rglob("*")) if not any(part[0] == "." for part in f.relative_to(path).parts)]
+    books = set(filter(is_book_folder, shown))
+    shown = [file for file in shown if books.isdisjoint(file.parents)]
+    files = [file for file in shown if file in books or (file.is_file() and plain_suffix(file) in TEXT_SUFFIXES)]
+    if not files:
+        raise FileNotFoundError(f"{path} holds no text files ({', '.join(TEXT_SUFFIXES[1:])}). Name the files.")
+    if others := [file for file in shown if file.is_file() and plain_suffix(file) not in TEXT_SUFFIXES]:
+        message = f"{len(others)} files in {path} are skipped, such as {others[0].name}. Name any that are text."
+        warnings.warn(message, stacklevel=2)
+    return files

@@ -1,0 +1,65 @@
+"""Putting a vector and its areas into words, also where the generator knows neither their space nor the areas."""
+
+import warnings
+from collections.abc import Sequence
+from typing import TypedDict
+
+import torch
+from torch import Tensor
+
+from semgen_hf.inference.writer import Writer
+from semgen_hf.modeling.queries import Query
+from semgen_hf.modeling.word_table import WordTable
+
+from .alignment import Alignment, TooFewWordsError, align
+from .areas import AreaIndex
+
+STAND_INS = 5
+
+
+class Texts(TypedDict):
+    definition: str | None
+    usage: str | None
+
+
+NO_TEXT = Texts(definition=None, usage=None)
+
+
+class AreaReader:
+    """`space` has the vectors that the index's DWE was fitted to. Without a trusted alignment, there is no text."""
+
+    def __init__(self, writer: Writer, index: AreaIndex, space: WordTable) -> None:
+        self.writer, self.index, own = writer, index, writer.word_table
+        self.alignment: Alignment | None = None
+        self._can_write, known = space is own, writer.dwe
+        if space is not own:
+            try:
+                self.alignment = align(space, own)
+                self._can_write = self.alignment.quality["trusted"]
+            except TooFewWordsError as error:
+                warnings.warn(f"No text can be written. {error}", stacklevel=2)
+        elif known is None or not torch.allclose(known.rotation.float().cpu(), index.layer.rotation, atol=0.01):
+            message = "The generator was not trained with this DWE's areas, so its text may not follow them."
+            warnings.warn(message, stacklevel=2)
+
+    def __call__(self, vector: Tensor, areas: Sequence[str], sense: Tensor | None) -> tuple[Texts, dict[str, Texts]]:
+        """The texts of the whole, and of each area. A `sense` settles which of the whole's senses is meant."""
+        if not self._can_write:
+            return NO_TEXT, {}
+        whole = self.alignment(vector) if self.alignment else vector
+        queries = [Query(vector=whole, sense=sense), *(Query(vector=self._view(vector, area)) for area in areas)]
+        if sense is None:
+            definitions = [self.writer.closest_definition(whole), *self.writer.definitions(queries[1:])]
+        else:
+            definitions = self.writer.definitions(queries)
+        usages = self.writer.usages(queries)
+        first, *others = (Texts(definition=d, usage=u) for d, u in zip(definitions, usages, strict=True))
+        return first, dict(zip(areas, others, strict=True))
+
+    def _view(self, vector: Tensor, area: str) -> Tensor:
+        """A map is fitted to whole vectors. So in another space, the words that are nearest in the area stand in."""
+        if self.alignment is None:
+            return self.index.layer.view(vector, area)
+        table = self.index.table
+        rows = [table.index[word] for word, _ in self.index.nearest(vector, area, STAND_INS, set())]
+        return self.alignment(table.rows(rows).mean(0))

@@ -1,0 +1,15 @@
+"""Adding fitted values to a saved model's config."""
+
+import json
+import os
+from pathlib import Path
+
+from semgen_hf.data.files import write_whole
+
+
+def update_config(folder: str | os.PathLike, **values: object) -> None:
+    """Set these values in the folder's config.json. Saving the config anew would replace the code beside it too."""
+    file = Path(folder, "config.json")
+    config = json.loads(file.read_bytes()) | values
+    with write_whole(file) as stream:
+        stream.write(json.dumps(config, indent=2, sort_keys=True) + "\n")

@@ -1,0 +1,66 @@
+"""Vectors of uses and glosses, from a sense encoder. A gloss is encoded once, and kept in the user's cache."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.language.language import Language
+from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
+from semgen_hf.modeling.modeling_senses import SenseEncoderModel
+from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
+from semgen_hf.modeling.queries import Query
+
+from .vector_cache import VectorCache
+
+TEXTS_AT_ONCE = 512
+
+
+class SenseEncoder:
+    """All vectors have length 1."""
+
+    def __init__(self, model: SenseEncoderModel, processor: SenseEncoderProcessor, engine: str = "torch") -> None:
+        self.model, self.processor, self.engine = model.eval(), processor, engine
+        self.language = Language(processor.inflections)
+        if engine == "onnx":
+            from semgen_hf.onnx_engine.bert_engine import bert_engine  # Only then is ONNX Runtime imported.
+
+            model.engine = bert_engine(model.encoder, model.digest())
+
+    @classmethod
+    def load(cls, name: str | os.PathLike = "senses", engine: str = "torch") -> "SenseEncoder":
+        source = resolve_model(name, SenseEncoderConfig)
+        return cls(SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source), engine)
+
+    @torch.no_grad()
+    def uses(self, queries: Sequence[Query]) -> Tensor:
+        return torch.cat(
+            [self.model(**self.processor.of_queries(queries[part])).use_embeds for part in _parts(queries)]
+        )
+
+    @torch.no_grad()
+    def sense_texts(self, texts: Sequence[str]) -> Tensor:
+        return torch.cat([self.model(**self.processor(gloss=texts[part])).gloss_embeds for part in _parts(texts)])
+
+    def cached_sense_texts(self, texts: Sequence[str]) -> Tensor:
+        """The same in half precision, for a dictionary's glosses. The cache holds their hashes, not their text."""
+        return self._cache.vectors(texts, self.sense_texts)
+
+    def cached_uses(self, queries: Sequence[Query]) -> Tensor:
+        """For a dictionary's examples."""
+        names = [f"{query.span}\0{query.context}" for query in queries]
+        by_name = dict(zip(names, queries, strict=True))
+        return self._cache.vectors(names, lambda missing: self.uses([by_name[name] for name in missing]))
+
+    @cached_property
+    def _cache(self) -> VectorCache:
+        return VectorCache(f"glosses-{self.model.digest()}-{self.engine}")
+
+
+def _parts(items: Sequence[object]) -> Iterator[slice]:
+    for start in tqdm(range(0, len(items), TEXTS_AT_ONCE), unit="batch", disable=None, leave=False, delay=10):
+        yield slice(start, start + TEXTS_AT_ONCE)

@@ -1,0 +1,105 @@
+"""The one place that the jobs for readers ask about sentences, words, lemmas, frequencies and capitals."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from semgen_hf.modeling.inflections import Inflections, Span
+
+from . import spelling
+from .parts_of_speech import universal_tag
+
+SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's length.
+REMEMBERED_FORMS = 2**16
+LOOK_BACK = 16  # So many characters before a word show whether it opens a sentence.
+
+
+class Language:
+    """English, from libraries and a table of inflected forms. Words are given to it folded to lower case.
+
+    The libraries are imported where they are used, because some are slow to load and most commands need few of them.
+    """
+
+    code = "en"
+
+    def __init__(self, inflections: Inflections | None = None) -> None:
+        self.inflections = inflections or Inflections()
+        self.lemmas = lru_cache(REMEMBERED_FORMS)(self._lemmas)
+        self.guessed_lemmas = lru_cache(REMEMBERED_FORMS)(self._guessed_lemmas)
+
+    def sentences(self, text: str) -> Iterator[Span]:
+        """Yield the span of each sentence. Together they cover the text."""
+        import sentencex
+
+        start = 0
+        while start < len(text):
+            stretch = text[start : start + SPLIT_AT_ONCE]
+            ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries(self.code, stretch)]
+            if start + len(stretch) == len(text):
+                ends[-1:] = [len(stretch)]
+            else:  # The last sentence of a stretch may be cut short, so it opens the next stretch.
+                ends = [end for end in ends[:-1] if end] or [stretch.rfind(" ") + 1 or len(stretch)]
+            yield from ((start + first, start + last) for first, last in zip([0, *ends], ends, strict=False))
+            start += ends[-1]
+
+    def words(self, sentence: str) -> list[Span]:
+        """Return the span of each word. Numbers, addresses and identifiers are no words."""
+        return [token.span("word") for token in spelling.TOKEN.finditer(sentence) if token["word"]]
+
+    def may_join_phrase(self, between: str) -> bool:
+        """Return whether two words with this text between them may belong to one phrase."""
+        return spelling.BETWEEN_WORDS_OF_PHRASE.fullmatch(between) is not None
+
+    def is_bound_compound(self, word: str) -> bool:
+        """Return whether an affix changes what the rest of a hyphenated word means, as in "non-toxic"."""
+        parts = word.split("-")
+        return not (spelling.PREFIXES.isdisjoint(parts[:-1]) and spelling.SUFFIXES.isdisjoint(parts[1:]))
+
+    def may_follow_hanging_hyphen(self, word: str) -> bool:
+        return word in spelling.CONJUNCTIONS
+
+    def capital_marks_name(self, sentence: str, start: int, is_verse: bool = False) -> bool:
+        """Return whether only a name would have a capital at this offset. In verse, every line opens with one."""
+        before = spelling.WITHIN_SENTENCE.search(sentence, max(0, start - LOOK_BACK), start)
+        return before is not None and not (is_verse and "\n" in before["gap"])
+
+    def opens_sentence(self, text: str, start: int) -> bool:
+        """Return whether the word at this offset surely opens a sentence, so that its capital says nothing."""
+        return re.search(r"(^|[.!?:])\W*$", text[:start][-20:]) is not None
+
+    def always_has_capital(self, word: str) -> bool:
+        return word in spelling.ALWAYS_CAPITAL
+
+    def zipf(self, word: str) -> float:
+        """Return the log10 of this very form's uses in a billion words, or 0 if it has never been counted."""
+        from wordfreq import zipf_frequency
+
+        return zipf_frequency(word, self.code)
+
+    def is_verb_form(self, form: str) -> bool:
+        """Return whether an inflected form can only be a verb's, as "divined" can."""
+        return form.endswith(spelling.VERB_ENDINGS)
+
+    def looks_inflected(self, word: str) -> bool:
+        """Return whether a word is likelier a form than a headword. "Herons" is, but "ground" is not."""
+        return word not in self.inflections.table or word.endswith(("s", *spelling.VERB_ENDINGS))
+
+    def _lemmas(self, form: str) -> dict[str, set[str]]:
+        """Return the other words that this is a form of, each with the parts of speech in which it is, if known."""
+        import lemminflect
+
+        lemmas: dict[str, set[str]] = {lemma: set() for lemma in self.inflections.lemmas(form)}
+        for tag, of_tag in lemminflect.getAllLemmas(form).items():
+            for lemma in of_tag:
+                lemmas.setdefault(lemma, set()).add(universal_tag(tag) or tag)
+        first, *rest = form.split() or [""]
+        if rest:  # A phrase may be inflected at either end: "gave up", "field mice".
+            lemmas |= {" ".join([lemma, *rest]): set() for lemma in self.lemmas(first)}
+            lemmas |= {" ".join([first, *rest[:-1], lemma]): set() for lemma in self.lemmas(rest[-1])}
+        return {lemma: parts for lemma, parts in lemmas.items() if lemma != form}
+
+    def _guessed_lemmas(self, form: str) -> list[str]:
+        """Return the words, real or not, of which this would be a regular form."""
+        stems = [form[:-cut] + ending for cut in range(1, 5) for ending in ("", "e", "y")]
+        guesses = [stem for stem in stems if len(stem) > 2 and form in self.inflections.guesses(stem)]
+        return guesses + [form[:-3] + "man"] * form.endswith("men")

@@ -1,0 +1,23 @@
+"""The conventions of written English that no library gives."""
+
+import regex
+
+# The rest of a compound with one of these means something else than it does alone, often the opposite.
+PREFIXES = frozenset(
+    "a ab ante anti co contra counter de dis ex extra hyper hypo il ill im in inter intra ir lack mal mis mock "  # noqa: SIM905
+    "ne'er neo never no non not post pre pro pseudo quasi re semi sub un under would zero".split()
+)
+SUFFIXES = frozenset(["free", "less", "proof", "resistant", "averse", "deficient", "deprived"])
+VERB_ENDINGS = ("ed", "ing")
+ALWAYS_CAPITAL = frozenset(["i"])  # These have a capital, and yet are no names.
+CONJUNCTIONS = ("and", "or", "nor", "to")  # A hyphen may hang before them, as in "pre- and post-war".
+
+_LETTERS = r"[\p{Latin}\d][\p{Latin}\p{M}\d]*"
+_ADDRESS = r"(?:\w+://|www\.)\S+|[\w.+-]{1,64}@\S+|\w+(?:\.[a-z]\w+)+"
+_IDENTIFIER_OR_NUMBER = r"\w*[^\W_]_[^\W_]\w*|\d+(?:st|nd|rd|th|s)?\b"
+_PART = rf"{_LETTERS}(?:'(?!s\b){_LETTERS})*"
+# Only a match with the group `word` is a word. The other branches consume what must not be taken for one.
+TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
+# This matches the text before a word that does not open a sentence or a quotation.
+WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
+BETWEEN_WORDS_OF_PHRASE = regex.compile(r"(?:'s|')?,?\s+")
