@@ -27,12 +27,13 @@ METRICS = ("rouge_l", "meaning")
 
 
 def settings_of(search: str) -> Settings:
+    """Return the generation settings for a search that is written as BEAMS+GUESSES."""
     beams, guesses = map(int, search.split("+"))
     return {"num_beams": beams, "early_stopping": beams > 1, "consensus": guesses > 0, "num_guesses": guesses}
 
 
 def measure(model: str, rows: list[dict], scorer: Scorer, settings: Settings) -> tuple[float, dict[str, np.ndarray]]:
-    """The rows a second, and each row's scores."""
+    """Define the rows, and return the rows done a second and each row's scores."""
     define = load_generator(model, "definition", **settings)
     define(rows[:2])
     start = time.perf_counter()

@@ -16,6 +16,7 @@ TOLERANCE = 1e-4
 
 
 def largest_error(folder: Path) -> float:
+    """Return the largest absolute difference between our top layer and the fixture's."""
     elmo = Elmo(folder / "options.json", folder / "lm_weights.hdf5")
     streams, error = json.loads((folder / "sentences.json").read_bytes()), 0.0
     state: State = {}  # The fixture was made with the state carried from batch to batch.

@@ -28,6 +28,7 @@ MIN_SECONDS = 5
 
 
 def stock_peer() -> Callable[[list[dict]], object]:
+    """Return a function that defines rows with the peer model under stock `generate()`."""
     model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(PEER), AutoTokenizer.from_pretrained(PEER)
 
     def define(rows: list[dict]) -> None:
@@ -40,7 +41,7 @@ def stock_peer() -> Callable[[list[dict]], object]:
 
 
 def measure(name: str, mode: str, rows: list[dict], least: float = MIN_SECONDS) -> tuple[float, float]:
-    """Rows a second, and the peak memory in GB."""
+    """Define the rows over and over for `least` seconds, and return the rows a second and the peak memory in GB."""
     define = stock_peer() if name == PEER else load_generator(name, "definition", **GREEDY if mode == "greedy" else {})
     define(rows[:2])  # Loading is not timed.
     start, done = time.perf_counter(), 0
@@ -59,8 +60,9 @@ if __name__ == "__main__":
     # A fork server's children do not inherit the peak memory of reading the data.
     with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
         entries = read_entries(args.data) if args.data else OpenData(WordNet()).benchmark("validation")
-        rows = [{"word": e.word, "context": e.context} for e in random.Random(0).sample(entries, args.rows)]
-        for name in args.models:  # Building its graph, once, takes more memory than running it.
+        sample = random.Random(0).sample(entries, args.rows)
+        rows = [{"word": entry.word, "context": entry.context} for entry in sample]
+        for name in args.models:  # Each graph is built beforehand, since that takes more memory than running it.
             pool.apply(measure, (name, "default", rows[:1], 0.01))
         peer = 0.0
         for name, mode in [(PEER, "greedy"), *product(args.models, ("greedy", "default"))]:

@@ -19,6 +19,7 @@ WORDS = "the river bank was steep and we paid our check before two mice ate all 
 
 
 def prepare(folder: Path, counts: list[int], suffix: str) -> None:
+    """Write an input table for each count of rows, and a tiny untrained generator, into `folder`."""
     import torch
 
     from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor
@@ -40,7 +41,7 @@ def prepare(folder: Path, counts: list[int], suffix: str) -> None:
 
 
 def measure(command: list) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
+    """Run a command, and return its seconds and its peak memory in GB."""
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
     if status:
@@ -56,7 +57,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, counts = Path(name), [1, *args.rows]
-        # In a process of its own, since a child's peak memory starts at its parent's.
+        # The files are prepared in another process, since a child's peak memory starts at its parent's.
         with multiprocessing.Pool(1) as pool:
             pool.apply(prepare, (folder, counts, args.suffix))
         command = ["semgen", "define", "--model", args.model or folder / "tiny", "--beams", "1"]

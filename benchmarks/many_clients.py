@@ -21,14 +21,15 @@ ROWS = 8
 
 
 def essence(answer: httpx.Response) -> object:
-    """Scores differ in their last digits from batch to batch."""
+    """Return the part of an answer that must not vary. Scores differ in their last digits from batch to batch."""
     result = answer.json()["result"]
     if isinstance(result, list):
-        return [(own["span"], own["definition"]) for own in result]
+        return [(gloss["span"], gloss["definition"]) for gloss in result]
     return result.get("generated_text") or result["id"]
 
 
 async def run(address: str, requests: list[tuple[str, dict]], clients: int, seconds: float) -> None:
+    """Send random requests from many clients at once, and print how many answers match those of a lone request."""
     outcomes, waits = Counter(), []
     async with httpx.AsyncClient(base_url=address, timeout=120, transport=httpx.AsyncHTTPTransport(retries=8)) as http:
         expected = [essence(await http.post(route, json=body)) for route, body in requests]  # One at a time
@@ -39,8 +40,8 @@ async def run(address: str, requests: list[tuple[str, dict]], clients: int, seco
                 route, body = requests[number := draw.randrange(len(requests))]
                 answer = await http.post(route, json=body)
                 waits.append(time.perf_counter() - start)
-                is_own = answer.is_success and essence(answer) == expected[number]
-                outcomes["its own" if is_own else "another" if answer.is_success else answer.status_code] += 1
+                is_expected = answer.is_success and essence(answer) == expected[number]
+                outcomes["its own" if is_expected else "another" if answer.is_success else answer.status_code] += 1
 
         await asyncio.gather(*(client(random.Random(seed)) for seed in range(clients)))
     print(f"Answers: {dict(outcomes)}. Median wait: {statistics.median(waits):.1f} s. Longest: {max(waits):.1f} s")

@@ -29,6 +29,7 @@ COUNTED_ROWS = 32
 
 
 def layers() -> nn.Sequential:
+    """Return a stack of linear layers with the sizes of the feed-forward blocks of `base`."""
     return nn.Sequential(*(nn.Linear(*shape, bias=False) for shape in [(WIDTH, INNER), (INNER, WIDTH)] * BLOCKS))
 
 
@@ -38,6 +39,7 @@ def with_torchao() -> nn.Module:
 
 
 def with_onnx(folder: Path, is_rounded: bool) -> Callable[[Tensor], object]:
+    """Build those layers as an ONNX graph, in int8 if `is_rounded`, and return a function that runs it."""
     folder.mkdir()
     with (folder / WEIGHTS_NAME).open("wb") as weights:
         graph, x = Graph({"x": torch.float32}, weights if is_rounded else None), "x"
@@ -58,6 +60,7 @@ def calls_a_second(call: Callable[[], object]) -> float:
 
 
 def gflops(engine: Callable[[Tensor], object], tokens: int) -> float:
+    """Return the GFLOPS that an engine reaches on those layers, with this many tokens at once."""
     return 4 * BLOCKS * WIDTH * INNER * tokens * calls_a_second(partial(engine, torch.randn(tokens, WIDTH))) / 1e9
 
 
@@ -81,7 +84,8 @@ if __name__ == "__main__":
     entries = random.Random(0).sample(OpenData(WordNet()).benchmark("validation"), args.rows)
     rows = [{"word": entry.word, "context": entry.context} for entry in entries]
     for name in args.models:
-        plain = load_generator(name, "definition", engine="torch", batch_size=1, **GREEDY)  # Padding is no work.
+        # Rows are counted one at a time, so that padding does not count as work.
+        plain = load_generator(name, "definition", engine="torch", batch_size=1, **GREEDY)
         with FlopCounterMode(display=False) as counter:
             plain(counted := rows[:COUNTED_ROWS])
         work = counter.get_total_flops() / len(counted) / 1e9

@@ -23,7 +23,7 @@ if __name__ == "__main__":
     parser.add_argument("semcor")
     parser.add_argument("--words", type=int, default=80_000)
     args = parser.parse_args()
-    sentences = [own.text for own in read_semcor(args.semcor) if own.document.startswith(FICTION)]
+    sentences = [sentence.text for sentence in read_semcor(args.semcor) if sentence.document.startswith(FICTION)]
     text = "\n\n".join(" ".join(sentences[start : start + 5]) for start in range(0, len(sentences), 5))
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "novel.txt")).write_text(" ".join(text.split(" ")[: args.words]), encoding="utf-8")
@@ -31,6 +31,6 @@ if __name__ == "__main__":
             start, settings = time.perf_counter(), os.environ | {"HF_ASSETS_CACHE": folder}
             with subprocess.Popen(["semgen", "gloss", file, "--json"], stdout=subprocess.PIPE, env=settings) as process:
                 glosses, peak = json.load(process.stdout), os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e9
-            written = len({own["definition"] for own in glosses if own["source"] == "generated"})
+            written = len({gloss["definition"] for gloss in glosses if gloss["source"] == "generated"})
             seconds = time.perf_counter() - start
             print(f"{name}: {seconds:.0f} s, {peak:.2f} GB, {len(glosses):,} glosses, {written} generated", flush=True)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 IMPORT = "import torch; from transformers import AutoModel, AutoProcessor, pipeline"
-UNCOLLECTED = f"import gc; gc.disable(); {IMPORT}; gc.freeze()"  # As the command does it
+UNCOLLECTED = f"import gc; gc.disable(); {IMPORT}; gc.freeze()"  # The command imports in this way.
 ROWS = {
     "check": "We paid the check and left.",
     "glider": "The glider landed in a field.",
@@ -36,7 +36,7 @@ if __name__ == "__main__":
     command = ["semgen", "define", "check", ROWS["check"], "--model", model]
     run(command)  # It fills the caches.
     commands = command, [sys.executable, "-c", IMPORT], [sys.executable, "-c", UNCOLLECTED]
-    rounds = [[seconds(partial(run, own)) for own in commands] for _ in range(3)]
+    rounds = [[seconds(partial(run, argv)) for argv in commands] for _ in range(3)]
     whole, plain, uncollected = map(statistics.median, zip(*rounds, strict=True))
     print(f"Command: {whole:.1f} s. Import: {plain:.1f} s, and {uncollected:.1f} without garbage collection")
     print(f"Our share of the import's time: {(whole - uncollected) / plain:.2f}")

@@ -23,6 +23,7 @@ BATCH_SIZE = 64
 
 
 def plain_loss(model: SemGenModel, labels: Tensor, **inputs: Tensor) -> Tensor:
+    """Return the same loss as the model's, computed in a plain loop over time steps."""
     encoded, decoder = model.encoder(**inputs), model.decoders["definition"]
     gate = torch.cat([decoder.gate.from_token.weight, decoder.gate.from_features.weight], 1)
     tokens = F.pad(labels[:, :-1].clamp(min=0), (1, 0), value=model.config.decoder_start_token_id)

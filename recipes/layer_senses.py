@@ -20,7 +20,10 @@ from semgen_hf.reports.tables import score_table
 
 
 def rival_pairs(wordnet: WordNet, split: str, limit: int) -> list[tuple[Entry, Entry]]:
-    """A row of the split, and one that shows the same word in a sense of another lexicographer file."""
+    """Return a sample of the split's rows, each paired with a rival row.
+
+    The rival shows the same word in a sense of another lexicographer file.
+    """
     data, draw, by_word = OpenData(wordnet), random.Random(0), defaultdict(list)
     files: dict[str | None, str] = {synset.definition: synset.lexicographer_file for synset in wordnet.synsets}
     for entry in (entry for name in SPLITS for entry in data.benchmark(name)):
@@ -28,7 +31,7 @@ def rival_pairs(wordnet: WordNet, split: str, limit: int) -> list[tuple[Entry, E
     pairs = [
         (entry, draw.choice(rivals))
         for entry in data.benchmark(split)
-        if (rivals := [own for own in by_word[entry.word] if files[own.definition] != files[entry.definition]])
+        if (rivals := [row for row in by_word[entry.word] if files[row.definition] != files[entry.definition]])
     ]
     return draw.sample(pairs, min(limit, len(pairs)))
 
@@ -48,11 +51,16 @@ def main(argv: Sequence[str] | None = None) -> None:
     processor = writer.definer.processor
     states = HiddenStates(args.from_model, processor.word_table, processor.contextual_encoder, args.wordnet)
     mapped = states(queries_for([*entries, *rivals], processor.query))
-    words, references, scores = [own.word for own in entries], [own.definition for own in entries], {}
+    words, references = [entry.word for entry in entries], [entry.definition for entry in entries]
+    scores = {}
     for layer in args.layers:
         texts = writer.definitions([Query(vector=vector, sense=sense) for vector, sense in mapped[layer]])
-        own, other = texts[: len(entries)], texts[len(entries) :]
-        systems = {"Own context": own, "The word in another sense": other, "Another row": own[1:] + own[:1]}
+        in_context, in_rival = texts[: len(entries)], texts[len(entries) :]
+        systems = {
+            "Own context": in_context,
+            "The word in another sense": in_rival,
+            "Another row": in_context[1:] + in_context[:1],
+        }
         values = {
             name: meaning.compute(predictions=written, references=references, words=words, per_row=True)[meaning.key]
             for name, written in systems.items()

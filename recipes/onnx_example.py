@@ -1,4 +1,4 @@
-"""Define a word and match glosses without PyTorch, in a folder that `semgen export --onnx` wrote.
+"""Define a word and score definitions without PyTorch, in a folder that `semgen export --onnx` wrote.
 
 pip install onnxruntime numpy tokenizers
 python example.py bank "We fished from the bank." "the side of a river" "a firm that keeps money"
@@ -24,6 +24,7 @@ tokenizer = cache(lambda name: Tokenizer.from_file(str(HERE / f"{name}.json")))
 
 
 def forms(word: str) -> list[str]:
+    """Return the word in lower case, followed by its inflected forms."""
     return [word.lower(), *read("inflections").get(word.lower(), [])]
 
 
@@ -33,24 +34,30 @@ def encode(encoder: str, text: str) -> Encoding:
 
 
 def target_layers(encoder: str, word: str, context: str) -> np.ndarray:
-    """(layers, size). A sense encoder's last layer is the use's vector."""
-    if not (found := re.search(rf"\b({'|'.join(map(re.escape, forms(word)))})\b", context, re.IGNORECASE)):
+    """Return the word's state in each layer of an encoder, in the shape (layers, size).
+
+    A sense encoder's last layer is the use's vector.
+    """
+    if not (match := re.search(rf"\b({'|'.join(map(re.escape, forms(word)))})\b", context, re.IGNORECASE)):
         raise ValueError(f"{word!r} is not in its context.")
     pieces = encode(encoder, context)
-    pooled = [a < found.end() and b > found.start() for a, b in pieces.offsets]
+    pooled = [start < match.end() and end > match.start() for start, end in pieces.offsets]
     return graph(f"{encoder}-use").run(None, {"input_ids": pieces.ids, "pooled": np.array(pooled, np.float32)})[0]
 
 
 def cosine(word: str, context: str, definition: str) -> float:
+    """Return how well a definition fits the word in its context, as the cosine of the use and the sense text."""
     ids = encode("senses", f"{word}: {definition}").ids
     [layers] = graph("senses-gloss").run(None, {"input_ids": ids, "pooled": np.ones(len(ids), np.float32)})
     return float(layers[-1] @ target_layers("senses", word, context)[-1])
 
 
 def define(word: str, context: str) -> str:
-    """Greedy search that avoids the word's forms and repeats."""
+    """Write a definition by greedy search, avoiding the word's forms and repeated n-grams."""
     settings, words, vectors = read("export"), read("words"), np.load(HERE / "vectors.npy", mmap_mode="r")
-    ids, *banned = (own.ids for own in tokenizer("tokenizer").encode_batch([context, *forms(word)], False, False))
+    ids, *banned = (
+        encoding.ids for encoding in tokenizer("tokenizer").encode_batch([context, *forms(word)], False, False)
+    )
     spelling = [1, *(3 + byte for byte in word.lower().encode()), 2]
     vector = vectors[words.index(word.lower())] if word.lower() in words else np.zeros_like(vectors[0])
     inputs = {"input_ids": ids, "word_embeds": vector, "char_ids": spelling}

@@ -41,7 +41,7 @@ class Choice:
 
     @property
     def unrelated(self) -> Candidates:
-        """Return what would be left in a dictionary without any sense of the right one's lexicographer file."""
+        """Return the candidates without any sense that shares a lexicographer file with a right one."""
         use = self.verdict.candidates
         files = {sense.lexicographer_file for sense in use.senses if sense.id in self.word.keys}
         kept = [place for place, sense in enumerate(use.senses) if sense.lexicographer_file not in files]
@@ -49,7 +49,7 @@ class Choice:
 
 
 def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = GIVEN[0]) -> list[Choice]:
-    """Look each word up, with as much as is `given` of it."""
+    """Look each word up, and return the choices. `given`, one of `GIVEN`, says what look-up is told of the word."""
     queries = [
         finder.query({"word": None if given == GIVEN[2] else word.lemma, "context": word.context, "span": word.span})
         for word in words
@@ -59,7 +59,11 @@ def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = G
 
 
 def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> list[Sense]:
-    """WordNet counts all SemCor and lists senses by those counts, so both tell the answers of held-out documents."""
+    """Return the senses with these tagged words taken out of their counts, and ranked again.
+
+    WordNet counts all of SemCor and orders senses by those counts, so both the counts and the order would give away the
+    answers of held-out documents.
+    """
     counts = Counter(key for word in words for key in word.keys)
     senses = [replace(sense, count=max(0, sense.count - counts[sense.id])) for sense in senses]
     entries = defaultdict(list)
@@ -68,20 +72,25 @@ def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> l
         entries[sense.word.lower(), sense.pos].append(sense)
     for entry in entries.values():
         if any(counts[sense.id] for sense in entry):
-            entry.sort(key=lambda sense: (-sense.count, zlib.crc32(sense.id.encode())))  # Ties, blind to the old order
+            # A hash breaks ties, so that the old order cannot show through.
+            entry.sort(key=lambda sense: (-sense.count, zlib.crc32(sense.id.encode())))
             ranks |= {sense.id: rank for rank, sense in enumerate(entry, 1)}
     return [replace(sense, rank=ranks.get(sense.id, sense.rank)) for sense in senses]
 
 
 def lookup_scores(choices: Sequence[Choice]) -> Scores:
-    """In percent. A word that is not found counts as wrong, so F1 is the accuracy. Sentences are resampled."""
+    """Return the accuracy of look-up and of two controls, and how well its confidence is calibrated, in percent.
+
+    A word that is not found counts as wrong, so F1 is the accuracy. Its interval comes from resampling sentences.
+    """
     rows = np.zeros((len(choices), 4))
     for row, choice in zip(rows, choices, strict=True):
         if senses := (use := choice.verdict.candidates).senses:
             confidence, best = choice.verdict.probabilities.max(0)
             first, nearest_sense = senses.index(_first(senses)), int(use.cosines[:, 0].argmax())
             row[:] = confidence, *choice.is_right[[int(best), first, nearest_sense]]
-    (confidences, hits, firsts, nearest), sentences = rows.T, [choice.word.context for choice in choices]
+    confidences, hits, firsts, nearest = rows.T
+    sentences = [choice.word.context for choice in choices]
     bins = np.minimum(confidences * BINS, BINS - 1).astype(int)
     return {
         "F1": mean_with_interval((100 * hits).tolist(), sentences),
@@ -104,7 +113,10 @@ def fits_scores(choices: Sequence[Choice], judge: Judge) -> Scores:
 
 
 def held_out_accuracies(match: Match, wordnet: WordNet, semcor: str, split: str) -> dict[str, dict[str, float]]:
-    """On the words with several senses in WordNet's examples and SemCor's documents of a split, given their lemmas."""
+    """Return the accuracy of a matcher, of the first sense and of chance, given each word's lemma.
+
+    The words are those with several senses in a split of WordNet's examples and of SemCor's documents.
+    """
     running_text, by_lemma = semcor_words(wordnet, semcor, split), defaultdict(list)
     for sense in without_counts_of(running_text, wordnet_senses(wordnet)):
         by_lemma[sense.word.lower()].append(sense)
@@ -120,12 +132,12 @@ def held_out_accuracies(match: Match, wordnet: WordNet, semcor: str, split: str)
                 hits[f"matcher{told}"].append(float(max(kept, key=kept.__getitem__).id in word.keys))
                 hits[f"first sense{told}"].append(float(_first(kept).id in word.keys))
                 hits[f"chance{told}"].append(1 / len(kept))
-        results[name] = {"rows": len(words)} | {title: round(100 * fmean(own), 1) for title, own in hits.items()}
+        results[name] = {"rows": len(words)} | {title: round(100 * fmean(values), 1) for title, values in hits.items()}
     return results
 
 
 def _first(senses: Iterable[Sense]) -> Sense:
-    """WordNet's first, and of several parts of speech the most frequent."""
+    """Return WordNet's first sense. Among the first senses of several parts of speech, take the most frequent."""
     return min(senses, key=lambda sense: (sense.rank, -sense.count))
 
 

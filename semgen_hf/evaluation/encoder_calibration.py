@@ -35,7 +35,7 @@ def calibrate_encoder(folder: str | os.PathLike, wordnet: WordNet, semcor: str |
         senses = without_counts_of(words, wordnet_senses(wordnet))
     else:
         words = example_words(wordnet, "validation")
-        # An example must not be among the evidence for its own sense, and its neighbours keep theirs.
+        # A held-out example must not be evidence for its own sense. All other examples stay.
         held_out = {word.context for word in words}
         senses = [
             replace(sense, examples=tuple(text for text in sense.examples if text not in held_out))
@@ -65,7 +65,7 @@ def fit_weights(choices: Sequence[Choice], start: dict[str, float]) -> dict[str,
     rows = [evidence(choice.verdict.candidates) for choice in choices]
     features = pad_sequence(rows, batch_first=True).double()
     is_right = pad_sequence([choice.is_right for choice in choices], batch_first=True)
-    is_padding = torch.arange(features.shape[1]) >= torch.tensor([[len(of_use)] for of_use in rows])
+    is_padding = torch.arange(features.shape[1]) >= torch.tensor([[len(use_rows)] for use_rows in rows])
 
     def loss(weights: np.ndarray) -> float:
         logs = (features @ torch.tensor(weights)).masked_fill(is_padding, -torch.inf).log_softmax(1)

@@ -26,11 +26,12 @@ from semgen_hf.modeling.queries import Query
 
 from .grouping import Embed
 
-# A score for each of each query's senses.
+# A matcher takes queries and the senses listed for each, and returns a score for every sense.
 Match = Callable[[Sequence[Query], Sequence[Sequence[Sense]]], list[Tensor]]
 
 
 def load_space(file: str) -> Embed:
+    """Return a function that embeds uses with the sense encoder, or the linear projection, in `file`."""
     if encoder := _sense_encoder(file):
         return encoder.uses
     frozen, projection = ContextualEncoder(*json.loads(_metadata(file)["encoder"])), load_file(file)["projection"]
@@ -38,10 +39,12 @@ def load_space(file: str) -> Embed:
 
 
 def load_matcher(file: str) -> Match:
+    """Return a function that scores senses with the sense encoder, or the linear head, in `file`."""
+
     def match(queries: Sequence[Query], listed: Sequence[Sequence[Sense]]) -> list[Tensor]:
         if encoder is None:
             return _match_by_head(file, queries, listed)
-        # The held-out rows are WordNet's examples.
+        # WordNet's examples are the rows being scored, so they must not count as evidence.
         listed = [[replace(sense, examples=()) for sense in senses] for senses in listed]
         config = encoder.model.config
         judge = EncoderJudge.of(config) if config.calibration else EncoderJudge.uncalibrated(config)
@@ -52,7 +55,7 @@ def load_matcher(file: str) -> Match:
 
 
 def _sense_encoder(file: str) -> SenseEncoder | None:
-    """`file` may also be a model's name or folder."""
+    """Return the sense encoder in `file`, or None if it holds a linear head. It may also name a model or folder."""
     if not Path(file).is_file():
         return SenseEncoder.load(file)
     if not (start := _metadata(file).get("sense_encoder")):
@@ -71,28 +74,31 @@ def _metadata(file: str) -> dict[str, str]:
 
 
 def _features(frozen: ContextualEncoder, queries: Sequence[Query], layers: list[int]) -> Tensor:
+    """Return each target's normalized states in the given layers, joined with its sentence's vector."""
     targets, sentences = frozen.embed([query.context for query in queries], [query.span for query in queries])
     chosen = targets[:, [max(layer, -targets.shape[1]) for layer in layers]]
     return torch.cat([F.normalize(chosen, dim=2).flatten(1), sentences], 1)
 
 
 def _match_by_head(file: str, queries: Sequence[Query], listed: Sequence[Sequence[Sense]]) -> list[Tensor]:
-    """The head gives the gloss to look for, the lexicographer file to expect, and how far to trust frequency."""
+    """Return the scores that a linear head gives to each query's senses.
+
+    The head predicts the vector of the sense text to look for, the lexicographer file to expect, and how far to trust a
+    sense's frequency.
+    """
     (name, revision, size), saved = json.loads(_metadata(file)["encoder"]), load_file(file)
     frozen = ContextualEncoder(name, revision)
     count_of = dict(zip(saved["sense_ids"].tolist(), saved["sense_counts"].tolist(), strict=True))
     features = _features(frozen, queries, [-5, -3, -1])
     head = F.linear(features, saved["head.weight"].float(), saved["head.bias"].float())
     shifts, files, trusts = head.split([size, len(LEXICOGRAPHER_FILES), 1], 1)
-    wanted, texts = (
-        shifts + features[:, -2 * size : -size],
-        list({sense.text for senses in listed for sense in senses}),
-    )
-    glosses, scores = dict(zip(texts, frozen.sentences(texts), strict=True)), []
+    wanted = shifts + features[:, -2 * size : -size]
+    texts = list({sense.text for senses in listed for sense in senses})
+    text_vectors, scores = dict(zip(texts, frozen.sentences(texts), strict=True)), []
     for row, senses in enumerate(listed):
         names = [f"{sense.word.lower()}\t" + sense.definition.partition('"')[0].rstrip(" ;:") for sense in senses]
         counts = torch.tensor([count_of.get(zlib.crc32(name.encode()), 0) for name in names]).log1p()
-        nearness = torch.stack([glosses[sense.text] for sense in senses]) @ wanted[row]
+        nearness = torch.stack([text_vectors[sense.text] for sense in senses]) @ wanted[row]
         expected = files[row, [LEXICOGRAPHER_FILES.index(sense.lexicographer_file) for sense in senses]]
         scores.append(12 * (nearness + expected + trusts[row] * counts) + counts)
     return scores

@@ -18,7 +18,10 @@ RIVALS = 9
 
 @dataclass(frozen=True)
 class Case:
-    """A held-out sense of a word that has senses in other named areas too. `rivals` are other words' in its area."""
+    """A held-out sense of a word that has senses in other named areas too.
+
+    `sense` is its definition, and `rivals` are definitions of other words in the same area.
+    """
 
     word: str
     area: str
@@ -27,24 +30,31 @@ class Case:
 
 
 def find_cases(wordnet: WordNet, table: WordTable, attributes: Sequence[str], split: str) -> list[Case]:
+    """Return a case for each sense in the split whose word has a vector, and senses in several named areas."""
     senses: dict[str, dict[str, str]] = defaultdict(dict)
     for synset in wordnet.synsets:
         if (area := area_of(synset.lexicographer_file, attributes)) in attributes:
             for word in map(str.lower, synset.lemmas):
                 if word.isalpha() and word in table.index:
                     senses[word][synset.definition] = area
-    in_area = {area: sorted({s for own in senses.values() for s in own if own[s] == area}) for area in attributes}
+    in_area = {
+        area: sorted({sense for areas in senses.values() for sense in areas if areas[sense] == area})
+        for area in attributes
+    }
     cases, draw = [], random.Random(0)
-    for word, own in senses.items():
-        for sense, area in own.items():
-            if split_of(sense) == split and len(set(own.values())) > 1:
-                others = [other for other in in_area[area] if other not in own]
+    for word, areas in senses.items():
+        for sense, area in areas.items():
+            if split_of(sense) == split and len(set(areas.values())) > 1:
+                others = [other for other in in_area[area] if other not in areas]
                 cases.append(Case(word, area, sense, tuple(draw.sample(others, min(RIVALS, len(others))))))
     return cases
 
 
 def donors(cases: Sequence[Case]) -> list[int]:
-    """For each case, one of another word in the same area. A case that has none is its own, which gains nothing."""
+    """Return for each case the index of a random case of another word in the same area.
+
+    A case that has no such donor gets its own index, and so shows no gain over the control.
+    """
     choose = random.Random(0).choice
     return [
         choose([i for i, other in enumerate(cases) if other.area == case.area and other.word != case.word] or [row])
@@ -53,23 +63,27 @@ def donors(cases: Sequence[Case]) -> list[int]:
 
 
 def score(cases: Sequence[Case], texts: Sequence[str], meaning: Meaning) -> tuple[list[float], list[float]]:
-    """Each text's Meaning against its sense, and 100 if that beats its Meaning against every rival."""
-    pairs = [(text, gloss, c.word) for c, text in zip(cases, texts, strict=True) for gloss in (c.sense, *c.rivals)]
+    """Return each text's Meaning against its sense, and for each text 100 if that beats every rival or else 0."""
+    pairs = [
+        (text, definition, case.word)
+        for case, text in zip(cases, texts, strict=True)
+        for definition in (case.sense, *case.rivals)
+    ]
     columns = dict(zip(("predictions", "references", "words"), zip(*pairs, strict=True), strict=True))
     values = iter(meaning.compute(**columns, per_row=True)[meaning.key])
     rows = [[next(values) for _ in range(1 + len(case.rivals))] for case in cases]
-    return [own for own, *_ in rows], [100.0 * all(own > rival for rival in rivals) for own, *rivals in rows]
+    return [right for right, *_ in rows], [100.0 * all(right > rival for rival in rivals) for right, *rivals in rows]
 
 
 def compare(cases: Sequence[Case], texts: Sequence[str], model: str) -> dict[str, Scores]:
-    """The scores of the texts under one sentence encoder, beside those of other words' texts."""
+    """Return the scores of the texts under one sentence encoder, beside those of other words' texts."""
     words, meaning = [case.word for case in cases], Meaning(model)
-    own, control = (score(cases, written, meaning) for written in (texts, [texts[donor] for donor in donors(cases)]))
-    drop = tuple([a - b for a, b in zip(*pair, strict=True)] for pair in zip(own, control, strict=True))
+    actual, control = (score(cases, written, meaning) for written in (texts, [texts[donor] for donor in donors(cases)]))
+    drop = tuple([a - b for a, b in zip(*pair, strict=True)] for pair in zip(actual, control, strict=True))
     return {
         name: {
             f"Picked % ({len(cases)} senses)": mean_with_interval(picked, words),
             "Meaning": mean_with_interval(values, words),
         }
-        for name, (values, picked) in (("Own area", own), ("Another word's area", control), ("Drop", drop))
+        for name, (values, picked) in (("Own area", actual), ("Another word's area", control), ("Drop", drop))
     }

@@ -10,17 +10,21 @@ from semgen_hf.glossing.glosser import Glosser
 
 
 def gloss_scores(glosser: Glosser, words: Sequence[TaggedWord], level: str) -> dict[str, Scores]:
-    """For each reason. Only a looked-up gloss whose span is tagged can be right or wrong."""
-    sentences, keys = list(dict.fromkeys(w.context for w in words)), {(w.context, w.span): w.keys for w in words}
-    found: dict[str, list[bool | None]] = defaultdict(list)
+    """Gloss the words' sentences, and return for each reason how many glosses it gives and how many are right.
+
+    Only a looked-up gloss whose span is tagged can be right or wrong.
+    """
+    sentences = list(dict.fromkeys(word.context for word in words))
+    keys = {(word.context, word.span): word.keys for word in words}
+    by_reason: dict[str, list[bool | None]] = defaultdict(list)
     for gloss, number, place in glosser([Paragraph([Piece(text, 0, len(text))]) for text in sentences], level):
         tagged = keys.get((sentences[number], place))
-        found[gloss["reason"]].append(gloss["id"] in tagged if tagged and gloss["id"] else None)
+        by_reason[gloss["reason"]].append(gloss["id"] in tagged if tagged and gloss["id"] else None)
     scores: dict[str, Scores] = {}
     size = sum(len(sentence.split()) for sentence in sentences)
-    for reason, own in sorted(found.items()):
-        judged = [100.0 * is_right for is_right in own if is_right is not None]
-        scores[reason] = {"In 1,000 words": {"value": 1000 * len(own) / size}, "Tagged": {"value": len(judged)}}
+    for reason, outcomes in sorted(by_reason.items()):
+        judged = [100.0 * is_right for is_right in outcomes if is_right is not None]
+        scores[reason] = {"In 1,000 words": {"value": 1000 * len(outcomes) / size}, "Tagged": {"value": len(judged)}}
         if judged:
             scores[reason]["Right sense %"] = mean_with_interval(judged, list(map(str, range(len(judged)))))
     return scores

@@ -37,7 +37,10 @@ Embed = Callable[[Sequence[Query]], Tensor]
 
 @dataclass(frozen=True)
 class Uses:
-    """One word's. A use that people could not place has no sense: it is grouped, but not scored."""
+    """The uses of one word, each with its vector, its true sense and its period.
+
+    A use that people could not place has no sense. It is grouped, but not scored.
+    """
 
     name: str
     embeds: Tensor
@@ -45,34 +48,36 @@ class Uses:
     periods: list[str | None]
 
     def agreement(self, groups: Tensor | np.ndarray) -> float:
+        """Return the adjusted Rand index between a grouping of the uses and their true senses."""
         rows = [row for row, sense in enumerate(self.senses) if sense]
         return adjusted_rand_score([self.senses[row] for row in rows], groups[rows])
 
 
 def semcor_uses(semcor: str | os.PathLike, split: str, embed: Embed) -> list[Uses]:
-    """The frequent words of the held-out documents, each within one part of speech."""
+    """Return the uses of each frequent word in a split of SemCor. Each part of speech counts as its own word."""
     words: dict[str, list[tuple[Query, str]]] = defaultdict(list)
     for sentence in read_semcor(semcor):
         for key, span in sentence.senses if split_of(sentence.document) == split else ():
-            if ";" not in key:  # It joins two senses.
+            if ";" not in key:  # A semicolon joins the keys of two senses.
                 query = locate(lemma_of_key(key), sentence.text, span, Inflections(), WINDOW)
                 words[key.partition(":")[0].replace("%5", "%3")].append((query, key))  # Satellites are adjectives.
-    frequent = {name: own[:MAX_USES] for name, own in words.items() if len(own) >= MIN_USES}
+    frequent = {name: tagged[:MAX_USES] for name, tagged in words.items() if len(tagged) >= MIN_USES}
     if not frequent:
         raise ValueError(f"No word has {MIN_USES} uses in the {split} documents of {semcor}. Give all of SemCor.")
     return [
-        Uses(name, embed([query for query, _ in own]), [key for _, key in own], [None] * len(own))
-        for name, own in frequent.items()
+        Uses(name, embed([query for query, _ in tagged]), [key for _, key in tagged], [None] * len(tagged))
+        for name, tagged in frequent.items()
     ]
 
 
 def dwug_uses(folder: str | os.PathLike, embed: Embed) -> list[Uses]:
+    """Return the uses of each word in a DWUG folder, with their clusters as the true senses."""
     words = []
     for table in dwug_tables(folder):
-        name, found = table.parent.name, read_concordance(table, Language(), {})
+        name, concordance = table.parent.name, read_concordance(table, Language(), {})
         clusters = next(Path(folder).glob(f"clusters/**/{name}.csv"), Path(folder, "clusters", f"{name}.csv"))
-        senses = {line.row: line.cluster for line in read_concordance(found.rows, Language(), {}, clusters).lines}
-        lines = found.lines
+        senses = {line.row: line.cluster for line in read_concordance(concordance.rows, Language(), {}, clusters).lines}
+        lines = concordance.lines
         embeds = embed([line.query for line in lines])
         words.append(Uses(name, embeds, [senses.get(line.row) for line in lines], [line.period for line in lines]))
     if not words:
@@ -81,7 +86,10 @@ def dwug_uses(folder: str | os.PathLike, embed: Embed) -> list[Uses]:
 
 
 def grouping_scores(words: Sequence[Uses]) -> dict[str, Scores]:
-    """The adjusted Rand index of each grouping, our lead over it, and its number of groups. Words are resampled."""
+    """Return each grouping's adjusted Rand index, our lead over it, and its mean number of groups.
+
+    The intervals come from resampling the words.
+    """
     scores, sizes, counts = defaultdict(list), defaultdict(list), [len({*word.senses} - {None}) for word in words]
     for word, count in zip(words, counts, strict=True):
         for name, groups in _groupings(word.embeds, count).items():
@@ -90,19 +98,21 @@ def grouping_scores(words: Sequence[Uses]) -> dict[str, Scores]:
     names, groups_title = [word.name for word in words], f"Groups (true: {fmean(counts):.1f})"
     return {
         name: {
-            f"ARI ({len(words)} words)": mean_with_interval(own, names),
-            "Our lead": mean_with_interval(np.subtract(scores[OURS], own).tolist(), names),
+            f"ARI ({len(words)} words)": mean_with_interval(agreements, names),
+            "Our lead": mean_with_interval(np.subtract(scores[OURS], agreements).tolist(), names),
             groups_title: Score(value=fmean(sizes[name])),
         }
-        for name, own in scores.items()
+        for name, agreements in scores.items()
     }
 
 
 def best_cut(words: Sequence[Uses]) -> float:
+    """Return the one of `CUTS` at which our grouping agrees best with the true senses."""
     return max(CUTS, key=lambda cut: fmean(word.agreement(cluster_uses(word.embeds, cut)) for word in words))
 
 
 def agreement_by_same_sense(words: Sequence[Uses]) -> dict[float, float]:
+    """Return the mean adjusted Rand index for several values of the clustering's `same_sense`."""
     return {
         value: round(fmean(word.agreement(cluster_uses(word.embeds, same_sense=value)) for word in words), 3)
         for value in (0, 0.7, 0.75, 0.8, 0.85)
@@ -110,9 +120,10 @@ def agreement_by_same_sense(words: Sequence[Uses]) -> dict[float, float]:
 
 
 def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str, Scores]:
-    """Spearman's correlation with the column change_graded of a table, for each share of the centres' distance.
+    """Return how well our measure of change ranks the words, for each share of the centres' distance in it.
 
-    The last row chooses the share on a random half of the words and scores the others, many times over.
+    The score is Spearman's correlation with the column change_graded of the table `graded`. The last row chooses the
+    share on a random half of the words and scores the other half, many times over.
     """
     gold = {row.checked()["lemma"]: float(row.cells["change_graded"]) for row in read_table(graded)}
     truth = np.array([gold[word.name] for word in words])
@@ -122,10 +133,10 @@ def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str,
     )
 
     def correlations(rows: np.ndarray) -> np.ndarray:
-        return np.array([spearmanr(own[rows], truth[rows]).statistic for own in changes])
+        return np.array([spearmanr(measured[rows], truth[rows]).statistic for measured in changes])
 
     random, count = np.random.default_rng(0), len(words)
-    with warnings.catch_warnings(action="ignore"):  # With very few words, some are NaN.
+    with warnings.catch_warnings(action="ignore"):  # With very few words, some correlations are NaN.
         halves = [np.array_split(random.permutation(count), 2) for _ in range(RESAMPLES)]
         choices = [int(correlations(fitted).argmax()) for fitted, _ in halves]
         held_out = np.nanmean([correlations(rest)[choice] for choice, (_, rest) in zip(choices, halves, strict=True)])
@@ -146,8 +157,8 @@ def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str,
 
 
 def _groupings(embeds: Tensor, senses: int) -> dict[str, np.ndarray]:
-    """Ours and the controls', on the same vectors."""
-    with warnings.catch_warnings(action="ignore"):  # Of repeated lines
+    """Return our grouping and those of the controls, all of the same vectors."""
+    with warnings.catch_warnings(action="ignore"):  # k-means warns when lines are repeated.
         by_k = {k: KMeans(k, n_init=3, random_state=0).fit_predict(embeds) for k in {*range(1, 7), senses}}
     best_k = max(range(2, 7), key=lambda k: silhouette_score(embeds, by_k[k]))
     return {

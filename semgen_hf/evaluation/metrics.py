@@ -25,6 +25,7 @@ def _words_and_marks(text: str) -> list[str]:
 
 
 def words_of(text: str) -> list[str]:
+    """Return the words of a text, case-folded and without punctuation."""
     return _WORD.findall(fold(text))
 
 
@@ -43,7 +44,7 @@ class TextMetric(evaluate.Metric):
 
 
 class RowMetric(TextMetric):
-    """Gives the mean over rows under `key`. With `per_row=True`, it gives the rows' own scores there."""
+    """A metric that scores each row, and gives the mean under `key`, or each row's score with `per_row=True`."""
 
     key: str
 

@@ -22,12 +22,13 @@ Texts = Sequence[str] | None
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the texts in batches of similar length."""
     ordered = sorted(texts, key=lambda text: (len(text), text))
     return (ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE))
 
 
 class Meaning(RowMetric):
-    """The cosine of the sentence embeddings of output and reference, the headword deleted from the output.
+    """The cosine of the sentence embeddings of output and reference, with the headword deleted from the output.
 
     The headwords are the optional `words` of `compute`, `add_batch` and `add`. Under `evaluate.combine`,
     only `compute` passes them on.
@@ -43,7 +44,7 @@ class Meaning(RowMetric):
     """
 
     key = "meaning"
-    columns = ("predictions", "references")  # All that `evaluate` may demand
+    columns = ("predictions", "references")  # `evaluate` demands every column, so the optional `words` is not one.
 
     def __init__(self, model: str = MEANING_MODELS[0], inflections: Inflections | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -52,15 +53,15 @@ class Meaning(RowMetric):
         self._embeddings: dict[str, Tensor] = {}
 
     def compute(self, *, predictions: Texts = None, words: Texts = None, **kwargs: Any) -> dict:
-        """As in `evaluate`, with the `predictions`' headwords in `words`."""
+        """Return the score as `evaluate` does, with the headwords of the `predictions` in `words`."""
         return super().compute(predictions=self._without_headwords(predictions, words), **kwargs)
 
     def add_batch(self, *, predictions: Texts = None, words: Texts = None, **kwargs: Any) -> None:
-        """As in `evaluate`, with the `predictions`' headwords in `words`."""
+        """Add rows as `evaluate` does, with the headwords of the `predictions` in `words`."""
         super().add_batch(predictions=self._without_headwords(predictions, words), **kwargs)
 
     def add(self, *, words: str = "", **kwargs: Any) -> None:
-        """As in `evaluate`, with the headword in `words`."""
+        """Add one row as `evaluate` does, with its headword in `words`."""
         names = kwargs.keys() & {"prediction", "predictions"}  # `evaluate` takes either.
         super().add(**kwargs | {name: self._without_headword(kwargs[name], words) for name in names})
 
@@ -84,6 +85,7 @@ class Meaning(RowMetric):
 
     @torch.no_grad()
     def _embed(self, texts: Iterable[str]) -> None:
+        """Compute and keep a unit vector for each text, from the mean of its tokens' states."""
         for batch in _batches(texts):
             inputs = self.tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
             summed = (self.model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1)

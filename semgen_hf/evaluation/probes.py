@@ -14,16 +14,20 @@ from semgen_hf.data.attributes import LabelledWords
 from semgen_hf.modeling.configuration_dwe import UNSEEN
 
 FOLDS = 5
-DRAWS = 3  # Of the negatives
+DRAWS = 3  # Each accuracy is the mean over this many balanced samples of the words.
 
-# The accuracy in percent for each area and attribute. None where the words are too few.
+# A probe table has the accuracy in percent for each area and attribute, or None where the words are too few.
 ProbeTable = dict[str, dict[str, float | None]]
 
 
 def probe_table(
     words: LabelledWords, rotation: Tensor, areas: Mapping[str, Sequence[int]], seed: int = 0
 ) -> ProbeTable:
-    """Cross-validate standardised logistic probes within `words`, with as many negatives as positives."""
+    """Return how accurately each attribute can be read from each area of the rotated vectors.
+
+    The probes are standardised logistic regressions, cross-validated within `words`, with as many negatives as
+    positives.
+    """
     z, random = (words.vectors @ rotation.detach().cpu()).numpy(), np.random.default_rng(seed)
     table: ProbeTable = {area: {} for area in areas}
     for attribute, labels in zip(words.attributes, words.labels.T.numpy(), strict=True):
@@ -43,7 +47,7 @@ def _accuracy(features: np.ndarray, labels: np.ndarray, seed: int) -> float:
 
 
 def probe_summary(table: ProbeTable) -> dict[str, float]:
-    """Mean accuracy on an area's own attribute, on the other attributes, and from Unseen."""
+    """Return the mean accuracy on an area's own attribute, on the other attributes, and from the Unseen area."""
     groups: dict[str, list[float]] = {"own": [], "others": [], UNSEEN: []}
     for area, row in table.items():
         for attribute, accuracy in row.items():

@@ -25,7 +25,7 @@ from .scoring import Scorer, halves_by_score, subsets_of
 
 
 class Evaluation(TypedDict):
-    """What `semgen evaluate --json` prints. `systems[system][subset][metric]` is a score."""
+    """The report that `semgen evaluate --json` prints. `systems[system][subset][metric]` is a score."""
 
     task: str
     rows: dict[str, int]
@@ -47,7 +47,10 @@ def evaluate_definer(
     controls: bool = True,
     seed: int = 0,
 ) -> Evaluation:
-    """The report of docs/evaluation.md. `training` supplies the nearest glosses, `trained_on` the subsets."""
+    """Score a definer and its controls on the entries, and return the report of docs/evaluation.md.
+
+    `training` supplies the definitions of the "nearest gloss" control, and `trained_on` decides the subsets.
+    """
     task = definer.task
     entries = [entry for entry in entries if getattr(entry, task)]
     if not entries:
@@ -62,10 +65,11 @@ def evaluate_definer(
         return [candidates[0] for candidates in results]
 
     def generate(name: str, inputs: list[Query], **settings: bool) -> list[str]:
-        return [found["generated_text"] for found in search(name, inputs, **settings)]
+        return [result["generated_text"] for result in search(name, inputs, **settings)]
 
     best = search("model", queries)
-    outputs, scores = {"model": [found["generated_text"] for found in best]}, [found["score"] for found in best]
+    outputs = {"model": [result["generated_text"] for result in best]}
+    scores = [result["score"] for result in best]
     table = definer.word_table
     if controls:
         outputs["constant answer"] = constant_answers(entries, task)
@@ -100,7 +104,7 @@ def evaluate_definer(
 
 
 def with_new_definitions(entries: Sequence[Entry], wordnet: WordNet, trained_on: Fingerprint | None) -> list[Entry]:
-    """The entries whose definition is in no split of WordNet, and was not trained on."""
+    """Return the entries whose definition is in no split of WordNet, and was not trained on."""
     known = {text_key(synset.definition) for synset in wordnet.synsets}
     new = [entry for entry in entries if text_key(entry.definition or "") not in known]
     new = [entry for entry in new if not (trained_on and trained_on.has_definition(entry.definition or ""))]
@@ -116,6 +120,7 @@ def _signature(
     seed: int,
     sacrebleu: str,
 ) -> str:
+    """Return one line that names the rows, decoding, metrics and versions behind the scores."""
     task = definer.task
     rows = repr([(entry.word, entry.context, entry.span, getattr(entry, task)) for entry in entries])
     decoding = definer.decoding_settings()

@@ -28,7 +28,7 @@ Item = TypeVar("Item")
 
 
 def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict[str, list[int]]:
-    """The rows of each subset that has any. Seen and Unseen are about the headword, as in the paper."""
+    """Return the row numbers of each subset that has any. Seen and Unseen are about the headword, as in the paper."""
     subsets = {"full": list(range(len(entries)))}
     if trained_on:
         subsets["seen"] = [row for row, entry in enumerate(entries) if trained_on.has_word(entry.word)]
@@ -40,13 +40,19 @@ def subsets_of(entries: Sequence[Entry], trained_on: Fingerprint | None) -> dict
 
 
 def halves_by_score(scores: Sequence[float]) -> dict[str, list[int]]:
-    """If the score tracks quality, the first half is the better one."""
+    """Return the row numbers of the better-scored half and of the other half.
+
+    If the model's score tracks quality, the first half does better on the metrics.
+    """
     order, half = sorted(range(len(scores)), key=lambda row: -scores[row]), len(scores) // 2
     return {"best-scored half": sorted(order[:half]), "other half": sorted(order[half:])} if half else {}
 
 
 class Scorer:
-    """`models` names the sentence encoders for a definition's Meaning, or the language model for a usage's fluency."""
+    """The metrics of one task, set up to score any system's outputs for the same entries.
+
+    `models` names the sentence encoders for a definition's Meaning, or the language model for a usage's fluency.
+    """
 
     def __init__(self, entries: Sequence[Entry], task: str, inflections: Inflections, models: Sequence[str]) -> None:
         self.columns = {
@@ -71,6 +77,7 @@ class Scorer:
         self.row_metrics["loops"] = Loops()
 
     def by_row(self, outputs: list[str]) -> dict[str, list[float]]:
+        """Return each output's score under each row metric, and its length."""
         columns = self.columns | {"predictions": outputs}
         by_row = {
             name: metric.compute(**columns, per_row=True)[metric.key] for name, metric in self.row_metrics.items()
@@ -78,6 +85,7 @@ class Scorer:
         return by_row | {"length": [len(tokens_of(output)) for output in outputs]}
 
     def __call__(self, outputs: list[str], subsets: dict[str, list[int]]) -> dict[str, Scores]:
+        """Return the scores of each subset, with intervals from resampling the senses."""
         by_row, results = self.by_row(outputs), {}
         for subset, rows in subsets.items():
             senses = _take(self.senses, rows)

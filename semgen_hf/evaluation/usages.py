@@ -11,11 +11,14 @@ from semgen_hf.modeling.queries import Query
 def usage_scores(
     queries: Sequence[Query], usages: Sequence[str], finder: SenseFinder, has_finite_verb: Callable[[str], bool]
 ) -> Scores:
-    """A usage keeps the sense if look-up gives it the same one as the context. Words of one sense do not count."""
+    """Return the percentage of usages that are whole sentences, and the percentage that keep their sense.
+
+    A usage keeps the sense if look-up gives it the same one as the context. Words of one sense do not count there.
+    """
     words = [query.word for query in queries]
     whole = [100.0 * (len(text.split()) >= MIN_SENTENCE_WORDS and has_finite_verb(text)) for text in usages]
     written = [finder.query({"word": word, "context": text}) for word, text in zip(words, usages, strict=True)]
-    asked, shown = (finder.look_up(own, [None] * len(own)) for own in (queries, written))
+    asked, shown = (finder.look_up(batch, [None] * len(batch)) for batch in (queries, written))
     rows = [row for row in zip(words, asked, shown, strict=True) if row[1] and row[1]["alternatives"]]
     kept = [100.0 * bool(sense and other and other["id"] == sense["id"]) for _, sense, other in rows]
     scores = {"Sentences %": mean_with_interval(whole, words)}

@@ -1,1 +1,1 @@
-"""What only reproduces the two papers."""
+"""Code that serves only to reproduce the two papers."""

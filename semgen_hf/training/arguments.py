@@ -20,7 +20,7 @@ from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
 from semgen_hf.modeling.portable import PortableConfig, Settings
 
 BUNDLED_RECIPES = folder_of("recipes")
-# Trainer has a use_cache of its own, and the dwe_ keys set the layer.
+# These are the config keys that a recipe may set. Trainer has a use_cache of its own, and the dwe_ keys set the layer.
 CONFIG_DEFAULTS = {
     key.name: key.default
     for kind in (BaselineConfig, SemGenLMConfig, SemGenConfig)
@@ -45,7 +45,7 @@ TRAINING_DEFAULTS: Settings = {
 
 @dataclass
 class RecipeArguments:
-    """What to train on, and what to start from. docs/training.md describes every key."""
+    """The data that a generator trains on, and what it starts from. docs/training.md describes every key."""
 
     train_file: str | None = None
     validation_file: str | None = None
@@ -91,13 +91,14 @@ class RecipeArguments:
 
     @property
     def epochs_of_pretraining(self) -> float:
+        """Return `pretrain_epochs`, which defaults to 1 if there is a `pretrain_file` and to 0 if not."""
         if self.pretrain_epochs and not self.pretrain_file:
             raise ValueError("This recipe pre-trains its decoder. Give it a text with --pretrain_file.")
         return float(bool(self.pretrain_file)) if self.pretrain_epochs is None else self.pretrain_epochs
 
     @property
     def row_counts(self) -> dict[str, int]:
-        """The mixture, which the command line gives as text."""
+        """Return the mixture as a count for each kind of row. The command line gives it as YAML text."""
         with contextlib.suppress(yaml.YAMLError):
             counts = yaml.safe_load(self.mixture) if isinstance(self.mixture, str) else self.mixture or {}
             if isinstance(counts, dict) and all(isinstance(count, int) and count >= 0 for count in counts.values()):
@@ -107,6 +108,8 @@ class RecipeArguments:
 
 @dataclass
 class Recipe:
+    """All the settings of a training run, sorted by what they configure."""
+
     args: RecipeArguments
     config: Settings  # The values of the model's config that the recipe sets
     generation: Settings
@@ -114,7 +117,7 @@ class Recipe:
 
     @property
     def config_class(self) -> type[GeneratorConfig]:
-        """Naming a backbone or a baseline chooses the architecture of a new model."""
+        """Return the config class of a new model, which the recipe chooses by naming a backbone or a baseline."""
         if "backbone_model" in self.config:
             return SemGenLMConfig
         return BaselineConfig if "baseline" in self.config else SemGenConfig
@@ -126,7 +129,10 @@ class _Parser(HfArgumentParser):
 
 
 def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recipe:
-    """`path` is a YAML file or a bundled recipe's name. `overrides` is like ["--max_steps", "100"]."""
+    """Read a recipe, apply the command line's overrides, and check its keys.
+
+    `path` is a YAML file or a bundled recipe's name. `overrides` is like ["--max_steps", "100"].
+    """
     settings: Settings = TRAINING_DEFAULTS | {"output_dir": f"runs/{Path(path).stem}"} | _read_yaml(path)
     if torch.backends.mps.is_available():  # Trainer would take Apple's GPU, on which the models have never been run.
         settings.setdefault("use_cpu", True)
@@ -148,6 +154,7 @@ def read_recipe(path: str | os.PathLike, overrides: Sequence[str] = ()) -> Recip
 
 
 def _checked(key: str, value: object) -> object:
+    """Return the value of a config key, or raise if its type does not suit the key's default."""
     default = CONFIG_DEFAULTS[key]
     kinds = {float: (int, float), tuple: (list,)}.get(type(default), (type(default),))
     if default is not None and type(value) not in kinds:
@@ -156,6 +163,7 @@ def _checked(key: str, value: object) -> object:
 
 
 def find_recipe(path: str | os.PathLike) -> Path:
+    """Return the YAML file at `path`, or else the bundled recipe of that name."""
     file = Path(path) if Path(path).is_file() else BUNDLED_RECIPES / f"{path}.yaml"
     if not file.is_file():
         names = ", ".join(sorted(recipe.stem for recipe in BUNDLED_RECIPES.glob("*.yaml")))
@@ -164,6 +172,7 @@ def find_recipe(path: str | os.PathLike) -> Path:
 
 
 def _read_yaml(path: str | os.PathLike, extended_by: tuple[Path, ...] = ()) -> Settings:
+    """Return a recipe's settings, laid over those of the recipe that it `extends`."""
     file = find_recipe(path).resolve()
     if file in extended_by:
         raise ValueError(f"{path} extends itself. Take `extends` out of one recipe in the loop.")

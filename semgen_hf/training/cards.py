@@ -13,6 +13,8 @@ from semgen_hf.hub.repository_texts import README, is_edited, texts_in, texts_on
 
 
 class CardTrainer(Trainer):
+    """A Trainer that writes this package's model card."""
+
     def create_model_card(self, license: str | None = None, **kwargs: Any) -> None:
         """Write our card under `license`, and the licences. A README that was edited, here or on the Hub, is kept."""
         if not self.is_world_process_zero():

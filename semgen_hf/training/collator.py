@@ -1,4 +1,4 @@
-"""From rows of a dataset to a batch."""
+"""The collator, which turns rows of a dataset into a batch."""
 
 import copy
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ PADDING = {"char_ids": 0, "headword_ids": IGNORED} | dict.fromkeys(LABEL_NAMES.v
 
 
 class DataCollatorForSemGen:
-    """Makes a batch for any Trainer, from rows that the processor gave or from rows of text.
+    """A collator that makes a batch for any Trainer, from rows that the processor gave or from rows of text.
 
     It can be pickled, and works on the CPU alone, so it suits a data loader's workers.
 
@@ -45,12 +45,18 @@ class DataCollatorForSemGen:
         self.for_generation = True
 
     def __call__(self, rows: Sequence[Cells]) -> dict[str, Tensor]:
-        """The model's inputs for `rows`. It has both kinds of labels, blank if need be, or Trainer gives no loss."""
+        """Return the model's inputs for `rows`.
+
+        The batch always has both kinds of labels, blank if need be, because Trainer gives no loss otherwise.
+        """
         batch = self._padded(rows) if "input_ids" in rows[0] else self._encoded(rows)
         return {name: torch.full((len(rows), 1), IGNORED) for name in LABEL_NAMES.values()} | batch
 
     def _padded(self, rows: Sequence[Cells]) -> dict[str, Tensor]:
-        """The processor has padded each row to the longest that it was processed with."""
+        """Return a batch of rows that the processor gave, padded to the longest of them.
+
+        The processor padded each row to the longest that it was processed with, so that padding is cut first.
+        """
         names = [name for name in (*CONTEXT_COLUMNS, *VECTOR_COLUMNS, *PADDING) if name in rows[0]]
         columns = {name: [torch.as_tensor(row[name]) for row in rows] for name in names}
         width = max(1, *(int(mask.sum()) for mask in columns["attention_mask"]))
@@ -67,18 +73,21 @@ class DataCollatorForSemGen:
         return batch
 
     def _encoded(self, rows: Sequence[Cells]) -> dict[str, Tensor]:
-        tables = [Row("A row", dict(row)) for row in rows]
-        queries = [self.processor.query(**row.request()) for row in tables]
+        """Return a batch of rows of text, which the processor encodes now."""
+        table_rows = [Row("A row", dict(row)) for row in rows]
+        queries = [self.processor.query(**row.request()) for row in table_rows]
         areas, embeds = [row.get("area") for row in rows], None
         if "contextual_embeds" in rows[0]:
             embeds = torch.stack([torch.as_tensor(row["contextual_embeds"]) for row in rows]).float()
             embeds[list(map(bool, areas))] = 0
         batch = self.processor.encode(list(map(self._view, queries, areas)), embeds)
         for task in self.tasks:
-            batch[LABEL_NAMES[task]] = self.processor.encode_labels(task, [r.fields()[task] for r in tables], queries)
+            texts = [row.fields()[task] for row in table_rows]
+            batch[LABEL_NAMES[task]] = self.processor.encode_labels(task, texts, queries)
         return batch | self.processor.encode_headwords(queries) if self.for_generation else batch
 
     def _view(self, query: Query, area: str | None) -> Query:
+        """Return a query for one area of the word's vector, or the query itself if no area is named."""
         if not area:
             return query
         if self.dwe is None:
@@ -87,12 +96,13 @@ class DataCollatorForSemGen:
 
 
 def _trimmed(ids: Tensor, padding: int) -> Tensor:
-    """Without the padding at the end of each dimension."""
+    """Return `ids` without the padding at the end of each dimension."""
     ends = ids.ne(padding).nonzero()
     return ids[tuple(slice(end + 1) for end in ends.amax(0).tolist())] if len(ends) else ids[(slice(1),) * ids.dim()]
 
 
 def _stacked(rows: list[Tensor], padding: int) -> Tensor:
+    """Stack tensors of different shapes, padding each dimension to the largest size."""
     batch = torch.full(
         (len(rows), *map(max, zip(*(row.shape for row in rows), strict=True))), padding, dtype=rows[0].dtype
     )

@@ -21,7 +21,10 @@ from .arguments import RecipeArguments
 def load_corpus(
     args: RecipeArguments, table: WordTable, tasks: Sequence[str], areas: Sequence[str] = ()
 ) -> tuple[list[Entry], list[Entry]]:
-    """The open data, or `train_file`. Without a `validation_file`, a twentieth of the definitions validate."""
+    """Return the training and validation entries, from `train_file` or else from the open data.
+
+    If `train_file` comes without a `validation_file`, a twentieth of its definitions are held out to validate.
+    """
     validation: list[Entry] = []
     if args.train_file:
         if args.semcor or args.wiktionary:
@@ -41,7 +44,8 @@ def load_corpus(
         validation = read_entries(args.validation_file, chosen_columns(args))
 
     train = with_usage_share(train, args.usage_share)
-    train, validation = ([e for e in part if any(getattr(e, task) for task in tasks)] for part in (train, validation))
+    train = [entry for entry in train if any(getattr(entry, task) for task in tasks)]
+    validation = [entry for entry in validation if any(getattr(entry, task) for task in tasks)]
     for task in tasks:
         if not any(getattr(entry, task) for entry in train):
             raise ValueError(f"No training row has a {task}. Add a column of that name, or choose another variant.")
@@ -53,6 +57,7 @@ def load_corpus(
 
 
 def _open_corpus(args: RecipeArguments, table: WordTable, areas: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
+    """Return the recipe's mixture of the open data, and the open benchmark's validation entries."""
     is_usage = is_sentence if args.sentence_usages else is_short
     data = OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary, is_usage)
     train = data.training(args.max_rows_per_sense, lambda word: table.find(word) is not None)
@@ -69,18 +74,23 @@ def _at_most(count: int | None, entries: list[Entry]) -> list[Entry]:
 
 
 def _hold_out(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
-    # By definition, since synonyms share theirs.
+    """Split the entries into training and validation entries."""
+    # The split follows the definition, since synonyms share theirs.
     is_held = [split_of(text_key(entry.definition or entry.word)) == "validation" for entry in entries]
     pairs = list(zip(entries, is_held, strict=True))
     return [entry for entry, held in pairs if not held], [entry for entry, held in pairs if held]
 
 
-# Rows in a sentence of each source, rows without a context from each dictionary, and three that are made from those.
+# The first three kinds are each source's rows with a context, and the next two each dictionary's rows without one.
+# The last three are made from those.
 KINDS = ("wordnet", "semcor", "wiktionary", "wordnet_words", "wiktionary_words", "areas", "given_senses", "hinted")
 
 
 def mix(entries: Sequence[Entry], counts: Mapping[str, int], areas: Sequence[str]) -> list[Entry]:
-    """`counts[kind]` rows of each kind. A kind that is not named gives all its rows, but the last three none."""
+    """Return `counts[kind]` rows of each of the `KINDS`.
+
+    A kind that is not named gives all its rows, except for the last three kinds, which then give none.
+    """
     if unknown := counts.keys() - set(KINDS):
         raise ValueError(f"The mixture has no {min(unknown)!r}. Choose from {', '.join(KINDS)}.")
     pools: dict[str, list[Entry]] = defaultdict(list)
@@ -100,13 +110,13 @@ def mix(entries: Sequence[Entry], counts: Mapping[str, int], areas: Sequence[str
 
 
 def with_usage_share(entries: Sequence[Entry], share: float) -> list[Entry]:
-    """Take the usage from all but a share of the rows that also have a definition."""
+    """Return the entries, with the usage removed from all but a share of those that also have a definition."""
     chance = random.Random(0).random
     return [replace(entry, usage=None) if entry.definition and chance() >= share else entry for entry in entries]
 
 
 def _varied(pool: list[Entry], count: int) -> list[Entry]:
-    """A sample in which no definition comes again before all have come once."""
+    """Return a sample of `count` entries in which no definition comes again before all have come once."""
     if count >= len(pool):
         return pool
     seen: Counter[str | None] = Counter()
@@ -119,7 +129,10 @@ def _varied(pool: list[Entry], count: int) -> list[Entry]:
 
 
 def _area_views(words: list[Entry], count: int, areas: Sequence[str]) -> list[Entry]:
-    """Each sense as its area of the word's vector. The areas share `count` as evenly as their sizes allow."""
+    """Return entries that show a sense by its area of the word's vector.
+
+    The areas share `count` as evenly as their sizes allow.
+    """
     views: dict[str, list[Entry]] = defaultdict(list)
     for entry in words:
         area = area_of(entry.lexicographer_file or "", areas)
@@ -131,7 +144,7 @@ def _area_views(words: list[Entry], count: int, areas: Sequence[str]) -> list[En
 
 
 def _given_senses(entries: Sequence[Entry], count: int) -> list[Entry]:
-    """A dictionary's example sentence to write, with its definition for a context."""
+    """Return entries whose usage is a dictionary's example sentence, and whose context is that sense's text."""
     shown = [entry for entry in entries if entry.source != "semcor" and is_sentence(entry.context or "")]
     return [
         Entry(entry.word, sense_context(entry.word, entry.definition or ""), usage=entry.context)

@@ -71,6 +71,7 @@ def build_dataset(
 
 
 def _with_embeds(cached: datasets.Dataset, shape: tuple[int, int], batch: dict[str, list]) -> dict[str, list]:
+    """Return the batch with its rows' contextual embeddings, read from the cache."""
     if "cached_row" not in batch:
         return batch
     rows = cached[batch["cached_row"]]["contextual_embeds"]
@@ -80,6 +81,7 @@ def _with_embeds(cached: datasets.Dataset, shape: tuple[int, int], batch: dict[s
 def _embed(
     targets: list[tuple[str, Span]], encoder: ContextualEncoder, cache_dir: str | os.PathLike | None, device: Device
 ) -> datasets.Dataset:
+    """Return the targets' contextual embeddings as float16 bytes, from the cache file if it exists."""
     key = hashlib.sha256(repr((encoder.identity, encoder.has_engine, targets)).encode()).hexdigest()[:32]
     device = choose_device(None) if device is None else device
 
@@ -99,6 +101,7 @@ def _embed(
 
 
 def cache_folder(cache_dir: str | os.PathLike | None) -> Path:
+    """Create and return the folder for cached datasets, which by default is in the cache of `datasets`."""
     folder = Path(cache_dir or Path(datasets.config.HF_DATASETS_CACHE) / "semgen")
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -35,6 +35,8 @@ SAVED_WORDS = 100_000
 
 
 class Fit(TypedDict):
+    """The report of `fit`."""
+
     words: dict[str, int]  # How many were fitted, and how many held out
     probes: ProbeTable
     probe_means: dict[str, float]
@@ -47,12 +49,14 @@ class ExportedFile(TypedDict):
 
 
 class Export(TypedDict):
-    areas: dict[str, int]  # Their sizes
+    """The report of `export`."""
+
+    areas: dict[str, int]  # The number of dimensions in each
     export: ExportedFile
 
 
 def dwe_trainer(words: LabelledWords, config: DWEConfig, **training: Any) -> Trainer:
-    """A Trainer for a new model. `training` takes any of `TrainingArguments`."""
+    """Return a Trainer for a new DWE model. `training` takes any keyword of `TrainingArguments`."""
     args = TrainingArguments(**TRAINING_DEFAULTS | training, remove_unused_columns=False)
     set_seed(args.seed)
 

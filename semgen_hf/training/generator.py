@@ -80,7 +80,7 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
             trainer.add_callback(ResumableEarlyStopping(args.early_stopping_patience, args.early_stopping_threshold))
         trainer.train(resume_from_checkpoint=resume)
     metrics = trainer.evaluate()
-    if training.should_save:  # Before the model, which Trainer may push with them.
+    if training.should_save:  # The records are saved first, since Trainer may push them with the model.
         save_records(args, train_entries, metrics, training.output_dir)
         shutil.rmtree(initial, ignore_errors=True)
     trainer.save_state()
@@ -90,6 +90,7 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
 
 
 def _processor(folder: str | Path, engine: str) -> SemGenProcessor:
+    """Load the processor in `folder`, and run its contextual encoder on `engine`."""
     processor = AutoProcessor.from_pretrained(folder)
     if engine == "onnx" and processor.contextual_encoder:
         processor.contextual_encoder.use_engine(bert_engine)

@@ -24,7 +24,10 @@ BATCHES_SORTED_TOGETHER = 32
 
 @dataclass
 class JudgeArguments:
-    """`questions` is a folder with train.jsonl and validation.jsonl. `start_from` is a judge to train further."""
+    """The questions that the judge trains on, and the model that it starts from.
+
+    `questions` is a folder with train.jsonl and validation.jsonl. `start_from` is a judge to train further.
+    """
 
     questions: str = "runs/judge-questions"
     backbone_model: str = JudgeConfig.backbone_model
@@ -65,6 +68,7 @@ def train_judge(args: JudgeArguments, training: TrainingArguments) -> dict[str, 
 
 
 def collate(processor: JudgeProcessor, questions: Sequence[Question]) -> BatchFeature:
+    """Return the judge's inputs, with labels that mark each right answer. Answer 0 is "none of these"."""
     inputs = processor(*zip(*((row["context"], row["span"], row["senses"]) for row in questions), strict=True))
     inputs["labels"] = torch.zeros(len(questions), int(inputs["answer_ids"].max()) + 1, dtype=torch.long)
     for labels, question in zip(inputs["labels"], questions, strict=True):
@@ -73,7 +77,7 @@ def collate(processor: JudgeProcessor, questions: Sequence[Question]) -> BatchFe
 
 
 def accuracy(results: EvalPrediction) -> dict[str, float]:
-    """Return the share of right answers, and that of right senses where one is listed and "none" is barred."""
+    """Return the percentage of right answers, and that of right senses where one is listed and "none" is barred."""
     logits, is_right = np.where(results.label_ids < 0, -np.inf, results.predictions), results.label_ids == 1
     rows, is_listed = np.arange(len(logits)), ~is_right[:, 0]
     return {
@@ -88,6 +92,7 @@ def _read(folder: str, split: str) -> list[Question]:
 
 
 def _by_length(questions: Sequence[Question], processor: JudgeProcessor) -> list[Question]:
+    """Return the questions sorted by their number of tokens."""
     texts = [processor.question(row["context"], row["span"], row["senses"])[0] for row in questions]
     lengths = [len(ids) for ids in processor.tokenizer(texts)["input_ids"]]
     return [questions[place] for place in np.argsort(lengths, kind="stable")]

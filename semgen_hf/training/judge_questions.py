@@ -24,16 +24,20 @@ from semgen_hf.modeling.processing_judge import CandidateSense
 from semgen_hf.modeling.queries import Query, find_target, within_window
 
 SHORTLIST = 6
-USES_OF_A_SENSE = {"semcor": 2, "masc": 5, "wordnet": 2, "wiktionary": 3}  # Or common senses would take all the time.
+# Each source gives at most this many uses of a sense, or common senses would take up all the training time.
+USES_OF_A_SENSE = {"semcor": 2, "masc": 5, "wordnet": 2, "wiktionary": 3}
 NONE_SHARE = 0.12
 LOWER_CASE_SHARE = 0.15
-EASY_CHANCE, EASY_SHARE = 0.9, 0.5  # Of the uses that the encoder gets right this surely, that share is kept.
+EASY_CHANCE = 0.9  # A use is easy if the encoder gives its right senses a higher probability than this.
+EASY_SHARE = 0.5  # This share of the easy uses is kept.
 NEAR_COSINE = 0.6  # A sense this near the right one might be right too, so "none of these" is no sure answer beside it.
 USES_AT_ONCE = 2048
 _POS_NAMES = {"adj": "adjective", "adv": "adverb"}
 
 
 class Question(TypedDict):
+    """A word in its context, and the senses from which the judge must choose."""
+
     context: str
     span: Span
     senses: list[CandidateSense]
@@ -43,7 +47,7 @@ class Question(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Option:
-    """One sense of one word."""
+    """One sense of one word, which a question may offer as an answer."""
 
     dictionary: str
     shown: CandidateSense  # To the judge
@@ -53,6 +57,8 @@ class Option:
 
 @dataclass(frozen=True)
 class Use:
+    """A word in a sentence, with the senses that are right for it there."""
+
     word: str
     context: str
     span: Span
@@ -62,7 +68,10 @@ class Use:
 
 
 class QuestionWriter:
-    """Training questions show no held-out sentence or definition, even as a wrong answer."""
+    """A writer of the judge's questions, from WordNet, Wiktionary, SemCor and MASC.
+
+    Training questions show no held-out sentence or definition, even as a wrong answer.
+    """
 
     def __init__(self, data: OpenData, masc: str | None, encoder: SenseEncoder, seed: int = 0) -> None:
         self.data, self.encoder, self.random = data, encoder, random.Random(seed)
@@ -76,18 +85,19 @@ class QuestionWriter:
 
     def questions(self, split: str) -> list[Question]:
         """Return the questions of "train" or "validation", in random order."""
-        uses = sorted(self._sample(split), key=lambda use: use.word)  # A word's glosses are then read once.
+        uses = sorted(self._sample(split), key=lambda use: use.word)  # A word's sense texts are then read once.
         questions = []
         for start in tqdm(range(0, len(uses), USES_AT_ONCE), unit="batch", disable=None):
             batch = uses[start : start + USES_AT_ONCE]
             listed = [self._options_for(use) for use in batch]
-            glosses = self.encoder.cached_sense_texts([option.text for options in listed for option in options])
+            text_vectors = self.encoder.cached_sense_texts([option.text for options in listed for option in options])
             use_vectors = self.encoder.uses(list(map(_query, batch)))
-            questions += list(map(self._question, batch, listed, use_vectors, glosses.split([*map(len, listed)])))
+            questions += list(map(self._question, batch, listed, use_vectors, text_vectors.split([*map(len, listed)])))
         self.random.shuffle(questions)
         return [question for question in questions if question]
 
     def _sample(self, split: str) -> Iterator[Use]:
+        """Yield the split's uses that have several options, in random order, and only a few for each sense."""
         uses, counts = [use for use in self.uses if use.split == split], Counter[tuple]()
         for use in self.random.sample(uses, len(uses)):
             is_held_out = any(map(self._is_held_out, use.right)) or self.held_out.is_in(use.context)
@@ -97,7 +107,10 @@ class QuestionWriter:
                     yield use
 
     def _options_for(self, use: Use) -> list[Option]:
-        """The other dictionary may have the right sense too, so only its other parts of speech are surely wrong."""
+        """Return the senses that a question about this use may offer.
+
+        The other dictionary may have the right sense too, so only its other parts of speech are surely wrong.
+        """
         first = use.right[0]
         return [
             option
@@ -109,14 +122,18 @@ class QuestionWriter:
     def _is_held_out(self, option: Option) -> bool:
         return self.held_out.has_definition(option.shown["definition"])
 
-    def _question(self, use: Use, options: list[Option], use_vector: Tensor, glosses: Tensor) -> Question | None:
+    def _question(self, use: Use, options: list[Option], use_vector: Tensor, text_vectors: Tensor) -> Question | None:
+        """Return a question that offers the encoder's best-scored senses, or None for an easy use that is dropped.
+
+        Some questions offer only senses far from the right one, so that the answer is "none of these".
+        """
         is_right = torch.tensor([option in use.right for option in options])
         priors = torch.tensor([0.3 * log1p(option.count) for option in options])
-        scores = self.encoder.model.config.sharpness * glosses @ use_vector + priors
+        scores = self.encoder.model.config.sharpness * text_vectors @ use_vector + priors
         if scores.softmax(0)[is_right].sum() > EASY_CHANCE and self.random.random() > EASY_SHARE:
             return None
         order = scores.argsort(descending=True).tolist()
-        is_far = (glosses @ glosses[is_right].T).amax(1) < NEAR_COSINE
+        is_far = (text_vectors @ text_vectors[is_right].T).amax(1) < NEAR_COSINE
         if self.random.random() < NONE_SHARE and is_far.any():
             chosen = [place for place in order if is_far[place]][:SHORTLIST]
         else:
@@ -134,16 +151,18 @@ class QuestionWriter:
         )
 
     def _read_wordnet(self) -> Iterator[Use]:
+        """List WordNet's senses as options, and yield their examples as uses."""
         counts = self.data.wordnet.tag_counts()
         for key, synset in self.data.wordnet.sense_keys().items():
             word, definition = lemma_of_key(key), synset.whole_definition
             synonyms = [lemma for lemma in synset.lemmas if lemma.lower() != word]
             shown = CandidateSense(definition=definition, pos=_POS_NAMES.get(synset.pos, synset.pos), synonyms=synonyms)
-            gloss = sense_text(synset.lemmas, definition, synset.lexicographer_file)
-            self._by_key[key] = Option("wordnet", shown, gloss, counts.get(key, 0))
+            text = sense_text(synset.lemmas, definition, synset.lexicographer_file)
+            self._by_key[key] = Option("wordnet", shown, text, counts.get(key, 0))
             yield from self._add(word, self._by_key[key], synset.examples, split_of(synset.definition))
 
     def _read_wiktionary(self) -> Iterator[Use]:
+        """List Wiktionary's senses as options, and yield their examples as uses."""
         for sense in read_wiktionary_senses(self.data.wiktionary) if self.data.wiktionary else ():
             pos = _POS_NAMES.get(sense.pos or "", sense.pos)
             shown = CandidateSense(definition=sense.definition, pos=pos, labels=sense.labels)
@@ -157,6 +176,7 @@ class QuestionWriter:
         return [Use(word, example, span, (option,), option.dictionary, split) for example, span in spans if span]
 
     def _tagged(self, words: Iterable[TaggedWord], source: str) -> Iterator[Use]:
+        """Yield a use for each word of a corpus that is tagged with a WordNet sense of its lemma."""
         for word in words:
             keys = [key for key in word.keys if key in self._by_key and lemma_of_key(key) == word.lemma]
             if keys and word.span[0] < word.span[1]:

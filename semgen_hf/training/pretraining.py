@@ -23,7 +23,7 @@ SAVE_STEPS = 500
 
 
 def pretrain(recipe: Recipe, initial: Path, folder: Path) -> Path:
-    """Train the model in `initial` on the recipe's text, or resume that, and give the `folder` of the result."""
+    """Train the model in `initial` on the recipe's text, or resume that run, and return `folder`, which holds it."""
     training = copy.copy(recipe.training)
     if (folder / "trainer_state.json").exists():
         return folder
@@ -51,7 +51,10 @@ def pretrain(recipe: Recipe, initial: Path, folder: Path) -> Path:
 
 
 def _starting_from_zero(model: GeneratorModel) -> GeneratorModel:
-    """The paper sets s_0 to zero, where eq. 8 would give its bias."""
+    """Make the model's decoders start from a state of zeros, and return the model.
+
+    The paper sets s_0 to zero in pre-training, where its eq. 8 would give the layer's bias.
+    """
     for decoder in model.modules():
         if isinstance(decoder, SemGenDecoder) and decoder.to_state is not None:
             decoder.to_state.register_forward_hook(lambda module, inputs, state: 0 * state)
@@ -59,11 +62,15 @@ def _starting_from_zero(model: GeneratorModel) -> GeneratorModel:
 
 
 def _sentences(path: Path, stamp: object) -> Iterator[dict[str, str]]:
+    """Yield a row for each sentence of a file. `stamp` is unused here, and only enters the dataset cache's key."""
     return ({"text": sentence} for sentence in read_sentences(path))
 
 
 def _as_dataset(path: Path, cache: Path) -> datasets.Dataset:
-    """On disk, since WikiText-103 has four million sentences. It stays there: Windows cannot delete a mapped file."""
+    """Return the sentences of a file as a dataset on disk, since WikiText-103 has four million of them.
+
+    The dataset stays in the cache afterwards, because Windows cannot delete a memory-mapped file.
+    """
     stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None  # Part of the cache's key
     arguments = {"path": path.resolve(), "stamp": stamp}
     try:
@@ -73,5 +80,6 @@ def _as_dataset(path: Path, cache: Path) -> datasets.Dataset:
 
 
 def _unconditional(size: int, batch: dict[str, list[str]]) -> dict[str, list]:
+    """Turn a batch of sentences into rows with a zero vector, and the sentence as the text of both tasks."""
     texts = batch["text"]
     return {"vector": [[0.0] * size] * len(texts), "definition": texts, "usage": texts}

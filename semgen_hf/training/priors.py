@@ -24,7 +24,10 @@ TASK_WORDS = ("means", "example")
 
 
 def token_vectors(tokenizer: PreTrainedTokenizerFast, table: WordTable) -> Tensor:
-    """A token that is a word gets that word's vector; a piece, the mean of the words that it helps to spell."""
+    """Return a starting embedding for each token, made from the word vectors.
+
+    A token that is a word gets that word's vector. A piece gets the mean of the words that it helps to spell.
+    """
     words = table.words[:MAX_WORDS_FOR_PIECES]
     vectors = table.rows(slice(len(words)))
     totals, counts = torch.zeros(len(tokenizer), table.size), torch.zeros(len(tokenizer), 1)
@@ -41,7 +44,7 @@ def token_vectors(tokenizer: PreTrainedTokenizerFast, table: WordTable) -> Tenso
 
 
 def log_frequencies(task: str, entries: Sequence[Entry], processor: SemGenProcessor) -> Tensor:
-    """Of each token in the task's labels, with one added to every count."""
+    """Return the log frequency of each token in the task's labels, with one added to every count."""
     counts = torch.ones(len(processor.tokenizer))
     for start in range(0, len(entries), ROWS_AT_ONCE):
         rows = entries[start : start + ROWS_AT_ONCE]
@@ -76,16 +79,20 @@ def warm_contextual(model: SemGenLMModel, processor: SemGenLMProcessor, entries:
         return
     shown = random.Random(0).sample(shown, min(len(shown), MAX_ROWS_FOR_PREFIX))
     x = F.normalize(processor.encode(queries_for(shown, processor.query))["contextual_embeds"][:, -1])
-    embed, definitions = model.get_input_embeddings().weight, processor.tokenize([e.definition or "" for e in shown])
+    embed = model.get_input_embeddings().weight
+    definitions = processor.tokenize([entry.definition or "" for entry in shown])
     ids = torch.tensor(list(chain(*definitions)))
     rarity = (1 + len(shown) / ids.bincount().clamp(min=1)).log()  # "of" and "the" tell nothing of a sense.
     centre = embed.mean(0)
-    y = F.normalize(torch.stack([rarity[own] @ (embed[own] - centre) for own in definitions]))
+    y = F.normalize(torch.stack([rarity[tokens] @ (embed[tokens] - centre) for tokens in definitions]))
     spread = (embed[ids] - centre).norm(dim=1).mean()
     model.encoder.from_contextual.weight[-embed.shape[1] :] = _least_squares(x, (y - y.mean(0)) * spread).T
 
 
 def _least_squares(x: Tensor, y: Tensor) -> Tensor:
-    """A fit shrinks towards the mean. This one is scaled back up, since the backbone expects a token's full spread."""
+    """Return the ridge regression weights from `x` to `y`, scaled so that the predictions have the norm of `y`.
+
+    A plain fit shrinks towards the mean, and the backbone expects the full spread of its token embeddings.
+    """
     weight = torch.linalg.solve(x.T @ x + RIDGE * torch.eye(x.shape[1]), x.T @ y)
     return weight * y.norm() / (x @ weight).norm().clamp(min=1e-6)

@@ -13,8 +13,9 @@ from .arguments import RecipeArguments
 
 
 def save_records(args: RecipeArguments, entries: Sequence[Entry], metrics: Mapping[str, float], folder: str) -> None:
+    """Save into `folder` a fingerprint of the training entries, and the model's sources and perplexities."""
     parent = args.model_name_or_path and resolve_model(args.model_name_or_path)
-    # After a parent of unknown training data, this model's is unknown too.
+    # If the parent's training data is unknown, so is this model's, and no fingerprint is saved.
     if fingerprint := (Fingerprint.of_checkpoint(parent) if parent else Fingerprint()):
         fingerprint.add(entries).save(folder)
 

@@ -18,7 +18,10 @@ from .arguments import CONFIG_DEFAULTS, Recipe
 
 
 def last_checkpoint(output_dir: str) -> str | None:
-    """The newest checkpoint that was saved whole. Trainer writes its state last."""
+    """Return the newest checkpoint that was saved completely, or None.
+
+    Trainer writes its state last, so a checkpoint is complete if that file can be read.
+    """
     folders = [folder for folder in Path(output_dir).glob("checkpoint-*") if folder.name[11:].isdigit()]
     for folder in sorted(folders, key=lambda folder: int(folder.name[11:]), reverse=True):
         try:
@@ -30,7 +33,7 @@ def last_checkpoint(output_dir: str) -> str | None:
 
 
 def digest_of(entries: Sequence[Entry]) -> str:
-    """It stands in a run's config, as `training_rows`."""
+    """Return a short hash of the entries, which a run's config keeps as `training_rows`."""
     digest = hashlib.sha256()
     for entry in entries:
         digest.update(
@@ -40,6 +43,7 @@ def digest_of(entries: Sequence[Entry]) -> str:
 
 
 def check_resumable(checkpoint: str | os.PathLike, recipe: Recipe, digest: str) -> None:
+    """Raise if the checkpoint lacks files, or if its config or training rows differ from the recipe's."""
     check_files(checkpoint, MODEL_FILES)
     saved = json.loads((Path(checkpoint) / "config.json").read_bytes())
     saved = {key: CONFIG_DEFAULTS[key] for key in recipe.config} | saved  # An older release knew fewer values.
@@ -57,7 +61,10 @@ def check_resumable(checkpoint: str | os.PathLike, recipe: Recipe, digest: str) 
 
 
 class ResumableEarlyStopping(EarlyStoppingCallback):
-    """It goes on counting after a resume, under the recipe's patience, and also if the run had none before."""
+    """Early stopping that goes on counting after a resume.
+
+    It uses the recipe's present patience, and also works if the run had no early stopping before.
+    """
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, *more: Any, **kwargs: Any) -> None:
         super().on_train_begin(args, state, *more, **kwargs)
@@ -66,12 +73,16 @@ class ResumableEarlyStopping(EarlyStoppingCallback):
 
 
 def _stalls(state: TrainerState) -> int:
+    """Return the saved count of evaluations in a row that brought no improvement."""
     saved = state.stateful_callbacks.get(ResumableEarlyStopping.__name__)
     return saved["attributes"]["early_stopping_patience_counter"] if saved else 0
 
 
 def finished_state(checkpoint: str, recipe: Recipe) -> TrainerState | None:
-    """The checkpoint's state, if the recipe asks for no more. Trainer itself would take another step."""
+    """Return the checkpoint's state if the recipe asks for no more training, and None otherwise.
+
+    Trainer itself would take another step when it resumes a finished run.
+    """
     state, training = TrainerState.load_from_json(Path(checkpoint) / "trainer_state.json"), recipe.training
     has_stalled = _stalls(state) >= (recipe.args.early_stopping_patience or math.inf)
     done, wanted = (
@@ -82,7 +93,10 @@ def finished_state(checkpoint: str, recipe: Recipe) -> TrainerState | None:
 
 @contextmanager
 def kept_from_the_hub(folder: Path, training: TrainingArguments) -> Iterator[Path]:
-    """Trainer pushes all of the output folder but names that start with "_", so the folder has one for the time."""
+    """Give `folder` a name that starts with "_" for the length of the block, and yield that path.
+
+    Trainer pushes everything in the output folder to the Hub, except names that start with "_".
+    """
     hidden = folder.with_name(f"_{folder.name}")
     with training.main_process_first(local=training.save_on_each_node):
         if training.should_save and folder.exists():

@@ -31,7 +31,11 @@ FAULT_COST = 0.15
 def rewards(
     words: Sequence[str], texts: Sequence[str], references: Sequence[str], processor: SemGenProcessor
 ) -> Tensor:
-    """ROUGE-L plus the cosine in the contextual encoder's space, less the faults. Restating the word earns nothing."""
+    """Return each text's reward: its nearness to the reference, less a cost for its faults.
+
+    Nearness is a share of ROUGE-L plus the cosine in the contextual encoder's space, or ROUGE-L alone without an
+    encoder. A text that restates its word earns nothing for nearness.
+    """
     rouge, encoder = RougeScorer(["rougeL"]), processor.contextual_encoder
     earned = torch.tensor([rouge.score(*pair)["rougeL"].fmeasure for pair in zip(references, texts, strict=True)])
     if encoder is not None:
@@ -43,18 +47,26 @@ def rewards(
 
 
 def _sampled(tokens: Tensor, scores: Tensor) -> Tensor:
-    """Makes greedy search sample. Stock sampling draws a number for every token, which takes longer than the model."""
+    """Draw one of the likeliest tokens and give it the top score, so that greedy search samples.
+
+    Stock sampling draws a number for every token of the vocabulary, which takes longer than the model does.
+    """
     best, choices = scores.topk(min(CHOICES, scores.shape[1]))
     return scores.scatter(1, choices.gather(1, (best / TEMPERATURE).softmax(1).multinomial(1)), 1e4)
 
 
 class _CollatorWithWords(DataCollatorForSemGen):
+    """A collator that also passes on each row's word, which the reward needs."""
+
     def __call__(self, rows: Sequence[Cells]) -> dict[str, Any]:
         return super().__call__(rows) | {"words": [row["word"] for row in rows]}
 
 
 class RewardTrainer(SemGenTrainer):
-    """Adds `weight` times the policy's loss to the usual one. A row's draws are each other's baseline."""
+    """A trainer that adds `weight` times the policy gradient's loss to the usual loss.
+
+    Several definitions are drawn for each row, and their mean reward is the baseline for each of them.
+    """
 
     def __init__(self, *args: Any, weight: float, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -77,15 +89,15 @@ class RewardTrainer(SemGenTrainer):
         batch = {name: tensor[rows] for name, tensor in inputs.items()}
         references, labels = batch.pop("labels"), self._draw(batch)
         del batch["usage_labels"]
-        own_words = [words[row] for row in rows]
-        earned = rewards(own_words, self._texts(labels), self._texts(references), self.processing_class)
+        headwords = [words[row] for row in rows]
+        earned = rewards(headwords, self._texts(labels), self._texts(references), self.processing_class)
         earned = earned.view(-1, DRAWS).to(labels.device)
         advantages = (earned - earned.mean(1, keepdim=True)).flatten()
         policy_loss = (advantages * self.model(**batch, labels=labels).definition_nll).mean()
         return loss + self.weight * policy_loss / self.current_gradient_accumulation_steps
 
     def _draw(self, batch: dict[str, Tensor]) -> Tensor:
-        """A definition for each row, as labels."""
+        """Sample a definition for each row, and return them as labels."""
         settings = GUESSING | {"max_new_tokens": GUESS_LENGTHS["definition"], "logits_processor": [_sampled]}
         tokens = self.model.eval().generate(**batch, task="definition", **settings)[:, 1:]
         self.model.train()

@@ -24,12 +24,16 @@ from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
 from .cards import CardTrainer
 from .resuming import last_checkpoint
 
-OTHER_WORDS_LOGIT = -3.0  # Other words' glosses set the scale of the cosines, but some are near synonyms.
+# Other words' sense texts set the scale of the cosines. They get a low prior, since some are near synonyms.
+OTHER_WORDS_LOGIT = -3.0
 
 
 @dataclass
 class SenseArguments:
-    """What to train on, and what to start from. `stages` has each one's epochs: of uses, glosses, uses and so on."""
+    """The data that the sense encoder trains on, and the model that it starts from.
+
+    `stages` has the epochs of each stage. The stages train the side for uses and the side for sense texts in turn.
+    """
 
     encoder_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     wordnet: str | None = None
@@ -49,12 +53,14 @@ def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> di
     uses = SenseUses(OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary))
     groups, validation = uses.training(args.semcor_repeats), uses.validation()
     for number, epochs in enumerate(args.stages):
-        own = copy.copy(training)
-        own.output_dir, own.num_train_epochs = str(Path(training.output_dir, f"stage-{number + 1}")), epochs
-        own.seed += number  # For another order of the data
+        stage = copy.copy(training)
+        stage.output_dir, stage.num_train_epochs = str(Path(training.output_dir, f"stage-{number + 1}")), epochs
+        stage.seed += number  # Each stage sees the data in another order.
         side: Side = "gloss" if number % 2 else "use"
-        trainer = SenseTrainer(model, own, side, by_word(groups) if side == "gloss" else groups, validation, processor)
-        trainer.train(resume_from_checkpoint=last_checkpoint(own.output_dir))
+        trainer = SenseTrainer(
+            model, stage, side, by_word(groups) if side == "gloss" else groups, validation, processor
+        )
+        trainer.train(resume_from_checkpoint=last_checkpoint(stage.output_dir))
     trainer.args.output_dir = training.output_dir
     if training.should_save:
         sources = [name for name in ("semcor", "wiktionary") if getattr(args, name)]
@@ -66,20 +72,24 @@ def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> di
 
 
 def collate(groups: Sequence[UseGroup]) -> Settings:
-    """The log counts are added to the logits, so that the encoder learns what frequency does not tell."""
+    """Return a batch: the uses, their distinct sense texts, a prior for each pair, and each use's right text.
+
+    The priors are log counts. They are added to the logits, so that the encoder learns what frequency does not tell.
+    """
     uses = [use for group in groups for use in group]
-    columns = {gloss: place for place, gloss in enumerate(dict.fromkeys(g for use in uses for g in use.choices))}
+    columns = {text: place for place, text in enumerate(dict.fromkeys(text for use in uses for text in use.choices))}
     priors = torch.full((len(uses), len(columns)), OTHER_WORDS_LOGIT)
     for row, use in zip(priors, uses, strict=True):
-        row[[columns[gloss] for gloss in use.choices]] = torch.tensor([*use.choices.values()]).log1p()
+        row[[columns[text] for text in use.choices]] = torch.tensor([*use.choices.values()]).log1p()
     labels = torch.tensor([columns[use.gloss] for use in uses])
     return {"use": uses, "gloss": list(columns), "priors": priors, "labels": labels}
 
 
 class SenseTrainer(CardTrainer):
-    """Trains the heads and one side's adapter. The other side stands still, so each of its texts is encoded once.
+    """A Trainer for the heads and one side's adapter.
 
-    With both sides moving, a batch of sentences would need twenty times its own text in glosses.
+    The other side stands still, so each of its texts is encoded only once. With both sides moving, a batch of sentences
+    would need twenty times its own length in sense texts.
     """
 
     def __init__(
@@ -106,16 +116,16 @@ class SenseTrainer(CardTrainer):
         self.sense_encoder, self.processor, self.side = model, processor, side
         self.still: Side = "use" if side == "gloss" else "gloss"
         self._kept: dict[TaggedUse | str, Tensor] = {}
-        self._neighbours: dict[object, Sequence] = {use: own for own in _by_context(train_dataset) for use in own}
+        self._neighbours: dict[object, Sequence] = {use: group for group in _by_context(train_dataset) for use in group}
 
     def compute_loss(self, model: nn.Module, inputs: Settings, *_: Any, **__: Any) -> Tensor:
-        # DataParallel would split the uses from their sentences and glosses.
+        # DataParallel would split the uses from their sentences and sense texts.
         logits = self._logits(self.sense_encoder if isinstance(model, nn.DataParallel) else model, inputs)
         return F.cross_entropy(logits, inputs["labels"])
 
     @torch.no_grad()
     def prediction_step(self, model: nn.Module, inputs: Settings, *_: Any, **__: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """The predictions say whether each use's best choice is right."""
+        """Return the loss, whether the best of each use's choices is right, and the labels."""
         inputs = self._prepare_inputs(inputs)
         logits, labels = self._logits(self.sense_encoder, inputs), inputs["labels"]
         best = logits.masked_fill(inputs["priors"] < 0, -torch.inf).argmax(1)
@@ -127,8 +137,14 @@ class SenseTrainer(CardTrainer):
 
     @torch.no_grad()
     def _still_states(self, items: list[TaggedUse | str]) -> Tensor:
+        """Return the items' states on the side that stands still, and encode only those that are not kept yet.
+
+        The other uses in a missing use's sentence are encoded with it.
+        """
         missing = [item for item in items if item not in self._kept]
-        if missing := list(dict.fromkeys(own for item in missing for own in self._neighbours.get(item, [item]))):
+        if missing := list(
+            dict.fromkeys(neighbour for item in missing for neighbour in self._neighbours.get(item, [item]))
+        ):
             with self.accelerator.autocast():
                 states = self.sense_encoder.encode(self.still, *self._tokens(self.still, missing).values())
             self._kept |= dict(zip(missing, states.float(), strict=True))
@@ -142,7 +158,7 @@ class SenseTrainer(CardTrainer):
 
 
 def _by_context(groups: list[UseGroup]) -> list[UseGroup]:
-    """One pass over a sentence gives all its uses."""
+    """Return the distinct uses grouped by their sentence, since one pass over a sentence encodes all its uses."""
     contexts = defaultdict(list)
     for use in dict.fromkeys(use for group in groups for use in group):
         contexts[use.context].append(use)

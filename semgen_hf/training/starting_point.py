@@ -42,6 +42,7 @@ GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cac
 
 
 def word_table_for(args: RecipeArguments) -> WordTable:
+    """Return the run's word vectors: the parent model's, bundled ones, or those of a file."""
     if source := args.model_name_or_path or (args.word_vectors in bundled_names() and args.word_vectors):
         return load_word_table(source)
     if not args.word_vectors:
@@ -51,7 +52,7 @@ def word_table_for(args: RecipeArguments) -> WordTable:
 
 
 def initial_config(recipe: Recipe) -> GeneratorConfig:
-    """The parent's config, or a new one, with the recipe's values."""
+    """Return the parent model's config, or a new one, with the recipe's values set in it."""
     kind, inherited = recipe.config_class, {}
     if recipe.args.model_name_or_path:
         parent = AutoConfig.from_pretrained(resolve_model(recipe.args.model_name_or_path, GeneratorConfig))
@@ -62,6 +63,7 @@ def initial_config(recipe: Recipe) -> GeneratorConfig:
 
 
 def dwe_layer(args: RecipeArguments) -> DWELayer | None:
+    """Return the DWE layer that the recipe asks for, or None if it names no DWE model."""
     if not args.dwe_model:
         return None
     return load_dwe(args.dwe_model).layer(keep=args.dwe_keep, drop=args.dwe_drop, tune=args.dwe_tune)
@@ -70,6 +72,7 @@ def dwe_layer(args: RecipeArguments) -> DWELayer | None:
 def initial_model(
     recipe: Recipe, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable, layer: DWELayer | None
 ) -> tuple[GeneratorModel, SemGenProcessor]:
+    """Return the model and processor to train: those of the parent checkpoint, or new ones."""
     args = recipe.args
     model: GeneratorModel
     if args.model_name_or_path:
@@ -123,6 +126,7 @@ def _new_baseline(
 
 
 def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry]) -> PreTrainedTokenizerFast:
+    """Train a tokenizer on the distinct definitions, contexts and usages of the entries."""
     texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
     return train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
 
@@ -130,9 +134,10 @@ def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence
 def _with_priors(
     kind: type[GeneratorModel], config: GeneratorConfig, processor: SemGenProcessor, entries: Sequence[Entry]
 ) -> GeneratorModel:
-    """A new model whose token embeddings start from the word vectors, and untied heads from the tokens' frequencies.
+    """Return a new model whose token embeddings start from the word vectors.
 
-    Left to learn the frequencies through its GRU, such a model stalls for hundreds of steps.
+    The bias of an untied head starts from the tokens' frequencies. If the model has to learn those through its GRU, it
+    stalls for hundreds of steps.
     """
     config.vocab_size, config.embedding_size = len(processor.tokenizer), processor.word_table.size
     model, processor.headword_marker = kind(config), config.headword_marker
@@ -167,6 +172,7 @@ def _contextual_encoder(args: RecipeArguments) -> ContextualEncoder:
 
 
 def _inflections(args: RecipeArguments, table: WordTable) -> Inflections:
+    """Return the forms of the table's words, from LemmInflect and, if it is installed, from WordNet."""
     try:
         listed = WordNet(args.wordnet).inflections(table.words)
     except FileNotFoundError as error:
@@ -178,7 +184,10 @@ def _inflections(args: RecipeArguments, table: WordTable) -> Inflections:
 
 
 def _warm_model(source: str, config: GeneratorConfig) -> GeneratorModel:
-    """The source's weights in a model that may be another variant. A new GRU decoder copies an old one."""
+    """Return a model with this config, which may be another variant, and the weights of `source`.
+
+    A GRU decoder for a task that the source lacks starts as a copy of the source's first decoder.
+    """
     old = AutoModel.from_pretrained(source)
     model = type(old)(config)
     model.generation_config = old.generation_config

@@ -61,16 +61,17 @@ class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
             torch.set_flush_denormal(False)
 
     def _token_counts(self, batch: dict[str, Tensor]) -> Tensor:
-        """(rows, tasks)"""
+        """Return the number of label tokens, in the shape (rows, tasks)."""
         return torch.stack([batch[name].ne(IGNORED).sum(1) for name in self.label_names], 1)
 
     def _row_losses(self, outputs: SemGenOutput) -> Tensor:
-        """(rows, tasks)"""
+        """Return the negative log-likelihoods, in the shape (rows, tasks)."""
         return torch.stack([outputs[f"{task}_nll"] for task in self.tasks], 1)
 
     def get_batch_samples(
         self, epoch_iterator: Iterator, num_batches: int, device: Device
     ) -> tuple[list, Tensor | None]:
+        """Return the batches of one optimizer step, and each task's number of tokens in them over all processes."""
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
         if not batches:
             return batches, None
@@ -84,6 +85,7 @@ class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
         return_outputs: bool = False,
         num_items_in_batch: Tensor | None = None,
     ) -> Tensor | tuple[Tensor, SemGenOutput]:
+        """Return the weighted sum of each task's mean loss per token."""
         outputs = model(**inputs)
         if num_items_in_batch is None:
             counts = self._token_counts(inputs).sum(0).clamp(min=1)
@@ -98,6 +100,7 @@ class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
         return SequentialSampler(eval_dataset)
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
+        """Run the stock loop, and add the perplexities and the loss over all tokens to its metrics."""
         self._totals = torch.zeros(2, len(self.tasks), dtype=torch.float64)
         output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         totals = zip(self.tasks, *self._totals.tolist(), strict=True)

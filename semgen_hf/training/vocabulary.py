@@ -9,12 +9,12 @@ from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.pretrained import explain_load_failure
 from semgen_hf.modeling.processing_semgen import HEADWORD_TOKEN
 
-# In the order of SemGenConfig's token ids.
+# These are in the order of SemGenConfig's token ids.
 SPECIAL_TOKENS = ["<pad>", "<s>", "</s>", HEADWORD_TOKEN, "<unk>"]
 
 
 def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword") -> PreTrainedTokenizerFast:
-    """A lower-casing tokenizer: byte-level BPE, which spells anything, or the paper's whole words."""
+    """Train a lower-casing tokenizer: byte-level BPE, which spells anything, or the paper's whole words."""
     options: Settings = {"vocab_size": size, "special_tokens": SPECIAL_TOKENS, "show_progress": False}
     trainer: trainers.Trainer
     if vocabulary == "word":
@@ -46,15 +46,15 @@ def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword"
 
 
 def backbone_tokenizer(name: str, revision: str | None) -> PreTrainedTokenizerFast:
-    """A language model's tokenizer, with the headword marker as its last token and no chat template."""
+    """Return a language model's tokenizer, with the headword marker as its last token and no chat template."""
     with explain_load_failure(name):
-        own = AutoTokenizer.from_pretrained(name, revision=revision)
-    if own.eos_token is None:
+        original = AutoTokenizer.from_pretrained(name, revision=revision)
+    if original.eos_token is None:
         raise ValueError(f"{name} has no token that ends a text. Choose a causal language model as the backbone.")
     return PreTrainedTokenizerFast(
-        tokenizer_object=own.backend_tokenizer,
-        pad_token=own.eos_token,
-        bos_token=own.bos_token or own.eos_token,
-        eos_token=own.eos_token,
+        tokenizer_object=original.backend_tokenizer,
+        pad_token=original.eos_token,
+        bos_token=original.bos_token or original.eos_token,
+        eos_token=original.eos_token,
         extra_special_tokens=[HEADWORD_TOKEN],
     )

@@ -23,7 +23,10 @@ def _fit_and_predict(
     optimizer: torch.optim.Optimizer,
     epochs: int,
 ) -> Tensor:
-    """Train on the first `train_rows` and predict the rest. A tenth of the former pick the best epoch."""
+    """Train on the first `train_rows` rows, and return the predicted labels of the rest.
+
+    A tenth of the training rows are held out to pick the best epoch.
+    """
     generator = torch.Generator().manual_seed(0)
     order = torch.randperm(train_rows, generator=generator)
     validation, train = order[: train_rows // 10], order[train_rows // 10 :]
@@ -54,7 +57,10 @@ def _zero_linear(features: int, classes: int) -> nn.Linear:
 
 
 def tagging_score(table: WordTable, train: Sentences, test: Sentences, column: int) -> float:
-    """The F1 of tokens' tags other than "O", from a window of vectors. For POS tags that is the accuracy."""
+    """Train a tagger on windows of word vectors, and return its F1 on the test tokens' tags other than "O".
+
+    For POS tags, that is the accuracy.
+    """
     blank = len(table.words)
     vectors = F.pad(table.rows(), (0, 0, 0, 1))
     windows, tags = [], []
@@ -63,11 +69,8 @@ def tagging_score(table: WordTable, train: Sentences, test: Sentences, column: i
         windows += [rows[i : i + 2 * WINDOW + 1] for i in range(len(sentence))]
         tags += [token[column] for token in sentence]
     ids = {tag: i for i, tag in enumerate(dict.fromkeys(["O", *tags]))}
-    inputs, labels, train_rows = (
-        torch.tensor(windows),
-        torch.tensor([ids[tag] for tag in tags]),
-        sum(map(len, train)),
-    )
+    inputs, labels = torch.tensor(windows), torch.tensor([ids[tag] for tag in tags])
+    train_rows = sum(map(len, train))
 
     classifier = _zero_linear(inputs.shape[1] * table.size, len(ids))
     # From zero weights, plain SGD does the same in any rotation of the space. Adam does not.
@@ -85,7 +88,10 @@ def tagging_score(table: WordTable, train: Sentences, test: Sentences, column: i
 
 
 class SentimentTask:
-    """Reviews as the mean of their word vectors. `rows` are the table's rows for their commonest words."""
+    """The task of telling a review's sentiment from the mean of its word vectors.
+
+    `rows` are the table's rows for the commonest words of the training reviews.
+    """
 
     def __init__(self, table: WordTable, train: Reviews, test: Reviews, vocabulary_size: int = 30_000) -> None:
         counts = Counter(token for tokens, _ in train for token in tokens if token in table.index)
@@ -95,7 +101,10 @@ class SentimentTask:
         self.labels, self.train_rows = torch.tensor([label for _, label in train + test]), len(train)
 
     def accuracy(self, vectors: Tensor, tuned: list[int] | None = None) -> float:
-        """`vectors` are those of `rows`. Their `tuned` dimensions are trained with the classifier."""
+        """Train a classifier, and return its test accuracy in percent.
+
+        `vectors` has a vector for each of `rows`. Their `tuned` dimensions are trained with the classifier.
+        """
         tuned = tuned or []
         frozen = self._means(torch.arange(len(self.reviews)), vectors)
         center, spread = frozen[: self.train_rows].mean(0), frozen[: self.train_rows].std(0)
@@ -115,6 +124,7 @@ class SentimentTask:
         return 100 * predicted.eq(self.labels[self.train_rows :]).float().mean().item()
 
     def _means(self, rows: Tensor, vectors: Tensor) -> Tensor:
+        """Return the mean word vector of each of the reviews that `rows` numbers."""
         reviews = [self.reviews[row] for row in rows.tolist()]
         starts = torch.tensor([0, *map(len, reviews[:-1])]).cumsum(0)
         return F.embedding_bag(torch.cat(reviews), vectors, starts, mode="mean")

@@ -11,7 +11,7 @@ from semgen_hf.modeling.configuration_dwe import UNSEEN
 
 
 def plot_areas(areas: Mapping[str, Sequence[int]], path: str | os.PathLike) -> None:
-    """The strip of the paper's Figure 2: each area as wide as it has dimensions."""
+    """Save the strip of the paper's Figure 2, in which each area's width is its number of dimensions."""
     figure = Figure(figsize=(11, 1.1), layout="constrained")
     axes, left = figure.subplots(), 0
     for i, (name, dimensions) in enumerate(areas.items()):
@@ -25,7 +25,7 @@ def plot_areas(areas: Mapping[str, Sequence[int]], path: str | os.PathLike) -> N
 
 
 def plot_probes(tables: Mapping[str, ProbeTable], path: str | os.PathLike) -> None:
-    """A heat map for each method. A perfect one is dark on its diagonal and white elsewhere."""
+    """Save a heat map of each method's probes. A perfect one is dark on its diagonal and white elsewhere."""
     figure = Figure(figsize=(3.9 * len(tables), 3.7), layout="constrained")
     panels = figure.subplots(1, len(tables), sharey=True, squeeze=False)[0]
     for axes, (method, table) in zip(panels, tables.items(), strict=True):

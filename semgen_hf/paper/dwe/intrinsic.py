@@ -13,14 +13,14 @@ from .benchmarks import Analogy
 
 
 def similarity_score(table: WordTable, pairs: Sequence[tuple[str, str, float]]) -> float:
-    """Spearman's correlation between cosines and human scores."""
+    """Return Spearman's correlation between the pairs' cosines and their human scores."""
     known = [(table.find(a), table.find(b), score) for a, b, score in pairs]
     first, second, scores = zip(*(row for row in known if None not in row), strict=True)
     return float(spearmanr(F.cosine_similarity(table.rows(list(first)), table.rows(list(second))), scores).statistic)
 
 
 def analogy_score(table: WordTable, analogies: Sequence[Analogy]) -> float:
-    """The percentage for which the nearest word to b - a + c, other than those three, is an answer."""
+    """Return the percentage of analogies whose nearest word to b - a + c, other than those three, is an answer."""
     index = table.index
     known = [
         ([index[a], index[b], index[c]], answers)
@@ -41,7 +41,7 @@ def analogy_score(table: WordTable, analogies: Sequence[Analogy]) -> float:
 
 
 def qvec_cca(table: WordTable, oracle: dict[str, dict[str, float]]) -> float:
-    """The mean canonical correlation between the vectors and the oracle's properties, both of unit length."""
+    """Return the mean canonical correlation between the vectors and the oracle's properties, both of unit length."""
     words = [word for word in oracle if word in table.index]
     properties = sorted({name for word in words for name in oracle[word]})
     linguistic = torch.tensor([[oracle[word].get(name, 0.0) for name in properties] for word in words])
@@ -50,6 +50,7 @@ def qvec_cca(table: WordTable, oracle: dict[str, dict[str, float]]) -> float:
 
 
 def _span(matrix: Tensor) -> Tensor:
+    """Return an orthonormal basis of the matrix's columns, after its rows are normalized and centred."""
     rows = F.normalize(matrix.double())
     directions, strengths, _ = torch.linalg.svd(rows - rows.mean(0), full_matrices=False)
     return directions[:, strengths > 1e-8 * strengths[0]]

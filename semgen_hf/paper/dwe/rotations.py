@@ -18,9 +18,10 @@ def principal_components(vectors: Tensor, count: int) -> Tensor:
 
 
 def densray(words: LabelledWords, sizes: Mapping[str, int]) -> tuple[Tensor, dict[str, Sequence[int]]]:
-    """DensRay (Dufter and Schütze 2019) for each attribute in turn, in the space that the earlier ones leave.
+    """Return the rotation and the areas that DensRay (Dufter and Schütze 2019) finds.
 
-    Its directions spread the pairs of words that differ in the attribute, and gather the pairs that agree.
+    It fits each attribute in turn, in the space that the earlier ones leave. Its directions spread the pairs of words
+    that differ in the attribute, and gather the pairs that agree.
     """
     vectors = F.normalize(words.vectors).double()
     rotation, start = torch.eye(vectors.shape[1], dtype=torch.float64), 0

@@ -29,6 +29,7 @@ SENTIMENT_AREAS = ("adjective", "adverb")
 
 
 def quality_tables(table: WordTable, model: DWEModel, folder: Path) -> Iterator[tuple[str, str]]:
+    """Yield Tables 1 to 3 with their titles. They compare the original and the rotated vectors on benchmarks."""
     spaces = {"Original": table, "DWE": WordTable(table.words, model.layer()(table.rows()))}
 
     def compare(tasks: dict[str, Callable[[WordTable], float]]) -> str:
@@ -54,6 +55,7 @@ def quality_tables(table: WordTable, model: DWEModel, folder: Path) -> Iterator[
 
 
 def probe_tables(words: LabelledWords, model: DWEModel) -> dict[str, ProbeTable]:
+    """Return Table 4: the probes' accuracies under DWE, DensRay and a random rotation."""
     fitted, held_out = words.split()
     areas = model.areas()
     return {
@@ -64,6 +66,7 @@ def probe_tables(words: LabelledWords, model: DWEModel) -> dict[str, ProbeTable]
 
 
 def neighbor_table(table: WordTable, model: DWEModel) -> str:
+    """Return Table 5: the nearest words to each of the `QUERIES` within two areas."""
     index = AreaIndex(model, table)
     rows = [
         [word, area, ", ".join(neighbor for neighbor, _ in index.neighbors(word, area, 5))]
@@ -75,6 +78,7 @@ def neighbor_table(table: WordTable, model: DWEModel) -> str:
 
 
 def sentiment_table(table: WordTable, model: DWEModel, folder: Path) -> str:
+    """Return Table 6: the accuracy on IMDB of four kinds of features, before and after they are tuned."""
     train, test = (list(read.read_reviews(folder / "imdb" / f"{split}.jsonl.gz")) for split in ("train", "test"))
     task, layer = SentimentTask(table, train, test), model.layer()
     x = table.rows(task.rows)
@@ -95,7 +99,7 @@ def sentiment_table(table: WordTable, model: DWEModel, folder: Path) -> str:
 def all_tables(
     model: DWEModel, table: WordTable, wordnet: WordNet, benchmarks: Path, output: Path
 ) -> Iterator[tuple[str, str]]:
-    """Each table with its title. The pictures go into `output`."""
+    """Yield the title and text of each table, and save the pictures into `output`."""
     words = label_words([table], wordnet_attributes(wordnet, model.config.attributes))
     yield from quality_tables(table, model, benchmarks)
     probes, areas = probe_tables(words, model), model.areas()

@@ -27,7 +27,10 @@ RECORD_NAME, OUTPUTS_NAME = "test_record.json", "test_outputs.jsonl"
 
 @dataclass
 class Record:
-    """`scores[task][metric]` has a value for each test row that has a reference for the task."""
+    """One system's results on one test set.
+
+    `scores[task][metric]` has a value for each test row that has a reference for the task.
+    """
 
     test_set: str
     scores: dict[str, dict[str, list[float]]]
@@ -48,6 +51,7 @@ class Comparison:
         self._subsets: dict[str, dict[str, list[int]]] = {}
 
     def rows(self, task: str) -> list[Entry]:
+        """Return the test rows that have a reference for the task."""
         return [entry for entry in self.test if getattr(entry, task)]
 
     def subsets(self, task: str) -> dict[str, list[int]]:
@@ -58,7 +62,10 @@ class Comparison:
     def save(
         self, system: str, outputs: dict[str, list[str]], scores: dict[str, dict[str, list[float]]], **facts: Any
     ) -> None:
-        """The outputs go into a table too, as `semgen define` and `semgen ratings` have them."""
+        """Save a system's record, and its outputs as a table like those that `semgen define` writes.
+
+        `semgen ratings` reads that table.
+        """
         folder, texts = self.folder / system, {task: iter(lines) for task, lines in outputs.items()}
         folder.mkdir(parents=True, exist_ok=True)
         rows = (
@@ -71,17 +78,19 @@ class Comparison:
             json.dump(asdict(Record(self._key, scores, **facts)), stream)
 
     def record(self, system: str) -> Record | None:
+        """Return a system's saved record, or None if it has none for these rows and this protocol."""
         file = self.folder / system / RECORD_NAME
         record = Record(**json.loads(file.read_bytes())) if file.exists() else None
         return record if record and record.test_set == self._key else None
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """Read once, so ask only after the last `save`."""
+        """Return every system's record. They are read only once, so ask after the last `save`."""
         names = sorted(file.parent.name for file in self.folder.glob(f"*/{RECORD_NAME}"))
         return {name: record for name in names if (record := self.record(name))}
 
     def having(self, task: str, systems: Sequence[str]) -> list[str]:
+        """Return those of the systems that have scores for the task."""
         return [name for name in systems if name in self.records and task in self.records[name].scores]
 
     def score(
@@ -92,7 +101,10 @@ class Comparison:
         rows: list[int] | None = None,
         minus: str | None = None,
     ) -> Score:
-        """The mean over `rows`, by default all. With `minus`, the paired difference from that system."""
+        """Return a metric's mean over `rows`, by default all, with its interval.
+
+        With `minus`, return the paired difference from that system instead.
+        """
         values = np.array(self.records[system].scores[task][metric])
         if minus:
             values -= self.records[minus].scores[task][metric]
@@ -101,7 +113,7 @@ class Comparison:
         return mean_with_interval(values[chosen].tolist(), senses[chosen].tolist())
 
     def sense_counts(self) -> list[int]:
-        """How many definitions each test row's word has, in the training and the test rows together."""
+        """Return how many definitions each test row's word has, in the training and the test rows together."""
         senses: dict[str, set[str]] = defaultdict(set)
         for entry in (*self.train, *self.test):
             if entry.definition:
@@ -110,7 +122,7 @@ class Comparison:
 
 
 def binned(rows: Iterable[int], values: Sequence[float], starts: Sequence[int]) -> dict[str, list[int]]:
-    """The rows by their value, in bins with names such as "2", "3-4" and "5+". A bin may be empty."""
+    """Sort the rows by their value into bins with names such as "2", "3-4" and "5+". A bin may be empty."""
     names = [*(f"{a}" if b == a + 1 else f"{a}-{b - 1}" for a, b in pairwise(starts)), f"{starts[-1]}+"]
     places = {row: bisect_right(starts, values[row]) for row in rows}
     return {name: [row for row, place in places.items() if place == i] for i, name in enumerate(names, 1)}

@@ -18,6 +18,7 @@ LENGTH_BINS = (1, 10, 15, 20, 30)
 
 
 def save_figures(comparison: Comparison) -> None:
+    """Save each figure for which at least two systems have been run into the comparison's folder."""
     plans = {
         3: (_curves, ("semgen", "semgen_pretrained")),
         4: (_dots, FIGURE_4),
@@ -39,11 +40,16 @@ def _panels(rows: int, columns: int, width: float, height: float, sharey: bool =
 
 
 def _with_errors(scores: Sequence[Score]) -> tuple[list[float], list[list[float]]]:
-    errors = [[abs(s["value"] - s["low"]) for s in scores], [abs(s["high"] - s["value"]) for s in scores]]
+    """Return the scores' values, and their distances to both ends of their intervals, as `errorbar` takes them."""
+    errors = [
+        [abs(score["value"] - score["low"]) for score in scores],
+        [abs(score["high"] - score["value"]) for score in scores],
+    ]
     return [score["value"] for score in scores], errors
 
 
 def _curves(comparison: Comparison, systems: list[str]) -> Figure:
+    """Draw Figure 3: each system's validation perplexity during training."""
     figure, [axes] = _panels(1, 1, 6, 3.2)
     for system in systems:
         axes.plot(*zip(*comparison.records[system].curve, strict=True), marker="o", label=title_of(system))
@@ -53,6 +59,7 @@ def _curves(comparison: Comparison, systems: list[str]) -> Figure:
 
 
 def _dots(comparison: Comparison, systems: list[str]) -> Figure:
+    """Draw Figure 4 or 5: each system's scores as dots with their intervals."""
     metrics = [m for m in ("bleu", "rouge_l", "meaning") if m in comparison.records[systems[0]].scores["definition"]]
     figure, panels = _panels(1, len(metrics), 9, 0.9 + 0.4 * len(systems), sharey=True)
     for axes, metric in zip(panels, metrics, strict=True):
@@ -63,6 +70,7 @@ def _dots(comparison: Comparison, systems: list[str]) -> Figure:
 
 
 def _token_weights(comparison: Comparison, systems: list[str]) -> Figure:
+    """Draw Figure 6: the weight of each token in one definition."""
     figure, panels = _panels(len(systems), 1, 9, 2 * len(systems))
     for axes, system in zip(panels, systems, strict=True):
         weights = comparison.records[system].token_weights or TokenWeights(word="", tokens=[], content=0, function=0)
@@ -75,6 +83,7 @@ def _token_weights(comparison: Comparison, systems: list[str]) -> Figure:
 
 
 def _by_word_and_context(comparison: Comparison, systems: list[str]) -> Figure:
+    """Draw Figure 7: BLEU by the word's number of senses, and by the length of its context."""
     subsets = comparison.subsets("definition")
     lengths = [len(tokens_of(entry.context or entry.word)) for entry in comparison.rows("definition")]
     views = [
@@ -85,9 +94,9 @@ def _by_word_and_context(comparison: Comparison, systems: list[str]) -> Figure:
         views.append(("words of context, new definitions only", lengths, LENGTH_BINS, subsets["new definitions"]))
     figure, panels = _panels(1, len(views), 3.6 * len(views), 3.2, sharey=True)
     for axes, (label, values, starts, rows) in zip(panels, views, strict=True):
-        bins = {name: own for name, own in binned(rows, values, starts).items() if own}
+        bins = {name: members for name, members in binned(rows, values, starts).items() if members}
         for system in systems:
-            means, errors = _with_errors([comparison.score(system, "bleu", rows=own) for own in bins.values()])
+            means, errors = _with_errors([comparison.score(system, "bleu", rows=members) for members in bins.values()])
             axes.errorbar(list(bins), means, errors, marker="o", capsize=3, label=title_of(system))
         axes.set_xlabel(label)
     panels[0].set_ylabel("BLEU")

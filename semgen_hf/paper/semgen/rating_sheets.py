@@ -34,6 +34,8 @@ readability  1 (unreadable) to 5 (well formed, fluent and easy), whether or not 
 
 @dataclass(frozen=True)
 class Prompt:
+    """The word and context that every system was given, with the reference answer."""
+
     word: str
     context: str
     reference: str
@@ -45,7 +47,7 @@ class RatedText(TypedDict):
 
 
 class Key(TypedDict):
-    """Who wrote the text behind each id."""
+    """The record of which systems wrote the text behind each id on the sheets."""
 
     format: int
     systems: list[str]
@@ -56,7 +58,10 @@ Outputs = dict[str, dict[Prompt, str]]
 
 
 def read_outputs(sources: Sequence[str], task: str) -> Outputs:
-    """Each source is a table, a system's folder, or either after NAME=."""
+    """Return each system's text for each prompt.
+
+    A source is a table or a system's folder. It may start with NAME= to name the system.
+    """
     outputs: Outputs = {}
     for source in sources:
         name, _, file = ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
@@ -85,10 +90,13 @@ def _text(value: object) -> str:
 
 
 def export_sheets(outputs: Outputs, folder: Path, entries: int, raters: int, suffix: str, seed: int) -> int:
-    """Gives the rows in a sheet. Systems that wrote the same text share a row, and so its rating."""
+    """Write a shuffled sheet for each rater, the instructions and the key, and return the number of rows in a sheet.
+
+    Systems that wrote the same text share a row, and so its rating.
+    """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is not an empty folder, and may hold ratings. Give a new one.")
-    shared = [prompt for prompt in next(iter(outputs.values())) if all(prompt in own for own in outputs.values())]
+    shared = [prompt for prompt in next(iter(outputs.values())) if all(prompt in texts for texts in outputs.values())]
     if not shared:
         raise ValueError("The systems have no row in common. Run them all on the same file.")
     chance, blocks, key = random.Random(seed), [], {}
@@ -97,7 +105,8 @@ def export_sheets(outputs: Outputs, folder: Path, entries: int, raters: int, suf
         for system, texts in outputs.items():
             authors[texts[prompt]].append(system)
         for text, systems in authors.items():
-            # From the content, so it tells nothing of the order. The letter keeps a spreadsheet from seeing a number.
+            # The id is a hash of the content, so it tells nothing of the systems' order.
+            # Its first letter keeps a spreadsheet from reading it as a number.
             name = "t" + hashlib.sha256(repr((prompt, text)).encode()).hexdigest()[:12]
             key[name] = RatedText(entry=entry, systems=systems)
             block.append({"id": name, **vars(prompt), "text": text, **dict.fromkeys(ASPECTS)})

@@ -21,6 +21,8 @@ class MeanRating(Score):
 
 
 class Ratings(TypedDict):
+    """The report on the filled sheets. `systems[system][aspect]` is a mean rating, and `blank` counts empty cells."""
+
     systems: dict[str, dict[str, MeanRating | None]]
     agreement: dict[str, float | None]
     raters: int
@@ -28,7 +30,7 @@ class Ratings(TypedDict):
 
 
 def score_sheets(sheets: Sequence[str], key_file: str) -> Ratings:
-    """Each system's mean ratings, with intervals over entries, and how far the raters agree."""
+    """Return each system's mean ratings, with intervals over entries, and how far the raters agree."""
     key = _read_key(key_file)
     if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
         raise ValueError("A sheet is given twice. Give one for each rater.")
@@ -36,13 +38,13 @@ def score_sheets(sheets: Sequence[str], key_file: str) -> Ratings:
     for sheet in sheets:
         for (aspect, name), rating in _read_sheet(sheet, key["texts"]).items():
             ratings[aspect][name].append(rating)
-    given = sum(len(own) for texts in ratings.values() for own in texts.values())
+    given = sum(len(marks) for texts in ratings.values() for marks in texts.values())
     if not given:
         raise ValueError("The sheets hold no rating. Fill in the columns quality and readability.")
 
     def mean(system: str, aspect: str) -> MeanRating | None:
-        texts = [(key["texts"][name], own) for name, own in ratings[aspect].items()]
-        pairs = [(rating, text["entry"]) for text, own in texts if system in text["systems"] for rating in own]
+        texts = [(key["texts"][name], marks) for name, marks in ratings[aspect].items()]
+        pairs = [(rating, text["entry"]) for text, marks in texts if system in text["systems"] for rating in marks]
         if not pairs:
             return None
         given, entries = zip(*pairs, strict=True)
@@ -57,12 +59,15 @@ def score_sheets(sheets: Sequence[str], key_file: str) -> Ratings:
 
 
 def krippendorff_alpha(ratings: Sequence[Sequence[int]]) -> float | None:
-    """For interval data, from each text's ratings: 1 is full agreement, and 0 is chance. It takes two raters."""
-    paired = [own for own in ratings if len(own) > 1]
-    values = [rating for own in paired for rating in own]
+    """Return Krippendorff's alpha for interval data, from each text's ratings: 1 is full agreement and 0 is chance.
+
+    Only texts with two ratings or more count. Return None if there are none, or if all their ratings are the same.
+    """
+    paired = [marks for marks in ratings if len(marks) > 1]
+    values = [rating for marks in paired for rating in marks]
     if len(set(values)) < 2:
         return None
-    return 1 - sum(len(own) * variance(own) for own in paired) / len(values) / variance(values)
+    return 1 - sum(len(marks) * variance(marks) for marks in paired) / len(values) / variance(values)
 
 
 def _read_key(path: str) -> Key:
@@ -76,6 +81,7 @@ def _read_key(path: str) -> Key:
 
 
 def _read_sheet(path: str, texts: dict[str, RatedText]) -> dict[tuple[str, str], int]:
+    """Check one rater's sheet, and return its ratings by aspect and text id."""
     ratings, seen = {}, set()
     for row in read_table(path, {"word": "id"}):
         cells = {column_key(name): "" if value is None else str(value).strip() for name, value in row.checked().items()}
@@ -97,7 +103,10 @@ def _read_sheet(path: str, texts: dict[str, RatedText]) -> dict[tuple[str, str],
 
 
 def ratings_report(report: Ratings) -> str:
-    rows = [[name, *(score_text("rating", mean) for mean in own.values())] for name, own in report["systems"].items()]
+    """Return the report as a Markdown table with notes."""
+    rows = [
+        [name, *(score_text("rating", mean) for mean in means.values())] for name, means in report["systems"].items()
+    ]
     alphas = ["n/a" if alpha is None else f"{alpha:.2f}" for alpha in report["agreement"].values()]
     table = markdown_table(
         ["System", *map(str.capitalize, report["agreement"])], [*rows, ["Raters' agreement", *alphas]]

@@ -42,7 +42,10 @@ def reproduce(
     overrides: Sequence[str],
     greedy: bool = False,
 ) -> str | None:
-    """Do what is left to do for each system, and give the tables. Only the first process of a launch gets them."""
+    """Train and score each system that is not done yet, write the tables and figures, and return the tables.
+
+    In a launch of several processes, all but the first return None.
+    """
     names = dict.fromkeys(name for system in systems for name in GROUPS.get(system, [system]))
     recipes = {Path(name).stem: _recipe(name, folder, overrides) for name in names}
     if len(recipes) < len(names):
@@ -85,18 +88,22 @@ def reproduce(
 
 
 def _recipe(name: str, folder: Path, overrides: Sequence[str]) -> Recipe:
-    """Checked now, so that a mistake does not wait for hours of training to show."""
+    """Read a system's recipe and check it now, so that a mistake does not show only after hours of training."""
     recipe = read_recipe(PAPER_RECIPES.get(name, name), [*overrides, "--output_dir", str(folder / Path(name).stem)])
     if not (recipe.args.train_file and recipe.args.validation_file):
         raise ValueError("Give the systems a --train_file and a --validation_file.")
     if recipe.args.epochs_of_pretraining and not Path(recipe.args.pretrain_file or "").is_file():
         raise FileNotFoundError(f"There is no file {recipe.args.pretrain_file}. Check the path.")
-    own = {key.name for key in fields(recipe.config_class)}  # A baseline ignores Semantics-Generator's sizes.
-    recipe.config = {key: value for key, value in recipe.config.items() if key in own}
+    config_keys = {key.name for key in fields(recipe.config_class)}  # A baseline ignores Semantics-Generator's sizes.
+    recipe.config = {key: value for key, value in recipe.config.items() if key in config_keys}
     return recipe
 
 
 def _is_trained(recipe: Recipe, overrides: Sequence[str]) -> bool:
+    """Return whether the system's training has finished, and warn if it ran with other overrides.
+
+    If it has not finished, save the overrides for that later check.
+    """
     folder = Path(recipe.training.output_dir)
     settings = folder / SETTINGS_NAME
     with recipe.training.main_process_first(local=False):
@@ -105,13 +112,16 @@ def _is_trained(recipe: Recipe, overrides: Sequence[str]) -> bool:
                 folder.mkdir(parents=True, exist_ok=True)
                 settings.write_text(json.dumps(overrides), encoding="utf-8")
             return False
-    if settings.exists() and sorted(then := json.loads(settings.read_bytes())) != sorted(overrides):
-        warnings.warn(f"{folder} is kept, though it was trained with other settings: {' '.join(then)}", stacklevel=2)
+    if settings.exists() and sorted(saved := json.loads(settings.read_bytes())) != sorted(overrides):
+        warnings.warn(f"{folder} is kept, though it was trained with other settings: {' '.join(saved)}", stacklevel=2)
     return True
 
 
 def _test(name: str, recipe: Recipe, comparison: Comparison, greedy: bool) -> dict[str, Any]:
-    """The system's outputs, by the recipe's decoding and with no rule on the headword, and the facts of its run."""
+    """Return the system's outputs for the test rows, with its perplexities and the facts of its training run.
+
+    It decodes as the recipe says, unless `greedy` is set, and with no rule on the headword.
+    """
     folder, arguments = Path(recipe.training.output_dir), copy.copy(recipe.training)
     arguments.predict_with_generate = True
     model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)

@@ -14,12 +14,12 @@ Splits = dict[str, list[Entry]]
 
 
 def usage_splits(data: OpenData) -> Splits:
-    """The open benchmark's rows that have a usage, so that both tasks have the same rows."""
+    """Return the open benchmark's rows that have a usage, so that both tasks have the same rows."""
     return {split: [entry for entry in data.benchmark(split) if entry.usage] for split in SPLITS}
 
 
 def oxford_splits(data: OpenData, train: Sequence[Entry], test: Sequence[Entry]) -> Splits:
-    """`train` and WordNet, without the rows of `test`.
+    """Return splits that score on `test`, and train and validate on `train` and WordNet without the test rows.
 
     The split is by a word's sense, as Oxford's own is. So a synonym may bring a test definition into training.
     """
@@ -34,7 +34,10 @@ def oxford_splits(data: OpenData, train: Sequence[Entry], test: Sequence[Entry])
 
 
 def full_usage_splits(data: OpenData, open_rows: Sequence[Entry]) -> Splits:
-    """Every row that has a usage. Wiktionary is split as WordNet is, since few of WordNet's examples are sentences."""
+    """Return splits of all the open rows that have a usage.
+
+    Wiktionary is split as WordNet is, and so is scored on too, since few of WordNet's examples are sentences.
+    """
     splits: Splits = {"train": [], **{split: data.benchmark(split) for split in SPLITS[1:]}}
     for entry in open_rows:
         splits[split_of(entry.definition or "")].append(entry)
@@ -44,7 +47,10 @@ def full_usage_splits(data: OpenData, open_rows: Sequence[Entry]) -> Splits:
 
 
 def full_oxford_splits(open_rows: Sequence[Entry], train: Sequence[Entry], test: Sequence[Entry]) -> Splits:
-    """All the open rows and `train`, of which a twentieth validates. A test row stays if it is new to both."""
+    """Return splits that train on all the open rows and on `train`, a twentieth of which validates instead.
+
+    A row of `test` stays only if its definition and sentences are in neither the training nor the validation rows.
+    """
     validation = [entry for entry in train if split_of(text_key(entry.definition or "")) == "validation"]
     held = _held_out(validation)
     rows = [replace(entry, usage=None) for entry in (*train, *open_rows) if not held.has(entry)]
@@ -62,4 +68,5 @@ def _held_out(entries: Sequence[Entry]) -> HeldOut:
 
 
 def _pair(entry: Entry, text: str | None) -> str:
+    """Return a key for the entry's word together with a text, such as its definition or its context."""
     return f"{text_key(entry.word)}: {text_key(text or '')}"

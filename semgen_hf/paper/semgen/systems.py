@@ -25,7 +25,7 @@ TITLES = {
 }
 CONTROLS = ("constant", "nearest_gloss")
 
-# BLEU / ROUGE-L on the whole test split of Oxford
+# The paper's BLEU / ROUGE-L on the whole test split of Oxford
 TABLE_3 = {
     "seed": "12.28 / 16.03",
     "s_i": "12.10 / 16.34",
@@ -41,7 +41,7 @@ TABLE_5 = {"semgen": "16.00 / 21.94", "no_characters": "15.93 / 21.38", "vector_
 FIGURE_4 = ("semgen", "no_gate")
 FIGURE_5 = ("semgen", "state_word", "state_context", "state_zeros")
 FIGURE_7 = ("s_g_ch", "s_i_attention", "semgen")
-# Perplexity / BLEU / ROUGE-L on Oxford-2019
+# The paper's perplexity / BLEU / ROUGE-L on Oxford-2019
 TABLE_7 = {
     "definition": {
         "semgen": "41.15 / 13.85 / 20.67",

@@ -18,6 +18,7 @@ NOTE = (
 
 
 def paper_tables(comparison: Comparison) -> str:
+    """Return the Markdown of every table for which the comparison has systems."""
     table_3 = dict.fromkeys(CONTROLS, "") | TABLE_3 | {name: "" for name in comparison.records if name not in TITLES}
     sections = {
         "Table 3: all test rows": _scores(comparison, table_3),
@@ -35,6 +36,7 @@ def paper_tables(comparison: Comparison) -> str:
 
 
 def _metrics(comparison: Comparison, system: str, task: str) -> list[str]:
+    """Return the names of the system's metrics that the tables show, in the order of `SHOWN`."""
     return [name for kind in SHOWN for name in comparison.records[system].scores[task] if name.startswith(kind)]
 
 
@@ -43,6 +45,7 @@ def _table(header: Sequence[str], rows: list[list[str]]) -> str:
 
 
 def _scores(comparison: Comparison, paper: Mapping[str, str], task: str = "definition") -> str:
+    """Return a table of the systems in `paper`, with our scores beside the figures that the paper prints."""
     metrics, rows = [], []
     for system in comparison.having(task, list(paper)):
         record, metrics = comparison.records[system], _metrics(comparison, system, task)
@@ -53,42 +56,56 @@ def _scores(comparison: Comparison, paper: Mapping[str, str], task: str = "defin
 
 
 def _by_subset(comparison: Comparison, systems: Sequence[str]) -> str:
+    """Return a table of each system's BLEU and ROUGE-L on each subset of the test rows."""
     subsets = {name: rows for name, rows in comparison.subsets("definition").items() if name != "full"}
 
     def cell(system: str, rows: list[int]) -> str:
-        return " / ".join(score_text(m, comparison.score(system, m, rows=rows)) for m in ("bleu", "rouge_l"))
+        return " / ".join(
+            score_text(metric, comparison.score(system, metric, rows=rows)) for metric in ("bleu", "rouge_l")
+        )
 
     return _table(
         ["System", *(f"{name.capitalize()} ({len(rows):,} rows)" for name, rows in subsets.items())],
         [
-            [title_of(s), *(cell(s, rows) for rows in subsets.values())]
-            for s in comparison.having("definition", systems)
+            [title_of(system), *(cell(system, rows) for rows in subsets.values())]
+            for system in comparison.having("definition", systems)
         ],
     )
 
 
 def _loops_by_length(comparison: Comparison) -> str:
-    """A longer text has more room to loop, so systems compare fairly only at one length."""
+    """Return a table of how often each system's definitions loop, by their length.
+
+    A longer text has more room to loop, so systems compare fairly only at one length.
+    """
     bins, rows = {}, []
     for system in comparison.having("definition", [name for name in comparison.records if name not in CONTROLS]):
         scores = comparison.records[system].scores["definition"]
         bins = binned(range(len(scores["length"])), scores["length"], OUTPUT_LENGTH_BINS)
-        loops = [[scores["loops"][row] for row in own] for own in bins.values()]
-        rows.append([title_of(system), *(f"{fmean(own):.1f} ({len(own):,})" if own else "" for own in loops)])
+        loops = [[scores["loops"][row] for row in members] for members in bins.values()]
+        rows.append(
+            [title_of(system), *(f"{fmean(values):.1f} ({len(values):,})" if values else "" for values in loops)]
+        )
     return _table(["System", *bins], rows)
 
 
 def _token_weights(comparison: Comparison) -> str:
+    """Return a table of the mean weight of content and function words, or "" if fewer than two systems have them."""
     weights = {system: comparison.records[system].token_weights for system in comparison.having("definition", FIGURE_4)}
-    rows = [[title_of(s), f"{w['content']:.3f}", f"{w['function']:.3f}"] for s, w in weights.items() if w]
+    rows = [
+        [title_of(system), f"{means['content']:.3f}", f"{means['function']:.3f}"]
+        for system, means in weights.items()
+        if means
+    ]
     return _table(["System", "Content words", "Function words"], rows if len(rows) > 1 else [])
 
 
 def _differences(comparison: Comparison) -> str:
+    """Return a table of the paired difference in scores for each of the `CLAIMS` whose systems were both run."""
     rows = []
     for better, other, task in CLAIMS:
         if len(comparison.having(task, [better, other])) == 2:
-            metrics = [m for m in ("bleu", "rouge_l", "meaning") if m in _metrics(comparison, better, task)]
-            cells = [score_text(m, comparison.score(better, m, task, minus=other), "+") for m in metrics]
+            metrics = [name for name in ("bleu", "rouge_l", "meaning") if name in _metrics(comparison, better, task)]
+            cells = [score_text(name, comparison.score(better, name, task, minus=other), "+") for name in metrics]
             rows.append([title_of(better), title_of(other), task, *cells, ""][:6])
     return _table(["System", "Less", "Task", "BLEU", "ROUGE-L", "Meaning"], rows)

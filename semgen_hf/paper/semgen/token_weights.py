@@ -18,6 +18,8 @@ ROWS_AVERAGED = 200
 
 
 class TokenWeights(TypedDict):
+    """The weight of each token in one word's definition, and the mean weights of content and function words."""
+
     word: str
     tokens: list[tuple[str, float]]  # Of that word's definition
     content: float
@@ -28,18 +30,21 @@ class TokenWeights(TypedDict):
 def token_weights(
     model: SemGenModel, processor: SemGenProcessor, entries: Sequence[Entry], outputs: Sequence[str]
 ) -> TokenWeights:
-    """The mean absolute value of each token's embedding after the gate, for one definition and by kind of word."""
+    """Return the token weights of one generated definition, and their means over many by kind of word.
+
+    A token's weight is the mean absolute value of its embedding after the gate.
+    """
     example = next((row for row, entry in enumerate(entries) if entry.word == PAPER_EXAMPLE), 0)
     rows = [example, *range(min(ROWS_AVERAGED, len(entries)))]
-    with warnings.catch_warnings():  # Writing the outputs has counted these, over all the rows.
+    with warnings.catch_warnings():  # Missing targets were reported for all rows when the outputs were written.
         warnings.simplefilter("ignore", TargetNotFoundWarning)
         inputs = processor.encode(queries_for([entries[row] for row in rows], processor.query), device=model.device)
     features = model.encoder(**{name: tensor.to(model.device) for name, tensor in inputs.items()}).features
     gate, texts = model.get_submodule("decoders.definition").gate, []
-    for own, ids in zip(features, processor.tokenize([outputs[row] for row in rows]), strict=True):
+    for row_features, ids in zip(features, processor.tokenize([outputs[row] for row in rows]), strict=True):
         embeds = model.get_input_embeddings()(torch.tensor(ids, dtype=torch.long, device=model.device))
         if gate:
-            embeds = embeds * gate(embeds, gate.from_features(own))[:, : embeds.shape[1]]
+            embeds = embeds * gate(embeds, gate.from_features(row_features))[:, : embeds.shape[1]]
         tokens = [processor.decode([token]).strip() for token in ids]
         texts.append(list(zip(tokens, embeds.abs().mean(1).tolist(), strict=True)))
 
