@@ -9,9 +9,10 @@ Measures = Mapping[str, float]
 
 
 class GeneratedText(TypedDict):
-    """One of a pipeline's answers. A definition has a `confidence` if its model was calibrated.
+    """One of a pipeline's answers.
 
-    `unknown_word` is there, and true, if the model has never met the word, so that the text is only a guess.
+    A definition has a `confidence` if its model was calibrated. `unknown_word` is present, and true, if the model has
+    never met the word, so that the text is only a guess.
     """
 
     generated_text: str
@@ -22,10 +23,12 @@ class GeneratedText(TypedDict):
 
 @dataclass(frozen=True)
 class Candidate:
+    """A text that a search has written for a query, with its score."""
+
     text: str
     score: float
     is_whole: bool = True  # It ended by itself, and was not cut off.
-    measures: Measures = field(default_factory=dict)  # What consensus made its score of
+    measures: Measures = field(default_factory=dict)  # The values from which consensus computed the score
     confidence: float | None = None
     unknown_word: bool = False
 
@@ -43,18 +46,21 @@ class Candidate:
         return result
 
 
-Pools = list[list[Candidate]]
+Pools = list[list[Candidate]]  # A list of candidates for each query
 
 
 def best_distinct(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
-    """The first `count` distinct ones, by their score. Flawed ones count only if all are."""
+    """Return the first `count` distinct candidates, sorted by score.
+
+    A text that was cut off, is not a single line or has unbalanced brackets is left out, unless all are so flawed.
+    """
     whole = [c for c in candidates if c.is_whole and len(c.text.splitlines()) == 1]
-    sound = [c for c in whole if c.text.count("(") == c.text.count(")")]
-    return by_score(distinct(sound or candidates)[:count])
+    flawless = [c for c in whole if c.text.count("(") == c.text.count(")")]
+    return by_score(distinct(flawless or candidates)[:count])
 
 
 def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Without those that repeat an earlier one but for case and punctuation."""
+    """Return the candidates without those that repeat an earlier one, ignoring case and punctuation."""
     first: dict[str, Candidate] = {}
     for candidate in candidates:
         first.setdefault(" ".join(re.findall(r"\w+", candidate.text.lower())), candidate)
@@ -62,4 +68,5 @@ def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Return the candidates with the highest score first."""
     return sorted(candidates, key=lambda candidate: -candidate.score)

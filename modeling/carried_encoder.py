@@ -17,9 +17,10 @@ from .pretrained import Pretrained
 
 
 class CarriedEncoder(ContextualEncoder):
-    """A sense encoder as a generator's contextual encoder. It needs no Hub id, since it is saved with the processor.
+    """A sense encoder that serves as a generator's contextual encoder.
 
-    A target's top layer is its vector as a use, and a sentence's embedding is its vector as a gloss.
+    It is saved with the processor, so it needs no Hub id. A target's top layer is the vector of that use of the word,
+    and a sentence is embedded as if it were a sense text.
     """
 
     is_carried = True
@@ -27,7 +28,7 @@ class CarriedEncoder(ContextualEncoder):
     def __init__(self, name: str, hub: Settings | None = None) -> None:
         super().__init__(name)
         self._hub = hub or {}
-        self._parts  # noqa: B018  Now, since a Trainer deletes the checkpoint that it resumed from.
+        self._parts  # noqa: B018  Load it now, since a Trainer deletes the checkpoint that it resumed from.
 
     @cached_property
     def _parts(self) -> tuple[SenseEncoderModel, PreTrainedTokenizerFast]:
@@ -37,6 +38,7 @@ class CarriedEncoder(ContextualEncoder):
 
     @property
     def whole(self) -> SenseEncoderModel:
+        """Return the whole sense encoder with its heads, of which `model` is only the Transformer."""
         return self._parts[0]
 
     @property
@@ -71,7 +73,7 @@ class CarriedEncoder(ContextualEncoder):
 
     def save(self, folder: Path) -> None:
         model, tokenizer = self._parts
-        # The bundled weights are in half precision, and need no more room than that.
+        # Half precision saves room wherever it loses nothing, as with the bundled weights.
         weights = {name: w.half() if w.half().eq(w).all() else w for name, w in model.state_dict().items()}
         model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)

@@ -11,18 +11,19 @@ TextColumn = str | Sequence[str | None] | None
 
 
 def pad(rows: Sequence[list[int]], value: int) -> Tensor:
+    """Return the rows as one tensor, padded on the right with `value` and at least one column wide."""
     width = max(1, *map(len, rows))
     return torch.tensor([row + [value] * (width - len(row)) for row in rows])
 
 
 def as_columns(**given: Any) -> dict[str, list]:
-    """Every argument as a list with an item a row."""
+    """Return each argument as a list with one item for each row. An argument that is None gives a list of None."""
     columns = {}
     for name, value in given.items():
         if value is not None:
             value = value.tolist() if hasattr(value, "tolist") else value
             is_batch = isinstance(value, Sequence) and not isinstance(value, str)
-            if is_batch and name in ("span", "vector"):  # One of these is itself a sequence.
+            if is_batch and name in ("span", "vector"):  # A single span or vector is itself a sequence.
                 is_batch = not (len(value) and isinstance(value[0], Number))
             columns[name] = list(value) if is_batch else [value]
     lengths = {name: len(column) for name, column in columns.items()}

@@ -6,7 +6,9 @@ BASELINES = ("seed", "s_i", "s_h", "s_g", "s_g_ch", "s_i_adaptive", "s_i_attenti
 
 
 class BaselineConfig(GRUConfig):
-    """Which baseline a `BaselineModel` is. Its sizes are those of `GRUConfig` and `GeneratorConfig`.
+    """The settings of a `BaselineModel`, which say which baseline it is.
+
+    Its sizes are those of `GRUConfig` and `GeneratorConfig`.
 
     Args:
         baseline: One of `BASELINES`.
@@ -26,12 +28,12 @@ class BaselineConfig(GRUConfig):
 
     @property
     def joins_inputs(self) -> bool:
-        """Whether the word's features join every input of the decoder."""
+        """Return whether the word's features are concatenated to every input of the decoder."""
         return self.baseline.startswith("s_i")
 
     @property
     def feature_size(self) -> int:
-        """Size of what the decoder is told about the word at every step."""
+        """Return the size of the word's features, which the decoder is given at every step."""
         if self.baseline == "s_i_adaptive":
             return self.sense_size
         return self.embedding_size + (sum(self.char_channels) if self.baseline == "s_g_ch" else 0)

@@ -17,9 +17,9 @@ class DWEConfig(PortableConfig):
         attributes: The names of the areas.
         hidden_size: The size of the vectors.
         unseen_size: The dimensions reserved for Unseen: by default 175 of every 300.
-        reconstruction_weight: Of eq. 1's reconstruction, times the paper's lambda = 1 / d.
-        sparsity_weight: Of the KL term of variational dropout, which the paper does not state.
-        assignment_weight, beta: Of eq. 2, summed over the dimensions.
+        reconstruction_weight: The weight of the reconstruction in eq. 1. It multiplies the paper's lambda = 1 / d.
+        sparsity_weight: The weight of the KL term of variational dropout, which the paper does not state.
+        assignment_weight, beta: The weight of eq. 2, which is summed over the dimensions, and the beta within it.
         scale_noise: Multiply the paper's noise by the keep rate.
         erase_leakage, leakage_weight: Keep each attribute out of Unseen, and penalise it in the other areas.
 
@@ -61,5 +61,5 @@ class DWEConfig(PortableConfig):
 
     @property
     def free_size(self) -> int:
-        """The leading dimensions, for which the attributes compete. The rest are reserved for Unseen."""
+        """Return the number of leading dimensions, for which the attributes compete. The rest are for Unseen."""
         return self.hidden_size - (self.unseen_size or 0)

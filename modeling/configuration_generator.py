@@ -19,7 +19,7 @@ LABEL_NAMES = {"definition": "labels", "usage": "usage_labels"}
 
 
 class GeneratorConfig(PortableConfig):
-    """What every generator has, whatever decodes for it.
+    """The settings that every generator has, whatever its decoder is.
 
     Args:
         variant: The tasks, and how their decoders are joined: a key of `VARIANTS`.
@@ -29,7 +29,7 @@ class GeneratorConfig(PortableConfig):
         context_dropout, vector_dropout, spelling_dropout: The share of training rows that lose each input,
             independently. They let one checkpoint serve a bare vector and an unknown word.
         usage_weight: The weight of the usage loss, beside the definition's.
-        headword_marker: Where a training usage has a marker for its headword. The paper's have "none".
+        headword_marker: Where a training usage has a marker for its headword: "before_word", or the paper's "none".
         search_defaults: For "definition" or "usage", how its pipeline decodes, in place of the usual defaults.
         confidence_weights: For "consensus" and for "plain" decoding, the logistic regression that gives a definition's
             `confidence`. The recipe `calibrate` fills them in.
@@ -75,15 +75,15 @@ class GeneratorConfig(PortableConfig):
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        """What the model writes: "definition", "usage" or both."""
+        """Return what the model writes: "definition", "usage" or both."""
         return VARIANTS[self.variant]
 
     def loss_weight(self, task: str) -> float:
-        """The weight of `task` in the loss."""
+        """Return the weight of `task` in the loss."""
         return self.usage_weight if task == "usage" else 1.0
 
     def resolve_task(self, task: str | None) -> str:
-        """The `task` asked for, checked; by default the definition, if the model writes one."""
+        """Return `task` after checking that the model has it. The default is "definition", if the model writes one."""
         if task is None:
             return "definition" if "definition" in self.tasks else "usage"
         if task not in self.tasks:
@@ -95,15 +95,15 @@ class GeneratorConfig(PortableConfig):
 
 
 class GRUConfig(GeneratorConfig):
-    """What Semantics-Generator and its baselines share. The defaults are the paper's (section 6.3).
+    """The settings that Semantics-Generator and its baselines share. The defaults are the paper's (section 6.3).
 
     Args:
-        hidden_size, num_hidden_layers: The decoder GRU.
-        char_embedding_size: The embeddings of the spelling's UTF-8 bytes.
-        char_kernel_sizes, char_channels: The character CNN, with an item for each filter.
-        num_highway_layers: The layers after that CNN.
+        hidden_size, num_hidden_layers: The size and depth of the decoder GRU.
+        char_embedding_size: The size of the embeddings of the spelling's UTF-8 bytes.
+        char_kernel_sizes, char_channels: The width and the channels of each filter of the character CNN.
+        num_highway_layers: The number of highway layers after that CNN.
         freeze_embeddings: Keep the decoders' token embeddings at the word vectors.
-        dropout: On the decoder's inputs and outputs.
+        dropout: The dropout rate on the decoder's inputs and outputs.
     """
 
     sequences_at_once = 256
@@ -124,6 +124,7 @@ class GRUConfig(GeneratorConfig):
 
 
 def misfit(name: str, configured: object, given: object) -> ValueError:
+    """Return the error to raise when the processor's output does not fit the config's setting `name`."""
     return ValueError(
         f"The model's config has {name} = {configured}, and the processor gives {given}. Use the processor that was "
         "saved with the model, or a config of the processor's sizes."

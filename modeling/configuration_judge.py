@@ -9,7 +9,7 @@ class JudgeConfig(PortableConfig):
     Args:
         backbone_model, backbone_revision: A text-to-text model or an encoder, with a fast tokenizer.
         backbone_settings: The backbone's own config, recorded when it is first loaded.
-        lora_rank, lora_alpha: The adapter, which covers the encoder's linear layers.
+        lora_rank, lora_alpha: The rank and scale of the adapter, which covers the encoder's linear layers.
         frozen_share: The share of the encoder's layers, from the bottom, that get no adapter and so no backward pass.
     """
 

@@ -9,14 +9,14 @@ class SemGenConfig(GRUConfig):
     """The sizes, variant and ablations of a `SemGenModel`, beside those of `GRUConfig` and `GeneratorConfig`.
 
     Args:
-        context_hidden_size: The context GRU, in each direction.
-        attention_size: The sense attention.
+        context_hidden_size: The size of the context GRU, in each direction.
+        attention_size: The size of the sense attention.
         contextual_size, num_contextual_layers: The contextual encoder's shape. A recipe takes it from the encoder.
-        use_gate: The ablation of Figure 4.
-        use_characters, use_contextual: The ablations of Table 5.
-        initial_state: The ablation of Figure 5: "word+context", "word", "context" or "zeros".
+        use_gate: Gate the decoder's inputs. Figure 4 ablates this.
+        use_characters, use_contextual: Read the spelling, and the contextual embedding. Table 5 ablates these.
+        initial_state: What the decoder starts from, as in Figure 5: "word+context", "word", "context" or "zeros".
         sense_residual: Add the word vector to a*. Otherwise it is only the initial state and the attention's query.
-        share_context_embeddings: One token table for the context encoder and the decoders.
+        share_context_embeddings: Use one token table for the context encoder and the decoders.
         tie_word_embeddings: Build the output layer from the token embeddings.
 
     Example:
@@ -46,11 +46,11 @@ class SemGenConfig(GRUConfig):
 
     @property
     def upper_task(self) -> str | None:
-        """The task whose decoder sits on top of the other's, in a hierarchical variant."""
+        """Return the task whose decoder sits on top of the other's, or None if the variant is not hierarchical."""
         return self.tasks[1] if self.variant.startswith("hir_") else None
 
     @property
     def feature_size(self) -> int:
-        """Size of [a*; c*; e*], which joins every decoder input."""
+        """Return the size of [a*; c*; e*], which is concatenated to every decoder input."""
         characters = sum(self.char_channels) if self.use_characters else 0
         return self.embedding_size + characters + (self.contextual_size if self.use_contextual else 0)

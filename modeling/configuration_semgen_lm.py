@@ -16,14 +16,15 @@ class SemGenLMConfig(GeneratorConfig):
         variant: "parallel", "definition" or "usage". One adapter serves both tasks.
         backbone_model, backbone_revision: Any causal language model with a fast tokenizer.
         backbone_settings: The backbone's own config, recorded when it is first loaded.
-        num_prefix_tokens: The soft tokens for the word vector.
+        num_prefix_tokens: The number of soft tokens that the word vector becomes.
         use_contextual, contextual_size: Add the top layer of the target's contextual embedding to those tokens. A
             recipe takes the size from the encoder.
         text_dropout: The share of training rows that keep those tokens and lose the prompt's text, without which
             the backbone has little need to read them.
-        num_added_tokens: Those after the headword marker, from `resize_token_embeddings`.
-        lora_rank, lora_alpha, lora_dropout: The adapter.
-        lora_modules: By default every linear layer but the output. Mamba needs a list, such as ["in_proj"].
+        num_added_tokens: The number of tokens that `resize_token_embeddings` has added after the headword marker.
+        lora_rank, lora_alpha, lora_dropout: The adapter's rank, scale and dropout rate.
+        lora_modules: The layers to adapt: by default every linear layer but the output. Mamba needs a list, such as
+            ["in_proj"].
 
     Example:
         >>> SemGenLMConfig(backbone_model="HuggingFaceTB/SmolLM2-360M-Instruct", lora_rank=16).tasks

@@ -4,12 +4,12 @@ from .portable import PortableConfig, Settings
 
 
 class SenseEncoderConfig(PortableConfig):
-    """The encoder of a `SenseEncoderModel`.
+    """The settings of a `SenseEncoderModel`: its Transformer, its adapters and the scale of its scores.
 
     Args:
         encoder_settings: The config of any Hugging Face encoder, as a dict. By default a BERT's.
         encoder_model: The name of the model that training started from.
-        adapter_rank: That of each side's low-rank update of the encoder's linear layers.
+        adapter_rank: The rank of each side's update of the encoder's linear layers.
         sharpness: What the cosines are multiplied by, to give the logits.
         calibration: How look-up turns this encoder's cosines into probabilities. Training fits it.
 

@@ -20,27 +20,30 @@ Layers = Sequence[Tensor]
 
 
 class EncoderEngine(Protocol):
-    """Runs an encoder's layers faster than PyTorch does, on texts that are padded on the right."""
+    """An engine that runs an encoder's layers faster than PyTorch does, on texts that are padded on the right."""
 
     def __call__(self, inputs: Mapping[str, Tensor], all_layers: bool, adapter: str | None = None) -> Layers:
         """Return the states of the embeddings and of every layer, or else of the top layer alone."""
 
 
-# It gives an engine for an encoder and that encoder's identity, or None if it has none for such a model.
+# It takes an encoder and its identity, and returns an engine, or None if there is none for such a model.
 EngineMaker = Callable[[PreTrainedModel, str], EncoderEngine | None]
 
 
 class ContextualEncoder:
-    """Saved as a name and a revision, and loaded on first use."""
+    """A frozen encoder that embeds words in their contexts, and whole sentences.
 
-    is_carried = False
+    It is saved as a name and a revision, and loaded on first use.
+    """
+
+    is_carried = False  # Whether its weights are saved with the processor
 
     def __init__(self, name: str, revision: str | None = None) -> None:
         self.name, self.revision = name, revision
         self._make_engine: EngineMaker | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        """Without what it has loaded, which may be on a GPU that a data loader's worker must not touch."""
+        """Leave out the loaded model, which may be on a GPU that a data loader's worker must not touch."""
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     @cached_property
@@ -56,12 +59,12 @@ class ContextualEncoder:
 
     @property
     def identity(self) -> str:
-        """Equal for encoders that give the same embeddings."""
+        """Return a string that is equal for encoders that give the same embeddings."""
         return source_identity(self.name, self.revision)
 
     @property
     def has_engine(self) -> bool:
-        """Whether it was given an engine, whose embeddings differ a little from those of PyTorch."""
+        """Return whether it was given an engine, whose embeddings differ a little from those of PyTorch."""
         return self._make_engine is not None
 
     @property
@@ -79,17 +82,17 @@ class ContextualEncoder:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The number of layers, the embedding layer included, and their size."""
+        """Return the number of layers, the embedding layer included, and their size."""
         config = self.model.config
         return config.num_hidden_layers + 1, config.hidden_size
 
     def __call__(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> Tensor:
-        """(rows, layers, size): each layer's mean over the pieces in the span. An empty span gives zeros."""
+        """Return each layer's mean over the pieces in each span, as (rows, layers, size). An empty span gives zeros."""
         return self.embed(texts, spans, device)[0]
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
-        """The spans' embeddings and the sentences', from one pass."""
+        """Return the spans' embeddings and the sentences' embeddings, both from one pass."""
         targets, sentences = torch.zeros(len(texts), *self.shape), torch.zeros(len(texts), self.shape[1])
         bounds = torch.tensor(spans, device=device).view(-1, 2, 1)
         for rows, places, layers, mask, offsets in self._run(texts, device):
@@ -100,7 +103,10 @@ class ContextualEncoder:
 
     @torch.no_grad()
     def sentences(self, texts: Sequence[str], device: Device = "cpu") -> Tensor:
-        """(rows, size): the mean of the top layer at length 1, as sentence encoders pool. No text gives zeros."""
+        """Return each text's embedding, as (rows, size). An empty text gives zeros.
+
+        The embedding is the mean of the top layer, scaled to length 1, which is how sentence encoders pool.
+        """
         embeds = torch.zeros(len(texts), self.shape[1])
         for rows, places, layers, mask, _ in self._run(texts, device):
             embeds[rows] = F.normalize(masked_mean(layers[-1], mask))[places].cpu()
@@ -109,7 +115,10 @@ class ContextualEncoder:
     def _run(
         self, texts: Sequence[str], device: Device
     ) -> Iterator[tuple[list[int], list[int], Layers, Tensor, Tensor]]:
-        """Batches of distinct texts: which rows have which place in it, and its layers, mask and offsets."""
+        """Encode each distinct text once, and yield (rows, places, layers, mask, offsets) for each batch.
+
+        `rows` index `texts`, and `places` says where each of those rows is in the batch. Empty texts are skipped.
+        """
         rows_of: dict[str, list[int]] = {}
         for row, text in enumerate(texts):
             if text:
@@ -120,7 +129,7 @@ class ContextualEncoder:
             yield list(places), list(places.values()), layers, mask, offsets
 
     def _batches(self, texts: list[str], device: Device) -> Iterator[tuple[list[int], Layers, Tensor, Tensor]]:
-        """Which texts are in each batch, and its layers, mask and offsets."""
+        """Yield, for each batch, the indices of its texts and its layers, mask and character offsets."""
         model, tokenizer = self._loaded
         if device is not None and model.device != torch.device(device):
             model.to(device)
@@ -140,11 +149,12 @@ class ContextualEncoder:
 
 
 def batches_by_length(rows: Sequence[Sized]) -> list[list[int]]:
-    """Similar lengths need little padding."""
+    """Return the rows' indices in batches of similar length, which need little padding."""
     order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
     return [order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE)]
 
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """Return the mean of each row's states where `mask` is set, or zeros where none is."""
     weights = mask / mask.sum(1, keepdim=True).clamp(min=1)
-    return (weights[:, None].to(states) @ states)[:, 0].to(states)  # Autocast would halve it.
+    return (weights[:, None].to(states) @ states)[:, 0].to(states)  # Autocast would leave it in half precision.

@@ -22,8 +22,9 @@ from .rules import Rules, Tokens, apply_rules
 GUESS_LENGTHS = {"definition": 20, "usage": math.inf}  # A usage may need all its room for the headword.
 GUESS_TEMPERATURE = 0.7
 GUESS_CHOICES = 10
-ROWS_IN_CACHE = 16  # So many rows of logits, and a copy, fit in a CPU's own memory.
+ROWS_IN_CACHE = 16  # This many rows of logits, and a copy of them, fit in a CPU's cache.
 
+# `decode` follows the first group of settings, has no use for the second, and needs the third at these values.
 _FOLLOWED = {"max_new_tokens", "min_new_tokens", "no_repeat_ngram_size", "encoder_no_repeat_ngram_size", "constrain"}
 _FOLLOWED |= {"num_beams", "length_penalty"}
 _UNUSED = {"_from_model_config", "transformers_version", "use_cache", "bos_token_id", "pad_token_id"}
@@ -31,7 +32,7 @@ _NEUTRAL = {"repetition_penalty": 1.0, "do_sample": False, "output_attentions": 
 
 
 def is_plain(model: PreTrainedModel, settings: Settings) -> bool:
-    """Whether `decode` can follow all the settings in effect."""
+    """Return whether `decode` can follow all the settings in effect."""
     neutral = _NEUTRAL | {name: getattr(model.config, name) for name in ("eos_token_id", "decoder_start_token_id")}
     neutral |= {"num_return_sequences": settings.get("num_beams", 1)}
     neutral |= {"early_stopping": bool(settings.get("early_stopping"))}
@@ -41,13 +42,16 @@ def is_plain(model: PreTrainedModel, settings: Settings) -> bool:
 
 @lru_cache(maxsize=4096)
 def guess_noise(length: int, guess: int) -> list[float]:
-    """It is fixed and the same for every row, so a result depends on neither a seed nor the batch."""
+    """Return the Gumbel noise with which guess number `guess` picks its next token after `length` tokens.
+
+    The noise is fixed and the same for every row, so a result depends on neither a seed nor the batch.
+    """
     uniform = torch.rand(guess + 1, GUESS_CHOICES, generator=torch.Generator().manual_seed(length))[-1]
     return (-(-uniform.log()).log()).tolist()
 
 
 class GuessLogitsProcessor(LogitsProcessor):
-    """Turns greedy search into sampling, for `count` copies of each row."""
+    """A logits processor that turns greedy search into sampling with fixed noise, for `count` copies of each row."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -60,7 +64,7 @@ class GuessLogitsProcessor(LogitsProcessor):
 
 
 class Plan:
-    """How the rows of one batch are searched, and the rules that they follow."""
+    """The search settings for the rows of one batch, and the rules that they follow."""
 
     def __init__(self, model: PreTrainedModel, task: str, inputs: Mapping[str, Tensor], settings: Settings) -> None:
         self.rules, self.start_id = Rules(model.config, task, inputs, settings), model.config.decoder_start_token_id
@@ -71,6 +75,7 @@ class Plan:
         self.stops_early = self.width == 1 or settings.get("early_stopping")
 
     def has_ended(self, ids: Tokens, limit: float) -> bool:
+        """Return whether a text has written the end token, or `limit` tokens after its start token."""
         return len(ids) > 1 and (ids[-1] == self.rules.eos_id or len(ids) > limit)
 
 
@@ -78,35 +83,42 @@ Option = tuple[int, float, float]  # A next token, and its log-probability after
 
 
 class Text(NamedTuple):
+    """A beam or a guess: its tokens from the start token on, and their log-probability."""
+
     ids: Tokens
     total: float = 0.0  # Its log-probability after the rules, by which beams compete
-    log_probability: float = 0.0  # The model's own
+    log_probability: float = 0.0  # Its log-probability before the rules, as the model gave it
 
-    def then(self, token: int, ruled: float, own: float) -> "Text":
-        return Text((*self.ids, token), self.total + ruled, self.log_probability + own)
+    def then(self, token: int, ruled: float, raw: float) -> "Text":
+        """Return the text with one more token, whose log-probability is `ruled` after the rules and `raw` before."""
+        return Text((*self.ids, token), self.total + ruled, self.log_probability + raw)
 
     def likelihood(self, length_penalty: float = 1.0) -> float:
+        """Return the geometric mean of the tokens' probabilities, if `length_penalty` is 1."""
         return math.exp(self.log_probability / (len(self.ids) - 1) ** length_penalty)
 
 
 class Writing:
-    """One row's beams and guesses. Greedy search is one beam."""
+    """The beams and guesses that are being written for one row. Greedy search has one beam."""
 
     def __init__(self, plan: Plan, row: int, guesses: int) -> None:
         self.plan, self.row, self.beams = plan, row, [Text((plan.start_id,))]
         self.guesses = self.beams * guesses
-        self.finished: list[Text] = []  # Beams, best first
+        self.finished: list[Text] = []  # The beams that have ended, best first
 
     def going(self) -> list[Tokens]:
+        """Return the tokens of the beams and guesses that have not ended."""
         guesses = (text.ids for text in self.guesses if not self.plan.has_ended(text.ids, self.plan.guess_limit))
         return [*(text.ids for text in self.beams), *guesses]
 
     def advance(self, options: Mapping[Tokens, Sequence[Option]]) -> None:
+        """Extend each unfinished text by one token. `options` holds the best next tokens of each."""
         plan = self.plan
         for guess, text in enumerate(self.guesses):
             if not plan.has_ended(text.ids, plan.guess_limit):
                 noisy = zip(options[text.ids], guess_noise(len(text.ids), guess), strict=False)
-                self.guesses[guess] = text.then(*max(noisy, key=lambda own: own[0][1] / GUESS_TEMPERATURE + own[1])[0])
+                chosen, _ = max(noisy, key=lambda pair: pair[0][1] / GUESS_TEMPERATURE + pair[1])
+                self.guesses[guess] = text.then(*chosen)
         longer = [text.then(*option) for text in self.beams for option in options[text.ids][: plan.width + 1]]
         longer.sort(key=lambda text: -text.total)
         ended = [text for text in longer[: plan.width] if plan.has_ended(text.ids, plan.limit)]
@@ -117,11 +129,12 @@ class Writing:
             self.beams = []
 
     def results(self) -> list[tuple[Tokens, float]]:
-        """Each text's tokens and likelihood."""
+        """Return the tokens and the likelihood of each text: the finished beams, best first, and then the guesses."""
         beams = [(text.ids, text.likelihood(self.plan.length_penalty)) for text in self.finished]
         return beams + [(text.ids, text.likelihood()) for text in self.guesses]
 
     def _merit(self, text: Text) -> float:
+        """Return the score by which finished beams are ranked: their total under the length penalty."""
         return text.total / (len(text.ids) - 1) ** self.plan.length_penalty
 
 
@@ -132,21 +145,28 @@ Path = tuple[Writing, Tokens]  # What one row of the model's cache has read, and
 def decode(
     model: PreTrainedModel, task: str, batches: Iterable[tuple[ModelOutput, Plan]], guesses: int
 ) -> list[Writing]:
-    """A batch starts when half as many texts as the last had are left."""
+    """Write the beams and guesses of every row of the batches, and return a finished `Writing` for each row.
+
+    The next batch joins once the unfinished texts are down to half as many as the last batch started with. If the
+    model's cache cannot grow, it waits until all have ended.
+    """
     rows: list[Writing] = []
     paths: list[Path] = []
     cache: GeneratorCache | None = None
 
     def step(paths: list[Path], cache: GeneratorCache | None) -> tuple[list[Path], GeneratorCache]:
-        """With a cache, the model does not read `encoded`."""
+        """Extend every path by one token, and return the paths that go on and their cache.
+
+        With a cache, the model does not read `encoded`, so the paths may come from several batches.
+        """
         tokens = torch.tensor([ids[-1:] for _, ids in paths], device=model.device)
         output = model(encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, task=task, use_cache=True)
         choices = max(GUESS_CHOICES * bool(guesses), plan.width + (plan.width > 1))
         options: dict[Writing, dict[Tokens, list[Option]]] = {}
-        for (writing, ids), own in zip(paths, _options(paths, output.logits[:, -1], choices), strict=True):
-            options.setdefault(writing, {})[ids] = own
-        for writing, known in options.items():
-            writing.advance(known)
+        for (writing, ids), path_options in zip(paths, _options(paths, output.logits[:, -1], choices), strict=True):
+            options.setdefault(writing, {})[ids] = path_options
+        for writing, writing_options in options.items():
+            writing.advance(writing_options)
         following = dict.fromkeys((writing, ids) for writing in options for ids in writing.going())
         return _in_cache(list(following), paths, output.cache), output.cache
 
@@ -154,12 +174,13 @@ def decode(
         return sum(len(writing.going()) for writing in {writing for writing, _ in paths}) > texts / 2
 
     for encoded, plan in batches:
-        rows += (new := [Writing(plan, row, guesses) for row in range(len(encoded[0]))])
-        begun, own_cache = step([(writing, (plan.start_id,)) for writing in new], None)
+        new = [Writing(plan, row, guesses) for row in range(len(encoded[0]))]
+        rows += new
+        begun, new_cache = step([(writing, (plan.start_id,)) for writing in new], None)
         if paths and begun and cache:
-            cache.extend(own_cache)
+            cache.extend(new_cache)
         elif begun:
-            cache = own_cache
+            cache = new_cache
         paths += begun
         while paths and cache and (not cache.can_grow or is_busy(len(new) * (plan.width + guesses))):
             paths, cache = step(paths, cache)
@@ -169,20 +190,26 @@ def decode(
 
 
 def _options(paths: Sequence[Path], logits: Tensor, count: int) -> Iterator[list[Option]]:
-    """The likeliest next tokens that the rules allow each path. Where they allow none, the first stands in."""
+    """Yield the `count` likeliest next tokens that the rules allow each path.
+
+    Where the rules allow none, one banned token stands in.
+    """
     for first in range(0, len(paths), ROWS_IN_CACHE):
-        own, raw = paths[first : first + ROWS_IN_CACHE], logits[first : first + ROWS_IN_CACHE].float()
+        chunk, raw = paths[first : first + ROWS_IN_CACHE], logits[first : first + ROWS_IN_CACHE].float()
         scores = raw.log_softmax(1)
         shift = scores[:, :1] - raw[:, :1]
-        apply_rules(scores, [(writing.plan.rules, writing.row, ids) for writing, ids in own])
+        apply_rules(scores, [(writing.plan.rules, writing.row, ids) for writing, ids in chunk])
         best, tokens = scores.max(1, keepdim=True) if count == 1 else scores.topk(min(count, scores.shape[1]))
         for columns in zip(tokens.tolist(), best.tolist(), (raw.gather(1, tokens) + shift).tolist(), strict=True):
-            found = list(zip(*columns, strict=True))
-            yield [option for option in found if option[1] > -math.inf] or found[:1]
+            options = list(zip(*columns, strict=True))
+            yield [option for option in options if option[1] > -math.inf] or options[:1]
 
 
 def _in_cache(paths: list[Path], earlier: Sequence[Path], cache: GeneratorCache) -> list[Path]:
-    """Give each path its parent's row of the cache, and return them in that order. Few rows have to move."""
+    """Give each path its parent's row of the cache, and return the paths in the cache's new order.
+
+    One child of each parent stays in that parent's row where it can, so that few rows have to move.
+    """
     places = {path: place for place, path in enumerate(earlier)}
     parents = {(writing, ids): places[writing, ids[:-1]] for writing, ids in paths}
     heirs = {parent: path for path, parent in parents.items() if parent < len(paths)}

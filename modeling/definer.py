@@ -10,15 +10,15 @@ from .portable import Settings
 from .queries import Input, Query, Vector, is_request, request_of, sense_context
 from .word_table import WordTable
 
-Texts = list[GeneratedText]  # Those for one input, best first
+Texts = list[GeneratedText]  # The texts for one input, best first
 
 
 class Definer(ABC):
-    """Writes candidate texts with scores for words in their contexts, for one `task`: "definition" or "usage"."""
+    """A writer of scored candidate texts for words in their contexts, for one `task`: "definition" or "usage"."""
 
     task: str
     source: str  # The folder or the Hub id of its model
-    inflections: Inflections  # By which it finds a word in its context
+    inflections: Inflections  # The forms by which it finds a word in its context
     word_table: WordTable | None = None  # The vectors that it reads, if it reads any
     gives_confidence = False
     rows_at_once = 1  # How many inputs it reads before the first result comes
@@ -31,7 +31,10 @@ class Definer(ABC):
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def query(self, item: Input) -> Query:
-        """Check an input and locate its word. For a usage without a context, a `definition` gives the sense."""
+        """Check an input, locate its word, and return the query.
+
+        For a usage without a context, the input's `definition` gives the sense.
+        """
         if isinstance(item, Query):
             return item
         query = self.locate(**request_of(item))
@@ -42,7 +45,7 @@ class Definer(ABC):
         return self.locate(query.word, context, span, query.vector)
 
     def is_unknown(self, query: Query) -> bool:
-        """Return whether it has surely never met the word, so that any text for it is a guess."""
+        """Return whether the model has surely never met the word, so that any text for it is a guess."""
         return False
 
     @abstractmethod
@@ -65,4 +68,4 @@ class Definer(ABC):
 
     @abstractmethod
     def perplexity(self, queries: Sequence[Query], references: Sequence[str]) -> float:
-        """Return the perplexity of a token of the references."""
+        """Return the model's perplexity on the references, per token."""

@@ -14,7 +14,7 @@ from torch.types import Device
 
 from .contextual_encoder import ContextualEncoder, Layers, batches_by_length
 
-# Ids past the 256 bytes
+# These marks take the ids after the 256 bytes.
 _SENTENCE_START, _SENTENCE_END, _WORD_START, _WORD_END, _PADDING = range(256, 261)
 
 # For each (direction, layer), its cell and its output: (batch, cell size) and (batch, size).
@@ -22,7 +22,7 @@ State = dict[tuple[int, int], tuple[Tensor, Tensor]]
 
 
 def elmo_files(folder: str | Path) -> tuple[Path, Path] | None:
-    """The options and the weights, if this is a folder that holds ELMo."""
+    """Return the paths of ELMo's options and weights, or None if this is no folder that holds ELMo."""
     options = sorted(Path(folder).glob("*options.json")) if Path(folder).is_dir() else []
     if not options:
         return None
@@ -36,7 +36,7 @@ def elmo_files(folder: str | Path) -> tuple[Path, Path] | None:
 
 
 class Elmo:
-    """The weights keep their names and shapes from the file, which are TensorFlow's."""
+    """ELMo's network. The weights keep the names and shapes that they have in the file, which are TensorFlow's."""
 
     def __init__(self, options: Path, weights: Path) -> None:
         try:
@@ -52,7 +52,7 @@ class Elmo:
                 self.weights = {
                     name: torch.from_numpy(file[name][...]).float() for name in names if hasattr(file[name], "shape")
                 }
-            self([["check"]])
+            self([["check"]])  # A trial run shows whether the two files match.
         except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             cause = f"{type(error).__name__}: {error}"
             raise ValueError(f"{options} and {weights} are no matching pair of ELMo files ({cause}).") from None
@@ -66,10 +66,17 @@ class Elmo:
         return self
 
     def __call__(self, sentences: Sequence[Sequence[str]], state: State | None = None) -> list[Tensor]:
-        """(tokens, layers, size) for each sentence. A `state` is read and updated, which links batch to batch."""
+        """Return each sentence's states, as (tokens, layers, size).
+
+        A given `state` is read and updated, so that each batch goes on where the last one stopped.
+        """
         state = {} if state is None else state
-        spellings = [[(_SENTENCE_START,), *(tuple(t.encode()) for t in s), (_SENTENCE_END,)] for s in sentences]
-        row_of = {spelling: row for row, spelling in enumerate({s: None for row in spellings for s in row})}
+        spellings = [
+            [(_SENTENCE_START,), *(tuple(token.encode()) for token in sentence), (_SENTENCE_END,)]
+            for sentence in sentences
+        ]
+        distinct = {spelling: None for row in spellings for spelling in row}
+        row_of = {spelling: row for row, spelling in enumerate(distinct)}
         table = self._embed(list(row_of))
         tokens = [table[[row_of[spelling] for spelling in row]] for row in spellings]
         forward = self._direction(0, tokens, state)
@@ -77,7 +84,7 @@ class Elmo:
         return [torch.cat([ahead, back.flip(0)], 2)[1:-1] for ahead, back in zip(forward, backward, strict=True)]
 
     def _embed(self, spellings: list[tuple[int, ...]]) -> Tensor:
-        """The character CNN, its highway layers and its projection."""
+        """Return a vector for each spelling, from the character CNN, its highway layers and its projection."""
         w, width = self.weights, self.cnn["max_characters_per_token"]
         marked = [[_WORD_START, *spelling[: width - 2], _WORD_END] for spelling in spellings]
         chars = w["char_embed"][torch.tensor([ids + [_PADDING] * (width - len(ids)) for ids in marked])].mT
@@ -92,7 +99,7 @@ class Elmo:
         return x @ w["CNN_proj/W_proj"] + w["CNN_proj/b_proj"]
 
     def _direction(self, direction: int, rows: list[Tensor], state: State) -> list[Tensor]:
-        """The tokens and each LSTM layer above them, as (tokens, layers, size) for each row."""
+        """Run one direction's LSTMs, and return each row's inputs and layers as (tokens, layers, size)."""
         layers = [pad_sequence(rows)]
         is_real = pad_sequence([row.new_ones(len(row), 1, dtype=torch.bool) for row in rows])
         for layer in range(self.lstm["n_layers"]):
@@ -102,7 +109,10 @@ class Elmo:
         return [stacked[: len(row), i] for i, row in enumerate(rows)]
 
     def _layer(self, key: tuple[int, int], x: Tensor, is_real: Tensor, state: State) -> Tensor:
-        """TensorFlow's LSTMCell with a projection. Torch's own cannot clip the cell and the output."""
+        """Run one layer as TensorFlow's LSTMCell with a projection does, and return its outputs.
+
+        Torch's LSTM cannot clip the cell and the output.
+        """
         prefix = "RNN_{}/RNN/MultiRNNCell/Cell{}/LSTMCell/".format(*key)
         kernel, bias, projection = (self.weights[prefix + name] for name in ("W_0", "B", "W_P_0"))
         from_input, from_output = kernel.split(x.shape[2])
@@ -126,7 +136,10 @@ _TOKEN = re.compile(r"\w+(?:[-.]\w+)*|(?<=\w)'\w+|\S")
 
 
 class ElmoEncoder(ContextualEncoder):
-    """Every text starts from a zero state, so that its embedding does not depend on the texts before it."""
+    """ELMo as a contextual encoder.
+
+    Every text starts from a zero state, so that its embedding does not depend on the texts before it.
+    """
 
     def __init__(self, name: str, options: Path, weights: Path) -> None:
         super().__init__(name)
@@ -141,7 +154,8 @@ class ElmoEncoder(ContextualEncoder):
         return self._elmo.shape
 
     def _batches(self, texts: list[str], device: Device) -> Iterator[tuple[list[int], Layers, Tensor, Tensor]]:
-        elmo, tokens = self._elmo.to(device), [list(_TOKEN.finditer(text)) for text in texts]
+        elmo = self._elmo.to(device)
+        tokens = [list(_TOKEN.finditer(text)) for text in texts]
         for batch in batches_by_length(tokens):
             layers = pad_sequence(elmo([[token[0] for token in tokens[i]] for i in batch]), batch_first=True)
             spans = [torch.tensor([token.span() for token in tokens[i]], dtype=torch.long).view(-1, 2) for i in batch]

@@ -12,6 +12,8 @@ from .rules import Rules, apply_rules
 
 
 class RulesLogitsProcessor(LogitsProcessor):
+    """A logits processor that applies a batch's `Rules` within stock generation."""
+
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
 
@@ -23,6 +25,8 @@ class RulesLogitsProcessor(LogitsProcessor):
 
 
 class HeadwordGenerationMixin(GenerationMixin):
+    """A generator's `generate()`, which follows the rules on the headword."""
+
     def generate(
         self,
         inputs: Tensor | None = None,
@@ -35,7 +39,9 @@ class HeadwordGenerationMixin(GenerationMixin):
         boundary_mask: Tensor | None = None,
         **kwargs: Any,
     ) -> Tensor | ModelOutput:
-        """Stock generation, for one task. With `no_repeat_ngram_size`, the text does not stutter either.
+        """Generate as Transformers does, for one task and under the rules on the headword.
+
+        With `no_repeat_ngram_size`, a token may not repeat either of the two before it.
 
         Args:
             inputs, generation_config, logits_processor: As in Transformers.
@@ -49,7 +55,8 @@ class HeadwordGenerationMixin(GenerationMixin):
         """
         task = self.config.resolve_task(task)
         settings = settings_in_effect(self, kwargs | {"generation_config": generation_config})
-        kwargs = {name: value for name, value in kwargs.items() if name not in LABEL_NAMES.values()}  # From a Trainer
+        # A Trainer passes the labels too, and generation has no use for them.
+        kwargs = {name: value for name, value in kwargs.items() if name not in LABEL_NAMES.values()}
         if inputs is not None:
             kwargs["input_ids"] = inputs
         if "input_ids" in kwargs and kwargs.get("attention_mask") is None:
@@ -73,6 +80,6 @@ class HeadwordGenerationMixin(GenerationMixin):
 
 
 def settings_in_effect(model: PreTrainedModel, arguments: Settings) -> Settings:
-    """The checkpoint's generation settings, under those of `generate()`'s arguments. Unset ones are left out."""
+    """Return the checkpoint's generation settings, overridden by `generate()`'s arguments. Unset ones are left out."""
     given = arguments.get("generation_config")
     return model.generation_config.to_diff_dict() | (given.to_diff_dict() if given else {}) | arguments

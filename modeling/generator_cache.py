@@ -6,6 +6,8 @@ from torch import Tensor
 
 
 class GeneratorCache:
+    """The base of every generator's cache, which has a row for each text that is being written."""
+
     rows: Tensor | None = None  # The rows of the batch that it still holds, where finished ones are skipped
     can_grow = False  # Whether it has `extend`
 
@@ -14,7 +16,7 @@ class GeneratorCache:
         raise NotImplementedError
 
     def extend(self, other: Self) -> None:
-        """Take in the rows of another cache, however far they have got."""
+        """Append the rows of another cache, however many tokens they have read."""
         raise NotImplementedError
 
     def reorder_cache(self, beam_idx: Tensor) -> None:

@@ -26,7 +26,11 @@ SEARCH_DEFAULTS: dict[str, Settings] = {
 
 
 class GeneratorDefiner(ModelDefiner):
-    """It follows the rules on the headword, and gives a definition its confidence. `engine` only names its engine."""
+    """A definer that runs one of this package's generators.
+
+    It follows the rules on the headword, and gives a definition its confidence. `engine` is only the name that
+    `decoding_settings()` reports: the caller has already put the model on that engine.
+    """
 
     def __init__(
         self,
@@ -63,12 +67,18 @@ class GeneratorDefiner(ModelDefiner):
     def _finished(
         self, batches: list[list[Query]], pools: Pools, guesses: int, rewrite: bool, settings: Settings
     ) -> Pools:
+        """Return the pools with confidences, and with unknown words marked.
+
+        With `rewrite`, a definition that echoes its word is first written again without the echoing words.
+        """
         queries = list(chain(*batches))
         if rewrite and self.task == "definition" and settings.get("constrain", True):
             echoed = {row: echoes(query, pools[row][0].text, self.processor) for row, query in enumerate(queries)}
-            again = {row: replace(queries[row], avoided=words) for row, words in echoed.items() if words}
-            rewritten = self._ranked(batched([*again.values()], len(batches[0])), guesses, settings) if again else []
-            for row, pool in zip(again, rewritten, strict=True):
+            retries = {row: replace(queries[row], avoided=words) for row, words in echoed.items() if words}
+            rewritten = (
+                self._ranked(batched([*retries.values()], len(batches[0])), guesses, settings) if retries else []
+            )
+            for row, pool in zip(retries, rewritten, strict=True):
                 pools[row] = pool
         mode = "consensus" if guesses and "consensus" in self.confidence_weights else "plain"
         for row, query in enumerate(queries):

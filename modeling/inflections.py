@@ -12,7 +12,7 @@ Span = tuple[int, int]
 _TOKEN = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+|[^\s_\-\u2010\u2011]")
 _SEPARATOR = re.compile(r"[\s\-]+")
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # Scripts without spaces
-ROOT_LETTERS = 3  # At least
+ROOT_LETTERS = 3  # The fewest letters that count as a word's root
 SUFFIXES = ("s", "ed", "ing", "er", "est")
 _ARTICLE = re.compile(r"(?<![\w'-])(a|(?<![\w,] )A)n?$")  # Within a sentence, a capital is the letter.
 _VOWEL_SOUND = re.compile(
@@ -25,11 +25,12 @@ _RESPELLINGS = (
     (r"(?<=\w\w[bt])(re|er)(?=s?$)", "re", "er"),
     (r"(?<=\w{3}en)(c|s)(?=es?$)", "c", "s"),
 )
-# What turns a word into another part of speech, and the words that say no more than such an ending does.
+# These endings turn a word into another part of speech.
 _ENDINGS = re.compile(
     r"(?:(?<=(\w))\1)?(?:[eiys]|ed|ing|[eo]r|ly|al|ic|is[hmt]|it|ty|ion|at|ment|ness|ou?s|iv|i[sz]|[ai]b(?:i?l)?"
     r"|[ae]n[ct]?|ful|ar|ur|ag|ship|hood|ify|ific){0,5}"
 )
+# These words say no more than such an ending does, as in "the act of" or "relating to".
 _FRAMES = frozenset(
     """a an the of or and to in by with for from as on at that which who is are be being been it its one ones s
     something someone somebody thing person people act action process result instance state quality condition property
@@ -39,29 +40,32 @@ _FRAMES = frozenset(
 
 
 def fold(text: str) -> str:
-    """The text without differences of case, Unicode composition or apostrophe style."""
+    """Return the text without differences of case, Unicode composition or apostrophe style."""
     return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
 
 
 def loosened(text: str) -> str:
-    """Also without differences of accents, ligatures, hyphens or spaces: "Café" is "cafe", and "e-mail" "email"."""
+    """Return the text folded, and also without differences of accents, ligatures, hyphens or spaces.
+
+    "Café" becomes "cafe", and "e-mail" becomes "email".
+    """
     letters = unicodedata.normalize("NFKD", fold(text).replace("æ", "ae").replace("œ", "oe"))
     return re.sub(r"[\u0300-\u036f\s_\-\u2010]", "", letters)
 
 
 def respellings(word: str) -> list[str]:
-    """How the word may be spelled across the Atlantic: "penalize" for "penalise", and "colour" for "color"."""
-    spellings = (re.sub(pattern, own, word) for pattern, *letters in _RESPELLINGS for own in letters)
+    """Return the word's possible British or American spellings: "penalize" for "penalise", "colour" for "color"."""
+    spellings = (re.sub(pattern, variant, word) for pattern, *variants in _RESPELLINGS for variant in variants)
     return [spelling for spelling in spellings if spelling != word]
 
 
 def tokens_of(text: str) -> list[str]:
-    """Lower-case alphanumeric tokens. Saved fingerprints and the splits depend on them."""
+    """Return the text's alphanumeric tokens, in lower case. Saved fingerprints and the data splits depend on them."""
     return re.findall(r"[^\W_]+", fold(text))
 
 
 def add_suffix(word: str, suffix: str) -> str:
-    """Attach one of `SUFFIXES` by the regular spelling rules, short of doubling a consonant."""
+    """Return the word with one of `SUFFIXES` attached by the regular spelling rules, but double no consonant."""
     if re.search("[^aeiou]y$", word) and suffix != "ing":
         return word[:-1] + ("ies" if suffix == "s" else "i" + suffix)
     if suffix == "s":
@@ -77,7 +81,7 @@ class Inflections:
         self.table = dict(table or {})
 
     def forms(self, word: str) -> list[str]:
-        """The word, then its real inflections. A phrase that the table lacks is taken for a noun."""
+        """Return the word and then its real inflections. A phrase that the table lacks is taken for a noun."""
         word = " ".join(fold(word).replace("_", " ").split())
         if word in self.table:
             return [word, *self.table[word]]
@@ -86,34 +90,38 @@ class Inflections:
         return [word, *(word.removesuffix(last) + form for form in plurals)]
 
     def lemmas(self, form: str) -> list[str]:
-        """The words of which the table lists `form` as an inflection."""
+        """Return the words of which the table lists `form` as an inflection."""
         return self._lemmas.get(fold(form), [])
 
     def knows(self, word: str) -> bool:
-        """Whether the table has `word`, as a lemma or as a form."""
+        """Return whether the table has `word`, as a lemma or as a form."""
         return fold(word) in self._known
 
     def headword(self, word: str) -> str:
-        """The word as a dictionary lists it: "give up" for "gave up". One that is a lemma itself stays."""
+        """Return the word as a dictionary lists it: "give up" for "gave up". A lemma is returned as it is."""
         first, space, rest = word.partition(" ")
         lemmas = [] if fold(word) in self.table or fold(first) in self.table else self.lemmas(first)
         return lemmas[0] + space + rest if len(lemmas) == 1 and word.islower() else word
 
     def restates(self, word: str, definition: str) -> bool:
-        """Whether a definition has the word or its lemma, or nothing but a derivation: "the act of disengaging"."""
+        """Return whether a definition merely restates its word.
+
+        It does if it contains the word or its lemma, or says nothing but a derivation: "the act of disengaging".
+        """
         if self.find(word, definition) or self.find(self.headword(word), definition):
             return True
-        own = self._roots(*tokens_of(word))
-        telling = [token for token in tokens_of(definition) if token not in _FRAMES]
-        return bool(telling) and all(own & self._roots(token) for token in telling)
+        word_roots = self._roots(*tokens_of(word))
+        content_words = [token for token in tokens_of(definition) if token not in _FRAMES]
+        return bool(content_words) and all(word_roots & self._roots(token) for token in content_words)
 
     def _roots(self, *tokens: str) -> set[str]:
+        """Return all that can be left of the tokens and their lemmas when derivational endings are cut off."""
         words = [word for token in tokens for word in (token, *self.lemmas(token))]
         cuts = ((word, end) for word in words for end in range(min(ROOT_LETTERS, len(word)), len(word) + 1))
         return {word[:end] for word, end in cuts if _ENDINGS.fullmatch(word, end)}
 
     def with_article_for(self, following: str, text: str) -> str:
-        """`text`, with an "a" or "an" at its end made to suit the word that opens `following`."""
+        """Return `text` with an "a" or "an" at its end changed to suit the word that opens `following`."""
         word = next(iter(_TOKEN.findall(following)), "")
         # A plural or a verb takes no article ("plan a applies"). Spelling does not tell how NATO or 11 is spoken.
         if not word.isalpha() or word.isupper() or (word.endswith("s") and self.lemmas(word)):
@@ -121,9 +129,10 @@ class Inflections:
         return _ARTICLE.sub(r"\1n" if _VOWEL_SOUND.match(unicodedata.normalize("NFD", word.lower())) else r"\1", text)
 
     def find(self, word: str, text: str) -> Span | None:
-        """Where a form of the word stands in the text. The benchmark's rows depend on this, so it does not change.
+        """Return the span of a form of the word in the text, or None.
 
-        A user's context goes to `find_target`, which forgives more.
+        The benchmark's rows depend on this search, so it must not change. A user's context goes to `find_target`, which
+        forgives more.
         """
         matches = list(_TOKEN.finditer(text))
         tokens = [fold(match[0]) for match in matches]
@@ -135,7 +144,11 @@ class Inflections:
         )
 
     def guesses(self, word: str) -> list[str]:
-        """Regular forms that are no other word's (not "corner" for "corn"), and a phrase inflected at either end."""
+        """Return forms that the word may have although the table does not list them.
+
+        These are its regular forms that are no other word's (not "corner" for "corn"), and a phrase inflected at either
+        end.
+        """
         guesses = [add_suffix(word, suffix) for suffix in SUFFIXES]
         guesses += [word + "es", *(word + word[-1:] + suffix for suffix in SUFFIXES[1:])]
         guesses = [guess for guess in guesses if guess not in self._known]
@@ -157,6 +170,7 @@ class Inflections:
 
 
 def _first_span(forms: Iterable[str], tokens: list[str], matches: list[re.Match[str]]) -> Span | None:
+    """Return the span of the first run of `tokens` that spells one of the forms, or None."""
     phrases = [phrase for form in forms if (phrase := _TOKEN.findall(form))]
     openers = {phrase[0] for phrase in phrases}
     for start, token in enumerate(tokens):

@@ -1,6 +1,7 @@
 """Low-rank adapters (LoRA): small trainable updates to the linear layers of a pretrained model.
 
-The adapted layers stay what they are. So peft can adapt the model again, where it would start its own layers anew.
+An adapted layer keeps its class, and gets its update through a hook. So peft can still adapt the model, whereas it
+would reset layers of its own classes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,8 @@ from transformers.pytorch_utils import Conv1D
 
 Linear: TypeAlias = nn.Linear | Conv1D
 DEFAULT = "default"
-_ACTIVE: ContextVar[str | None] = ContextVar("adapter", default=None)  # A pretrained model's code cannot pass it on.
+# The active adapter is kept here, because a pretrained model's code cannot pass its name on to the layers.
+_ACTIVE: ContextVar[str | None] = ContextVar("adapter", default=None)
 
 
 class Layout(NamedTuple):
@@ -59,7 +61,7 @@ def add_adapter(
 
 @contextmanager
 def using_adapter(name: str) -> Iterator[None]:
-    """Apply the adapter of this name, in the layers that have several."""
+    """Within the `with` block, apply the adapter of this name in the layers that have several."""
     token = _ACTIVE.set(name)
     try:
         yield
@@ -88,6 +90,7 @@ def is_adapter(weight_name: str) -> bool:
 def _adapt(
     layout: Layout, scale: float, dropout: float, layer: nn.Module, inputs: tuple[Tensor], output: Tensor
 ) -> Tensor:
+    """Return a layer's output with the active adapter's update added. This is the layer's forward hook."""
     if not (factors := _factors(layer, layout, _ACTIVE.get())):
         return output
     return output + F.linear(F.linear(F.dropout(inputs[0], dropout, layer.training), factors[0]) * scale, factors[1])

@@ -7,11 +7,12 @@ import unicodedata
 _LIGATURES = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\ufeff") | str.maketrans(_LIGATURES)
 
-# Only HTML's own names are tags, so that "a<b and c>d" and "List<String>" stay text.
+# Only the names that HTML defines are tags, so that "a<b and c>d" and "List<String>" stay text.
 _ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s<>"']+))*\s*/?>"""
 _BLOCKS = "blockquote|br|dd|div|dl|dt|h[1-6]|hr|li|ol|p|s|table|tbody|td|th|tr|ul"  # <s> is a corpus's sentence.
 _INLINE = "a|abbr|big|cite|code|em|font|i|img|q|rb|ruby|small|span|sub|sup|u|wbr"
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode reserves these for a program's own use.
+# These stand around a bold word or a cloze. Unicode reserves them for a program's internal use.
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _RULES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
@@ -34,17 +35,20 @@ _POSSESSIVE = re.compile(r"(?<=\w\w)(?<!\bit)(?<!\bhe)(?<!\bshe)(?<!\blet)(?<!\b
 
 
 def plain_text(text: str) -> str:
-    """The same text however it was saved: composed accents, straight quotes, single spaces, no invisible marks."""
+    """Return the text in one form, however it was saved.
+
+    That form has composed accents, straight quotes and single spaces, and no ligatures or invisible marks.
+    """
     return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text).translate(_PLAIN))
 
 
 def without_markup(text: str) -> str:
-    """What a reader sees of the text, as plain text."""
+    """Return what a reader sees of the text, as plain text."""
     return "".join(marked_parts(text))
 
 
 def marked_parts(text: str) -> list[str]:
-    """The same in parts, of which every second one was bold or a cloze."""
+    """Return the text without its markup, in parts of which every second one was bold or a cloze."""
     if not _MAY_HAVE_MARKUP.search(text):
         return [plain_text(text)]
     for pattern, replacement in _RULES:
@@ -56,10 +60,13 @@ def marked_parts(text: str) -> list[str]:
 
 
 def word_within(selection: str) -> slice:
-    """Where the word is in a selection such as `"Harbour,` or `sailor's`. `U.S.`, `C++` and `give (up)` stay whole."""
-    found = _SELECTION.fullmatch(selection)
-    if not found or found[1].count("(") != found[1].count(")"):
+    """Return the slice that holds the word in a selection such as `"Harbour,` or `sailor's`.
+
+    `U.S.`, `C++` and `give (up)` stay whole.
+    """
+    match = _SELECTION.fullmatch(selection)
+    if not match or match[1].count("(") != match[1].count(")"):
         return slice(0, len(selection))
-    if "." in found[1]:
-        return slice(found.start(1), found.end(2))
-    return slice(found.start(1), found.start(1) + len(_POSSESSIVE.sub("", found[1])))
+    if "." in match[1]:
+        return slice(match.start(1), match.end(2))
+    return slice(match.start(1), match.start(1) + len(_POSSESSIVE.sub("", match[1])))

@@ -1,4 +1,4 @@
-"""What the definers share that run a model of Transformers in this process: settings, batches and the search."""
+"""The settings, batches and search of the definers that run a Transformers model in this process."""
 
 import math
 from abc import abstractmethod
@@ -20,12 +20,15 @@ from .queries import Query, Vector
 from .search import Search
 
 BATCHES_SORTED_TOGETHER = 8
-NUM_GUESSES = 8  # Where a caller asks for consensus among beams
+NUM_GUESSES = 8  # The default number of sampled texts that vote in a consensus
 PERPLEXITY_BATCH_SIZE = 16
 
 
 class ModelDefiner(Definer):
-    """`settings` are defaults for `generate()`, and may also be `consensus`, `num_guesses` and `rewrite`."""
+    """A definer that runs a Transformers model in this process.
+
+    `settings` are defaults for `generate()`, and may also hold `consensus`, `num_guesses` and `rewrite`.
+    """
 
     search_defaults: Settings  # They apply unless the caller or the checkpoint has chosen how to decode.
     generate_arguments: Settings = {}  # They go to every call of `generate()`.
@@ -56,9 +59,8 @@ class ModelDefiner(Definer):
         while window := list(islice(queries, size * BATCHES_SORTED_TOGETHER)):
             # Contexts of similar length need little padding.
             order = sorted(range(len(window)), key=[len(query.context) for query in window].__getitem__)
-            pools = dict(
-                zip(order, self.search(batched([window[row] for row in order], size), **settings), strict=True)
-            )
+            batches = batched([window[row] for row in order], size)
+            pools = dict(zip(order, self.search(batches, **settings), strict=True))
             yield from ([candidate.as_result() for candidate in pools[row]] for row in range(len(window)))
 
     @torch.no_grad()
@@ -98,6 +100,7 @@ class ModelDefiner(Definer):
         return results
 
     def _decoded(self, searches: Sequence[Search], guesses: int, settings: Settings) -> Iterable[Pools]:
+        """Return each search's pools as they were decoded, with the guesses last in each pool."""
         return (search.with_guesses(guesses, **settings) for search in searches)
 
     def with_defaults(self, settings: Settings) -> Settings:
@@ -118,6 +121,7 @@ class ModelDefiner(Definer):
         return {}
 
     def _rows_in_batch(self, settings: Settings) -> int:
+        """Return how many queries are decoded together: the given batch size, or as many as the model has room for."""
         in_effect = settings_in_effect(self.model, settings)
         guesses = in_effect.get("num_guesses", NUM_GUESSES) if in_effect.get("consensus") else 0
         width = max(in_effect.get("num_beams", 1) + guesses, in_effect.get("num_return_sequences", 1))
@@ -125,7 +129,8 @@ class ModelDefiner(Definer):
         return self.batch_size or max(1, sequences // width)
 
     def decoding_settings(self) -> Settings:
-        settings, ignored = self.with_defaults(self.settings), ("_", "output_", "transformers_version", "use_cache")
+        settings = self.with_defaults(self.settings)
+        ignored = ("_", "output_", "transformers_version", "use_cache")
         in_effect = settings_in_effect(self.model, settings).items()
         return {
             name: value for name, value in in_effect if not (name.startswith(ignored) or name.endswith("_token_id"))

@@ -31,7 +31,7 @@ class BaselineContextMask(nn.Module):
 
 @dataclass
 class BaselineEncoderOutput(ModelOutput):
-    """`word_embeds` is the seed. `features` is what the decoder is told at every step."""
+    """What a baseline knows of a word. `word_embeds` is the seed, and the decoder gets `features` at every step."""
 
     word_embeds: Tensor
     features: Tensor = None  # type: ignore[assignment]
@@ -40,6 +40,8 @@ class BaselineEncoderOutput(ModelOutput):
 
 
 class BaselineEncoder(nn.Module):
+    """The part of a baseline that runs once for each word, and gives its seed and its features."""
+
     main_input_name = "input_ids"
 
     def __init__(self, config: BaselineConfig) -> None:
@@ -83,6 +85,8 @@ class BaselineEncoder(nn.Module):
 
 @dataclass
 class BaselineCache(GeneratorCache):
+    """The GRU's state and the word's features, for each text."""
+
     state: Tensor  # (layers, batch, hidden)
     features: Tensor
 
@@ -91,7 +95,7 @@ class BaselineCache(GeneratorCache):
 
 
 class BaselineHiddenMix(nn.Module):
-    """S+H: one tanh layer over the word and the output state."""
+    """The mix of S+H: one tanh layer over the word and the output state."""
 
     def __init__(self, config: BaselineConfig) -> None:
         super().__init__()
@@ -102,7 +106,7 @@ class BaselineHiddenMix(nn.Module):
 
 
 class BaselineGatedMix(BaselineHiddenMix):
-    """S+G: as in a GRU, one gate filters the word, and another says how much of the mix replaces the state."""
+    """The mix of S+G. As in a GRU, one gate filters the word, and another sets how much of the state is replaced."""
 
     def __init__(self, config: BaselineConfig) -> None:
         super().__init__(config)
@@ -122,7 +126,7 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
     """One of the seven baselines of the paper's Table 3.
 
     Args:
-        config: Which one, and its sizes.
+        config: Which baseline it is, and its sizes.
 
     Example:
         >>> processor = AutoProcessor.from_pretrained(semgen_hf.checkpoint("small"))
@@ -207,7 +211,7 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
         return on_grid(logits, tokens), cache
 
     def _seed(self, encoded: BaselineEncoderOutput) -> BaselineCache:
-        """The state after the word's vector, read as if it were a token."""
+        """Return the cache after the GRU has read the word's vector as if it were a token."""
         seed, features = (x.to(self.head.weight.dtype) for x in (encoded.word_embeds, encoded.features))
         return BaselineCache(self.gru(self._inputs(seed, features)[None])[1], features)
 
@@ -217,7 +221,7 @@ class BaselineModel(GeneratorModel[BaselineEncoderOutput, BaselineCache]):
     def _run(
         self, tokens: Tensor, lengths: Tensor | None, cache: BaselineCache, trace: Trace | None = None
     ) -> tuple[Tensor, Tensor, BaselineCache]:
-        """Logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
+        """Return the logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
         packing = pack_positions(tokens, lengths)
         positions = packing.data
         features = cache.features.index_select(0, positions // tokens.shape[1])

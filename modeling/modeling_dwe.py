@@ -22,7 +22,7 @@ class DWELayer(nn.Module):
 
     Args:
         areas: Each area's dimensions.
-        rotation: W. By default the identity.
+        rotation: The paper's W. By default it is the identity.
         keep, drop: The areas that are not in `keep`, or that are in `drop`, become zero.
         tune: These areas get a trainable linear correction, which starts at zero. Nothing else changes in training.
         compact: Leave the zeroed dimensions out.
@@ -46,7 +46,7 @@ class DWELayer(nn.Module):
     ) -> None:
         super().__init__()
         self.areas = {name: list(dimensions) for name, dimensions in areas.items()}
-        # What a host model's config records, to build the layer again.
+        # A host model's config records these, to build the layer again.
         self.settings: Settings = {"areas": self.areas, "keep": keep, "drop": drop, "tune": tune}
         self.size, self.compact = len(self.dimensions(list(areas))), compact
         dropped = set(self.dimensions(drop))
@@ -56,33 +56,34 @@ class DWELayer(nn.Module):
         self.correction = nn.Parameter(self.rotation.new_zeros(self.size, len(self.tuned))) if self.tuned else None
 
     def dimensions(self, names: Names) -> list[int]:
-        """The dimensions of the areas in `names`, in order."""
+        """Return the dimensions of the areas in `names`, in order."""
         names = [names] if isinstance(names, str) else names
         if unknown := [name for name in names if name not in self.areas]:
             raise ValueError(f"There is no area {unknown[0]!r}. Choose from {', '.join(self.areas)}.")
         return sorted({dimension for name in names for dimension in self.areas[name]})
 
     def forward(self, x: Tensor) -> Tensor:
-        """The rotated `x`, of any shape that ends in the vectors' size."""
+        """Return the rotated `x`, which may have any shape that ends in the vectors' size."""
         z = x @ self.rotation
         if self.correction is not None:
             z = z + _spread(x @ self.correction, self.tuned, self.size)
         return z[..., self.kept] if self.compact else _spread(z[..., self.kept], self.kept, self.size)
 
     def inverse(self, z: Tensor) -> Tensor:
-        """The layer's output `z` back in the original space, without what it dropped."""
+        """Return the layer's output `z` rotated back into the original space, without what the layer dropped."""
         return z @ (self.rotation[:, self.kept] if self.compact else self.rotation).T
 
     def view(self, x: Tensor, names: Names) -> Tensor:
-        """The part of `x` that lies in the areas `names`, in the original space and stretched to its own length."""
+        """Return the part of `x` that lies in the areas `names`, in the original space and as long as `x` itself."""
         basis = self.rotation[:, self.dimensions(names)]
         return F.normalize(x @ basis @ basis.T, dim=-1) * x.norm(dim=-1, keepdim=True)
 
     def embedding(self, vectors: Tensor | nn.Embedding, tune: Names = ()) -> nn.Module:
-        """A table in which each word's values in the `tune` areas are trainable.
+        """Return an embedding table in which each word's values in the `tune` areas are trainable.
 
-        A plain tensor of `vectors` gives the layer's outputs. A model's own embedding, or its weight, stays in the
-        space that the model was trained on, and is saved as an ordinary embedding.
+        If `vectors` is a plain tensor, the table gives the layer's outputs. If it is a model's embedding, or that
+        embedding's weight, the table stays in the space that the model was trained on, and is saved as an ordinary
+        embedding.
         """
         if isinstance(vectors, nn.Embedding | nn.Parameter):
             return DWEHostEmbedding(vectors, self, sorted(set(self.dimensions(tune)) & set(self.kept)))
@@ -92,7 +93,7 @@ class DWELayer(nn.Module):
 
 
 class DWEEmbedding(nn.Module):
-    """Stands in for `nn.Embedding`. Only the `tuned` columns have parameters."""
+    """A stand-in for `nn.Embedding` in which only the `tuned` columns are trainable."""
 
     frozen: Tensor
 
@@ -115,19 +116,19 @@ class DWEHostEmbedding(nn.Embedding):
 
     directions: Tensor
 
-    def __init__(self, own: nn.Embedding | nn.Parameter, layer: DWELayer, tuned: list[int]) -> None:
-        weight = (own.weight if isinstance(own, nn.Embedding) else own).detach()
+    def __init__(self, host: nn.Embedding | nn.Parameter, layer: DWELayer, tuned: list[int]) -> None:
+        weight = (host.weight if isinstance(host, nn.Embedding) else host).detach()
         if weight.shape[1] != layer.size:
             raise ValueError(
                 f"The DWE layer takes {layer.size} dimensions and the embedding has {weight.shape[1]}. Fit DWE to it, "
                 "with: semgen disentangle MODEL"
             )
-        if isinstance(own, nn.Embedding) and type(own).forward is not nn.Embedding.forward:
+        if isinstance(host, nn.Embedding) and type(host).forward is not nn.Embedding.forward:
             raise ValueError(
-                f"{type(own).__name__} does more than look up, which would be lost. Give a plain embedding."
+                f"{type(host).__name__} does more than look up, which would be lost. Give a plain embedding."
             )
         kept = layer.inverse(layer(weight.to(layer.rotation))).detach().to(weight)
-        super().__init__(len(weight), layer.size, getattr(own, "padding_idx", None), _weight=kept, _freeze=True)
+        super().__init__(len(weight), layer.size, getattr(host, "padding_idx", None), _weight=kept, _freeze=True)
         self.offsets = nn.Parameter(weight.new_zeros(len(weight), len(tuned)))
         self.register_buffer("directions", layer.rotation[:, tuned].T.to(weight), persistent=False)
         self.register_state_dict_post_hook(_fold_offsets)
@@ -138,21 +139,23 @@ class DWEHostEmbedding(nn.Embedding):
 
 
 def _fold_offsets(embedding: DWEHostEmbedding, weights: dict[str, Tensor], prefix: str, metadata: object) -> None:
+    """Add the trained offsets to the weight in a state dict, so that it is saved as an ordinary embedding."""
     weights[f"{prefix}weight"] = weights[f"{prefix}weight"] + weights.pop(f"{prefix}offsets") @ embedding.directions
 
 
 def _clear_offsets(embedding: DWEHostEmbedding, weights: dict[str, Tensor], prefix: str, *details: object) -> None:
+    """Load zero offsets with a saved weight, which already includes them."""
     if f"{prefix}weight" in weights:
         weights[f"{prefix}offsets"] = torch.zeros_like(embedding.offsets)
 
 
 def _qr(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    q, r = torch.linalg.qr(matrix.cpu() if matrix.is_mps else matrix)  # Apple's GPUs lack it.
+    q, r = torch.linalg.qr(matrix.cpu() if matrix.is_mps else matrix)  # Apple's GPUs have no QR decomposition.
     return q.to(matrix.device), r.to(matrix.device)
 
 
 def _spread(values: Tensor, columns: list[int], size: int) -> Tensor:
-    """`values` in the given columns, with zeros in the others."""
+    """Return a tensor of `size` columns with `values` in the given ones and zeros in the others."""
     spread = values.new_zeros(*values.shape[:-1], size)
     spread[..., columns] = values
     return spread
@@ -164,7 +167,10 @@ MIN_SHARE = 0.001
 
 @dataclass
 class DWEOutput(ModelOutput):
-    """`last_hidden_state` is Z = XW. `logits` has a value for each attribute, read from its area."""
+    """The output of a `DWEModel`.
+
+    `last_hidden_state` is Z = XW. `logits` has a value for each attribute, read from its area.
+    """
 
     loss: Tensor | None = None
     last_hidden_state: Tensor | None = None
@@ -189,6 +195,7 @@ class DWEStatistics(nn.Module):
 
     @torch.no_grad()
     def measure(self, vectors: Tensor, labels: Tensor) -> None:
+        """Record the vectors' scale and covariance, and each attribute's share and difference of class means."""
         self.scale.copy_(vectors.square().mean().sqrt())  # The loss weights then suit vectors of any length.
         x, has = vectors / self.scale, labels.to(vectors.dtype)
         self.prior.copy_(has.mean(0))
@@ -197,7 +204,7 @@ class DWEStatistics(nn.Module):
 
 
 class DWEModel(PortableModel):
-    """Rotates word vectors, so that named areas carry named attributes.
+    """A learned rotation of word vectors, after which named areas carry named attributes.
 
     Args:
         config: Its attributes, sizes and loss weights.
@@ -228,7 +235,7 @@ class DWEModel(PortableModel):
         if module is self:
             nn.init.orthogonal_(self.basis, gain=4)  # Longer columns turn more slowly than the rates move.
             count, free = self.log_alpha.shape
-            # A slight lead for each attribute in a block of its own, so that none starts with nothing.
+            # Each attribute gets a slight lead in a block of its own, so that none starts with nothing.
             leads = F.one_hot(torch.arange(free) * count // free, count).T
             initialization.copy_(self.log_alpha, 1.0 - 2.0 * leads)
             nn.init.zeros_(self.classifier_weight)
@@ -247,7 +254,10 @@ class DWEModel(PortableModel):
 
     @property
     def rotation(self) -> Tensor:
-        """The paper's W: `basis` made orthonormal, so that no training step or reload can take it off orthogonal."""
+        """Return the paper's W, which is `basis` made orthonormal.
+
+        It is computed at each use, so that it stays orthogonal through any training step or reload.
+        """
         free, unseen = self.basis.float().split([self.config.free_size, self.config.unseen_size], 1)
         with torch.autocast(self.basis.device.type, enabled=False):
             if self.config.erase_leakage and self.statistics.prior.any():
@@ -260,11 +270,11 @@ class DWEModel(PortableModel):
 
     @property
     def dropout_rates(self) -> Tensor:
-        """A rate for each attribute and dimension. The dimensions reserved for Unseen are always dropped."""
+        """Return a dropout rate for each attribute and dimension. Those reserved for Unseen are always dropped."""
         return F.pad(self.log_alpha.detach().float().sigmoid(), (0, self.config.unseen_size), value=1.0)
 
     def areas(self, threshold: float = 0.5) -> dict[str, list[int]]:
-        """Each attribute's dimensions with a dropout rate below `threshold`. The others are "unseen"."""
+        """Return each attribute's dimensions: those with a dropout rate below `threshold`. The others are "unseen"."""
         if not 0 < threshold <= 1:
             raise ValueError(f"The threshold is {threshold}. Give a dropout rate above 0 and at most 1.")
         kept = self.dropout_rates < threshold
@@ -272,7 +282,7 @@ class DWEModel(PortableModel):
         return {name: mask.nonzero()[:, 0].tolist() for name, mask in masks}
 
     def layer(self, threshold: float = 0.5, **options: Any) -> DWELayer:
-        """The rotation as a layer for any model, with the areas at `threshold`. `options` go to `DWELayer`."""
+        """Return the rotation as a layer for any model, with the areas at `threshold`. `options` go to `DWELayer`."""
         return DWELayer(self.areas(threshold), self.rotation.detach(), **options)
 
     @can_return_tuple
@@ -324,7 +334,7 @@ class DWEModel(PortableModel):
         return DWEOutput(loss, z, logits, states)
 
     def _information_loss(self, x: Tensor, views: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
-        """Eq. 1 as cross-entropy, with the words that have an attribute weighing as much as those without."""
+        """Return eq. 1 as cross-entropy, with the words that have an attribute weighing as much as those without."""
         prior = self.statistics.prior
         if not prior.any():
             raise ValueError("The model has not seen its training words. Call model.prepare(vectors, labels).")
@@ -338,24 +348,24 @@ class DWEModel(PortableModel):
         return loss / len(x)
 
     def _sparsity_loss(self) -> Tensor:
-        """The KL term of variational dropout, as approximated by Molchanov et al. 2017 (eq. 14)."""
+        """Return the KL term of variational dropout, as approximated by Molchanov et al. 2017 (eq. 14)."""
         log_alpha = self.log_alpha.clamp(-LOG_ALPHA_LIMIT, LOG_ALPHA_LIMIT)
         kl = 0.63576 * (1 - (1.87320 + 1.48695 * log_alpha).sigmoid()) + 0.5 * F.softplus(-log_alpha)
         return kl.sum(0).mean()
 
     def _assignment_loss(self) -> Tensor:
-        """Eq. 2, which gives each dimension to one attribute.
+        """Return the loss of eq. 2, which gives each dimension to one attribute.
 
-        As printed it falls without limit as all attributes drop a dimension. So the logs are clamped, and are
-        taken of each attribute's share of the sum. Where the sum is 1, as the paper intends, that is the same.
+        As printed it falls without limit as all attributes drop a dimension. So the logs are clamped, and are taken of
+        each attribute's share of the sum. Where the sum is 1, as the paper intends, that is the same.
         """
         keep = (-self.log_alpha).sigmoid()
         logs = (keep / keep.sum(0)).clamp(min=MIN_SHARE).log().sum(0)
-        least = (len(keep) - 1) * math.log(MIN_SHARE)  # Taken off only so that the logged loss ends near zero
+        least = (len(keep) - 1) * math.log(MIN_SHARE)  # It is taken off only so that the logged loss ends near zero.
         return (logs - least + self.config.beta * (keep.sum(0) - 1).square()).sum()
 
     def _leakage_loss(self, rotation: Tensor) -> Tensor:
-        """The squared Mahalanobis distance between each attribute's class means, in every other area."""
+        """Return the squared Mahalanobis distance between each attribute's class means, in the others' areas."""
         statistics, loss = self.statistics, rotation.new_zeros(())
         with torch.autocast(self.basis.device.type, enabled=False):
             for a, kept in enumerate(self.log_alpha < 0):

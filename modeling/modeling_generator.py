@@ -25,10 +25,12 @@ Memory = TypeVar("Memory", bound=GeneratorCache)
 
 @dataclass
 class SemGenOutput(ModelOutput):
-    """
+    """The output of a generator's `forward`.
+
     loss: the weighted sum over tasks of the mean negative log-likelihood of a token.
-    logits: (batch, length, vocabulary) for `task`. Left out in training, which scores real tokens only.
+    logits: (batch, length, vocabulary) for `task`. They are left out in training, which scores real tokens only.
     definition_nll, usage_nll: each row's summed negative log-likelihood, 0 where it has no label.
+
     The hidden states and attentions are those of `task`, and come when they are asked for.
     """
 
@@ -46,7 +48,7 @@ class SemGenOutput(ModelOutput):
 
 @dataclass
 class Trace:
-    """What a caller wants to see of the decoder, which fills it in. A GRU has no attention."""
+    """A request for the decoder's hidden states or attentions, which the decoder fills in. A GRU has no attention."""
 
     wants_states: bool
     wants_attentions: bool
@@ -55,6 +57,7 @@ class Trace:
     cross_attentions: States = ()
 
     def outputs(self, encoded: ModelOutput) -> dict[str, States]:
+        """Return the fields of `SemGenOutput` that were asked for."""
         states = {"decoder_hidden_states": self.states, "encoder_hidden_states": encoded.get("hidden_states", ())}
         attentions = {
             "decoder_attentions": self.attentions,
@@ -65,11 +68,14 @@ class Trace:
 
 
 class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Memory]):
-    """A subclass has an `encoder`, which runs once a word, and supplies `_score` and `_continue`."""
+    """The base class of the generators.
+
+    A subclass has an `encoder`, which runs once for each word, and supplies `_score` and `_continue`.
+    """
 
     base_model_prefix = "semgen"
     supports_gradient_checkpointing = True
-    vocabulary_layers = ("embed_tokens", "head")  # The names of those with a row for each token
+    vocabulary_layers = ("embed_tokens", "head")  # The names of the layers with a row for each token
 
     @classmethod
     def _supports_default_dynamic_cache(cls) -> bool:
@@ -98,7 +104,7 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Me
     def resize_token_embeddings(
         self, new_num_tokens: int | None = None, pad_to_multiple_of: int | None = None, mean_resizing: bool = True
     ) -> nn.Embedding:
-        """As in Transformers, for every task's embeddings and output layer."""
+        """Resize every task's embeddings and output layer as Transformers would, and return the input embeddings."""
         multiple = pad_to_multiple_of or 1
         size = math.ceil((new_num_tokens or self.config.vocab_size) / multiple) * multiple
         if size <= self.config.headword_token_id:
@@ -110,6 +116,7 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Me
         return self.get_input_embeddings()
 
     def _trace(self, states: bool | None, attentions: bool | None) -> Trace | None:
+        """Return an empty trace if the caller or the config asks for hidden states or attentions, and else None."""
         states = self.config.output_hidden_states if states is None else states
         attentions = self.config.output_attentions if attentions is None else attentions
         return Trace(states, attentions) if states or attentions else None
@@ -125,6 +132,7 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Me
         skip_finished: bool,
         trace: Trace | None,
     ) -> SemGenOutput:
+        """Score the labels and continue `decoder_input_ids`, whichever are given, and return the model's output."""
         task = self.config.resolve_task(task)
         # A collator gives blank labels for a task that the model may lack.
         given = {
@@ -145,6 +153,7 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Me
         return SemGenOutput(cache=cache, **fields)
 
     def _losses(self, task: str, labels: dict[str, Tensor], encoded: Encoded) -> dict[str, Tensor]:
+        """Return the loss, each row's negative log-likelihood for each task and, outside training, the logits."""
         outputs: dict[str, Tensor] = {}
         for name, targets in labels.items():
             check_tokens(targets, self.config)
@@ -169,7 +178,10 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Me
         skip_finished: bool,
         trace: Trace | None,
     ) -> tuple[Tensor, Memory]:
-        """Stock generation feeds a row until the whole batch has ended. Such a row only gets zeros here."""
+        """Return the logits after `tokens` and the next cache, as `_continue` does, but skip finished rows if asked.
+
+        Stock generation feeds a row until the whole batch has ended. A row that is skipped gets zeros as its logits.
+        """
         if not isinstance(cache, GeneratorCache):
             return self._continue(task, tokens, encoded, None, trace)
         if trace or not skip_finished:
@@ -184,48 +196,50 @@ class GeneratorModel(PortableModel, HeadwordGenerationMixin, Generic[Encoded, Me
         return logits if len(rows) == len(tokens) else unpack(logits, rows, tokens.shape[:1]), cache
 
     def _score(self, task: str, labels: Tensor, encoded: Encoded) -> tuple[Tensor, Tensor]:
-        """Logits for the real tokens alone, and their positions in `labels.flatten()`."""
+        """Return the logits for the real tokens alone, and their positions in `labels.flatten()`."""
         raise NotImplementedError
 
     def _continue(
         self, task: str, tokens: Tensor, encoded: Encoded, cache: Memory | None, trace: Trace | None
     ) -> tuple[Tensor, Memory]:
-        """The logits after each of `tokens`, and the next cache."""
+        """Return the logits after each of `tokens`, and the next cache."""
         raise NotImplementedError
 
     def _shift(self, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """The decoder's inputs for `labels`, and each row's length."""
+        """Return the decoder's inputs for `labels`, and each row's length."""
         tokens = nn.functional.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         steps = torch.arange(1, labels.shape[1] + 1, device=labels.device)
         return tokens.masked_fill(tokens == IGNORED, self.config.pad_token_id), (steps * labels.ne(IGNORED)).amax(1)
 
 
 def check_tokens(ids: Tensor, config: GeneratorConfig) -> None:
+    """Raise a ValueError if a token id lies outside the model's vocabulary."""
     if ids.max() >= config.vocab_size:
         raise misfit("vocab_size", config.vocab_size, f"token {ids.max()}")
 
 
 def check_inputs(input_ids: Tensor, word_embeds: Tensor, config: GeneratorConfig) -> None:
+    """Raise a ValueError if the tokens or the word vectors do not fit the model's config."""
     check_tokens(input_ids, config)
     if word_embeds.shape[-1] != config.embedding_size:
         raise misfit("embedding_size", config.embedding_size, word_embeds.shape[-1])
 
 
 def kept_rows(batch: Tensor, dropout: float, training: bool) -> Tensor:
-    """(rows, 1): which rows keep an input."""
+    """Return a mask of the shape (rows, 1) that says which rows keep an input. Outside training, all do."""
     if not training:
         return batch.new_ones(len(batch), 1, dtype=torch.bool)
     return torch.rand(len(batch), 1, device=batch.device) >= dropout
 
 
 def unpack(values: Tensor, positions: Tensor, shape: torch.Size) -> Tensor:
-    """Put a value for each real token back on the (batch, length) grid, with zeros for padding."""
+    """Return the real tokens' values on their (batch, length) grid, with zeros for the padding."""
     grid = values.new_zeros(shape.numel(), *values.shape[1:])
     return grid.index_copy_(0, positions, values).unflatten(0, shape)
 
 
 def _add_rows(layer: nn.Module, count: int, at_the_mean: bool) -> None:
-    """A negative count takes rows off."""
+    """Add `count` rows to the layer's parameters, at their mean or at random. A negative count takes rows off."""
     for name, old in list(layer.named_parameters(recurse=False)):
         rows = old.new_empty(max(count, 0), *old.shape[1:])
         rows = rows.copy_(old.mean(0)) if at_the_mean else rows.normal_(std=0.02)

@@ -22,10 +22,11 @@ class JudgeOutput(ModelOutput):
 
 
 class JudgeModel(PortableModel):
-    """Scores the answers of a multiple-choice question. Only an adapter and a small head are trained and saved.
+    """A model that scores the answers of a multiple-choice question about a word's sense.
 
-    An answer's score is read from the encoder's states of its tokens. A text-to-text backbone adds the logit with
-    which it would write the answer's letter, so that it starts from what it knows of such questions.
+    Only an adapter and a small head are trained and saved. An answer's score is read from the encoder's states of its
+    tokens. A text-to-text backbone adds the logit with which it would write the answer's letter, so that it starts from
+    what it knows of such questions.
 
     Args:
         config: A `JudgeConfig`.
@@ -47,10 +48,12 @@ class JudgeModel(PortableModel):
             nn.init.zeros_(self.answer_head.weight)
 
     def _attach(self, backbone: PreTrainedModel) -> None:
+        """Take the backbone, and keep its frozen weights out of checkpoints."""
         self.backbone = backbone
         self._keys_to_ignore_on_save = {f"backbone.{name}" for name in backbone.state_dict() if not is_adapter(name)}
 
     def _finish_loading(self) -> None:
+        """Replace the empty backbone by the pretrained one, with the checkpoint's adapter on it."""
         adapter = {name: weight for name, weight in self.backbone.state_dict().items() if is_adapter(name)}
         options = {name: self.origin[name] for name in self.origin.keys() - {"revision", "subfolder"}}
         with torch.random.fork_rng(devices=[]):  # The new adapter's random start must not shift a seeded run.
@@ -91,6 +94,7 @@ class JudgeModel(PortableModel):
 
 
 def _pretrained_backbone(config: JudgeConfig, dtype: torch.dtype, hub: Settings | None = None) -> PreTrainedModel:
+    """Load the backbone by its name, record its settings in `config`, and return it with a new adapter."""
     name = config.backbone_model
     options: Settings = {"revision": config.backbone_revision, **(hub or {})}
     with explain_load_failure(name):
@@ -104,7 +108,7 @@ def _pretrained_backbone(config: JudgeConfig, dtype: torch.dtype, hub: Settings 
 
 
 def _empty_backbone(config: JudgeConfig) -> PreTrainedModel:
-    """Build the backbone's layers, for a checkpoint's adapter to load into."""
+    """Return the backbone's layers without their weights, for a checkpoint's adapter to load into."""
     settings = AutoConfig.for_model(**(config.backbone_settings or {}) | {"dtype": config.dtype})
     backbone = _adapted(_auto_class(settings).from_config(settings), config)
     for module in backbone.modules():  # Drawing random weights would only cost time and memory.
@@ -117,7 +121,7 @@ def _auto_class(settings: PreTrainedConfig) -> type[AutoModel]:
 
 
 def _quickened(settings: PreTrainedConfig) -> PreTrainedConfig:
-    """Switch off dropout, which is slow on a CPU, and take torch's fused kernel for T5's activation."""
+    """Return the settings without dropout, which is slow on a CPU, and with a fused kernel for T5's activation."""
     settings.update({name: 0.0 for name, value in settings.to_dict().items() if "dropout" in name and value})
     if getattr(settings, "dense_act_fn", None) == "gelu_new":
         settings.dense_act_fn = "gelu_pytorch_tanh"
@@ -125,6 +129,7 @@ def _quickened(settings: PreTrainedConfig) -> PreTrainedConfig:
 
 
 def _adapted(backbone: PreTrainedModel, config: JudgeConfig) -> PreTrainedModel:
+    """Freeze the backbone, and return it with an adapter on the encoder's layers above the `frozen_share`."""
     encoder = backbone.get_encoder() if backbone.config.is_encoder_decoder else backbone
     lowest = config.frozen_share * backbone.config.num_hidden_layers
     layers = [

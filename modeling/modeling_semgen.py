@@ -18,7 +18,7 @@ from .queries import NUM_CHAR_IDS
 
 
 class SemGenContextEncoder(nn.Module):
-    """Eq. 2: a bidirectional GRU and its max pooling. An empty context gives zeros."""
+    """The context encoder of eq. 2: a bidirectional GRU and its max pooling. An empty context gives zeros."""
 
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__()
@@ -35,10 +35,12 @@ class SemGenContextEncoder(nn.Module):
         return states, pooled.masked_fill(~mask.any(1, keepdim=True), 0)
 
     def _step_by_step(self, embeds: Tensor, lengths: Tensor) -> Tensor:
+        """Return the GRU's states in both directions by way of `gru_steps`, which trains faster on a CPU."""
         grid = embeds[..., 0]
         packing, width = pack_positions(grid, lengths), grid.shape[1]
         mirrored = packing.data + lengths[packing.data // width] - 1 - 2 * (packing.data % width)
-        start, halves = embeds.new_zeros(len(embeds), self.gru.hidden_size), []
+        start = embeds.new_zeros(len(embeds), self.gru.hidden_size)
+        halves = []
         for weights, places in zip(self.gru.all_weights, (packing.data, mirrored), strict=True):
             steps = gru_steps(
                 weights, embeds.flatten(0, 1).index_select(0, places), packing.batch_sizes.tolist(), start
@@ -48,7 +50,7 @@ class SemGenContextEncoder(nn.Module):
 
 
 class SemGenSenseAttention(nn.Module):
-    """Eqs. 3 to 5: the word vector queries its context for a*. An empty context gives zeros."""
+    """The attention of eqs. 3 to 5, by which the word vector queries its context for a*. No context gives zeros."""
 
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__()
@@ -77,7 +79,7 @@ class SemGenHighway(nn.Module):
 
 
 class SemGenCharCNN(nn.Module):
-    """Eq. 11: convolutions over the spelling, max pooling and highway layers. No spelling gives zeros."""
+    """The character CNN of eq. 11: convolutions, max pooling and highway layers. No spelling gives zeros."""
 
     def __init__(self, config: GRUConfig) -> None:
         super().__init__()
@@ -103,7 +105,7 @@ class SemGenCharCNN(nn.Module):
 
 
 class SemGenLayerMix(nn.Module):
-    """Eq. 12: ELMo's learned, scaled average over the normalised layers of a contextual encoder."""
+    """The mix of eq. 12: ELMo's learned, scaled average over the normalised layers of a contextual encoder."""
 
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__()
@@ -120,7 +122,10 @@ class SemGenLayerMix(nn.Module):
 
 @dataclass
 class SemGenEncoderOutput(ModelOutput):
-    """`features` is [a*; c*; e*] of eq. 9. `word_embeds` and `context_embeds` are v* and v_c of eq. 8."""
+    """What the decoders are told about a word in its context.
+
+    `features` is [a*; c*; e*] of eq. 9. `word_embeds` and `context_embeds` are v* and v_c of eq. 8.
+    """
 
     features: Tensor
     word_embeds: Tensor = None  # type: ignore[assignment]
@@ -130,6 +135,8 @@ class SemGenEncoderOutput(ModelOutput):
 
 
 class SemGenEncoder(nn.Module):
+    """The part of the model that runs once for each word, and reads its vector, context and spelling."""
+
     main_input_name = "input_ids"
 
     def __init__(self, config: SemGenConfig) -> None:
@@ -178,7 +185,10 @@ class SemGenEncoder(nn.Module):
 
 
 def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
-    """The places in `tokens.flatten()` of the real tokens. Without `lengths`, all are, and rows keep their order."""
+    """Return the real tokens' positions in `tokens.flatten()`, as a packed sequence.
+
+    Without `lengths`, every token is real, and the rows keep their order.
+    """
     grid = torch.arange(tokens.numel(), device=tokens.device).view(tokens.shape)
     if lengths is None:
         return PackedSequence(grid.T.flatten(), torch.full(grid.shape[1:], len(grid)))
@@ -187,18 +197,19 @@ def pack_positions(tokens: Tensor, lengths: Tensor | None) -> PackedSequence:
 
 
 def gru_steps(weights: list[nn.Parameter], inputs: Tensor, sizes: list[int], h: Tensor) -> list[Tensor]:
-    """One layer's states at each step of packed inputs, for training on a CPU.
+    """Run one GRU layer over packed inputs from the state `h`, and return its states at each step.
 
-    Torch's kernel there slices its input step by step, and each slice's gradient is as large as the whole input.
+    This is for training on a CPU. Torch's kernel there slices its input step by step, and each slice's gradient is as
+    large as the whole input.
     """
     w_input, w_state, b_input, b_state = weights
     steps = []
     for step in F.linear(inputs, w_input, b_input).split(sizes):
         h = h[: len(step)]
-        gates, candidate = step.split(2 * h.shape[1], 1)
-        own_gates, own_candidate = F.linear(h, w_state, b_state).split(2 * h.shape[1], 1)
-        reset, update = (gates + own_gates).sigmoid().chunk(2, 1)
-        h = torch.addcmul(candidate, reset, own_candidate).tanh().lerp(h.to(update.dtype), update)
+        input_gates, input_candidate = step.split(2 * h.shape[1], 1)
+        state_gates, state_candidate = F.linear(h, w_state, b_state).split(2 * h.shape[1], 1)
+        reset, update = (input_gates + state_gates).sigmoid().chunk(2, 1)
+        h = torch.addcmul(input_candidate, reset, state_candidate).tanh().lerp(h.to(update.dtype), update)
         steps.append(h)
     return steps
 
@@ -206,30 +217,35 @@ def gru_steps(weights: list[nn.Parameter], inputs: Tensor, sizes: list[int], h: 
 def run_gru(
     gru: nn.GRU, inputs: PackedSequence, state: Tensor, all_layers: bool = False
 ) -> tuple[list[Tensor], Tensor]:
-    """The outputs of the last layer or of all, in packed order, and the last state of a one-way GRU."""
+    """Run a one-way GRU, and return its layers' outputs in packed order and its last state.
+
+    The list of outputs ends with the top layer's. Only `all_layers` makes sure that it has the others too.
+    """
     state = state.to(inputs.data.dtype)  # Under autocast they can differ.
     is_slow = inputs.data.is_cpu and gru.training and inputs.sorted_indices is not None
     if not (is_slow or all_layers):
         outputs, state = gru(inputs, state)
         return [outputs.data], state
 
-    x, sizes, layers, last = inputs.data, inputs.batch_sizes.tolist(), [], []
+    x, sizes = inputs.data, inputs.batch_sizes.tolist()
+    layers, last_states = [], []
     order, back = (slice(None) if rows is None else rows for rows in (inputs.sorted_indices, inputs.unsorted_indices))
     for weights, start in zip(gru.all_weights, state[:, order], strict=True):
         steps = gru_steps(weights, x, sizes, start)
         layers.append(x := torch.cat(steps))
-        last.append(torch.cat([h[going:] for h, going in zip(steps[::-1], [0, *sizes[:0:-1]], strict=True)]))
-    return layers, torch.stack(last)[:, back]
+        # A row's last state is that of the step after which it leaves the batch.
+        last_states.append(torch.cat([h[going:] for h, going in zip(steps[::-1], [0, *sizes[:0:-1]], strict=True)]))
+    return layers, torch.stack(last_states)[:, back]
 
 
 def on_grid(values: Tensor, tokens: Tensor) -> Tensor:
-    """(batch, length, size), from the packed order of rows that are all of one length."""
+    """Return packed `values` as (batch, length, size). The rows must all be of one length."""
     return values.unflatten(0, tokens.T.shape).transpose(0, 1)
 
 
 @dataclass
 class SemGenCache(GeneratorCache):
-    """Its size does not grow with the text."""
+    """The decoder's state for each text. Its size does not grow with the text."""
 
     state: Tensor  # (layers, batch, hidden)
     lower_state: Tensor | None  # s' of eq. 16, for the upper task of a hierarchical model
@@ -252,7 +268,7 @@ class SemGenCache(GeneratorCache):
 
 
 class SemGenGate(nn.Module):
-    """W_g of eq. 10, split by columns so that the word's part is computed once a row."""
+    """The gate W_g of eq. 10, split by columns so that the word's part is computed once for each row."""
 
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__()
@@ -265,11 +281,11 @@ class SemGenGate(nn.Module):
 
 
 class SemGenFusion(nn.Linear):
-    """W_p of eq. 17. It starts by passing its first input through, so a trained decoder can move on top."""
+    """The matrix W_p of eq. 17. It starts by passing its first input through, so a trained decoder can move on top."""
 
 
 class SemGenTiedHead(nn.Module):
-    """Eq. 7 with W_d built from the token embeddings, so rare tokens profit from their word vectors."""
+    """The output layer of eq. 7, with W_d built from the token embeddings so that rare tokens profit from them."""
 
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__()
@@ -281,6 +297,8 @@ class SemGenTiedHead(nn.Module):
 
 
 class SemGenDecoder(nn.Module):
+    """The layers that write one task's text: an input gate, a GRU and an output layer."""
+
     def __init__(self, config: SemGenConfig) -> None:
         super().__init__()
         self.config = config
@@ -295,7 +313,7 @@ class SemGenDecoder(nn.Module):
         self.head = SemGenTiedHead(config) if tied else nn.Linear(config.hidden_size, config.vocab_size)
 
     def initial_state(self, encoded: SemGenEncoderOutput) -> Tensor:
-        """Eq. 8, for every layer."""
+        """Return the initial state of eq. 8, repeated for every layer."""
         if self.to_state is None:
             state = encoded.features.new_zeros(len(encoded.features), self.config.hidden_size)
         else:
@@ -303,7 +321,7 @@ class SemGenDecoder(nn.Module):
         return state.repeat(self.config.num_hidden_layers, 1, 1)
 
     def inputs(self, token_embeds: Tensor, rows: Tensor, cache: SemGenCache) -> Tensor:
-        """Eq. 9 for a flat list of tokens, where `rows` says whose each token is."""
+        """Return the GRU's inputs of eq. 9 for a flat list of tokens. `rows` gives each token's row of the batch."""
         x = torch.cat([token_embeds, cache.features.index_select(0, rows)], 1)
         if self.gate is not None and cache.feature_gate is not None:
             x = x * self.gate(token_embeds, cache.feature_gate.index_select(0, rows))
@@ -315,7 +333,7 @@ class SemGenDecoder(nn.Module):
 
 
 class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
-    """Writes a word's definition, an example of its use, or both, from its vector and a context.
+    """A model that writes a word's definition, an example of its use, or both, from its vector and a context.
 
     Args:
         config: Its sizes and variant.
@@ -357,7 +375,7 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
             super()._init_weights(module)
 
     def get_input_embeddings(self) -> nn.Embedding:
-        """The decoders' token embeddings."""
+        """Return the decoders' token embeddings."""
         return self.encoder.embed_tokens if self.embed_tokens is None else self.embed_tokens
 
     def set_input_embeddings(self, value: nn.Embedding) -> None:
@@ -424,7 +442,7 @@ class SemGenModel(GeneratorModel[SemGenEncoderOutput, SemGenCache]):
         cache: SemGenCache | None = None,
         trace: Trace | None = None,
     ) -> tuple[Tensor, Tensor, SemGenCache]:
-        """Logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
+        """Return the logits of the real tokens alone, their positions in `tokens.flatten()`, and the next cache."""
         decoder = self._decoder(task)
         lower = self._decoder(self.config.tasks[0]) if task == self.config.upper_task else None
         if cache is None:

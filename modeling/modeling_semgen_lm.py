@@ -27,7 +27,7 @@ CPU_GROUP_SIZE = 6
 
 
 def adapted(backbone: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedModel:
-    """Freeze the backbone, and add the adapter that the config describes."""
+    """Freeze the backbone, and return it with the adapter that the config describes."""
     layers = linear_layers(backbone, config.lora_modules)
     if not layers:
         raise ValueError(f"{config.backbone_model} has no linear layers named {config.lora_modules}. Check the names.")
@@ -37,6 +37,7 @@ def adapted(backbone: PreTrainedModel, config: SemGenLMConfig) -> PreTrainedMode
 
 
 def load_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
+    """Return the pretrained language model that the config names, without an adapter."""
     name, revision = config.backbone_model, config.backbone_revision
     with explain_load_failure(name):
         announce_download(name, revision, hub_arguments(options))
@@ -44,13 +45,14 @@ def load_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
 
 
 def pretrained_backbone(config: SemGenLMConfig, **options: Any) -> PreTrainedModel:
+    """Load the backbone, record its settings in `config`, and return it with a new adapter."""
     model = load_backbone(config, **options)
     config.backbone_settings = model.config.to_diff_dict()
     return adapted(model, config)
 
 
 def empty_backbone(config: SemGenLMConfig) -> PreTrainedModel:
-    """The backbone's layers, for a checkpoint's adapter to load into."""
+    """Return the backbone's layers without their weights, for a checkpoint's adapter to load into."""
     settings = (config.backbone_settings or {}) | {"dtype": config.dtype}
     model = adapted(AutoModelForCausalLM.from_config(AutoConfig.for_model(**settings)), config)
     for module in model.modules():  # Drawing random weights would only cost time and memory.
@@ -60,7 +62,7 @@ def empty_backbone(config: SemGenLMConfig) -> PreTrainedModel:
 
 @dataclass
 class SemGenLMEncoderOutput(ModelOutput):
-    """`prefix` holds the soft tokens, and `marks` what is added to the embeddings of `input_ids`."""
+    """The backbone's prompt. `prefix` holds the soft tokens, and `marks` is added to the embeddings of `input_ids`."""
 
     prefix: Tensor
     input_ids: Tensor = None  # type: ignore[assignment]
@@ -71,6 +73,8 @@ class SemGenLMEncoderOutput(ModelOutput):
 
 
 class SemGenLMEncoder(nn.Module):
+    """The part of the model that turns the word vector into soft tokens, and marks the target in the prompt."""
+
     main_input_name = "input_ids"
 
     def __init__(self, config: SemGenLMConfig, size: int) -> None:
@@ -101,7 +105,7 @@ class SemGenLMEncoder(nn.Module):
             kept_rows(input_ids, dropout, self.training)
             for dropout in (config.vector_dropout, config.context_dropout, config.spelling_dropout, config.text_dropout)
         )
-        # A context spells the word too, so it goes when the spelling does. Something must stay.
+        # A context spells the word too, so it is dropped with the spelling. A row without any text keeps its vector.
         mask = attention_mask.bool() & has_text & has_spelling & (has_context | token_type_ids.eq(HEADWORD))
         prefix = self.soft_tokens(word_embeds * (has_vector | ~mask.any(1, keepdim=True)))
         if self.from_contextual is not None:
@@ -115,11 +119,12 @@ class SemGenLMEncoder(nn.Module):
         return SemGenLMEncoderOutput(prefix, input_ids, marks, mask, hidden_states=(prefix,), attentions=())
 
     def direction(self, word_embeds: Tensor) -> Tensor:
-        """The rotated vector at length 1, so that one area of it speaks as loudly as the whole."""
+        """Return the rotated vector at length 1, so that one area of it alone is as strong an input as the whole."""
         x = word_embeds.to(self.from_vector.weight.dtype)
         return F.normalize(x if self.dwe is None else self.dwe(x), eps=1e-4)
 
     def soft_tokens(self, word_embeds: Tensor) -> Tensor:
+        """Return the embeddings that stand for the word vectors in the prompt, as (rows, prefix tokens, size)."""
         z = self.direction(word_embeds)
         tokens = self.from_vector(z)
         if self.dwe is not None and self.from_areas is not None:
@@ -129,20 +134,24 @@ class SemGenLMEncoder(nn.Module):
 
 
 class Tokens(NamedTuple):
-    """What the backbone reads. A soft token has the id 0."""
+    """The ids and embeddings of the tokens that the backbone reads. A soft token has the id 0."""
 
     ids: Tensor
     embeds: Tensor
 
     def take(self, *index: Tensor | slice) -> "Tokens":
+        """Return the tokens at `index`, which selects rows and then columns."""
         return Tokens(self.ids[index], self.embeds[index])
 
     def then(self, *others: "Tokens") -> "Tokens":
+        """Return these tokens followed, in each row, by the others."""
         return Tokens(*(torch.cat(parts, 1) for parts in zip(self, *others, strict=True)))
 
 
 @dataclass
 class SemGenLMCache(GeneratorCache):
+    """What the backbone has read of each text, and what it has yet to read."""
+
     past: Cache | None  # The backbone's keys and values
     mask: Tensor
     unread: Tokens  # What `past` lacks: everything, for a backbone that keeps no keys and values
@@ -155,7 +164,7 @@ class SemGenLMCache(GeneratorCache):
 
 
 class BackboneEngine(Protocol):
-    """Runs a backbone, with its adapter and our markers merged in, faster than PyTorch does."""
+    """An engine that runs a backbone, with its adapter and our markers merged in, faster than PyTorch does."""
 
     embeddings: nn.Embedding
 
@@ -167,10 +176,10 @@ class BackboneEngine(Protocol):
 
 
 class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
-    """Writes definitions and usages with a pretrained causal language model, which loads by name.
+    """A model that writes definitions and usages with a pretrained causal language model, which loads by name.
 
-    Only an adapter and the layers around that backbone are trained and saved. The backbone
-    reads its start token, the encoder's prompt, a learned token for the task, and the text so far.
+    Only an adapter and the layers around that backbone are trained and saved. The backbone reads its start token, the
+    encoder's prompt, a learned token for the task, and the text so far.
 
     Args:
         config: Its backbone, adapter and prefix.
@@ -187,10 +196,10 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
     config_class = SemGenLMConfig
     vocabulary_layers = ("embed_marker", "marker_head")
     _keys_to_ignore_on_load_missing = [r"^backbone\.(?!.*\.lora_)"]
-    _supports_sdpa = _supports_flash_attn = _supports_flex_attn = True  # As far as the backbone does
+    _supports_sdpa = _supports_flash_attn = _supports_flex_attn = True  # As far as the backbone supports them
 
     def __init__(self, config: SemGenLMConfig, engine: BackboneEngine | None = None) -> None:
-        attention = config._attn_implementation  # As the user gave it. The next line fills in a default.
+        attention = config._attn_implementation  # Read the user's choice before the next line fills in a default.
         super().__init__(config)
         self._backbone_options = {"attn_implementation": attention} if attention else {}
         self._engine = engine
@@ -208,7 +217,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
 
     @property
     def dtype(self) -> torch.dtype:
-        """The type of the decoder's weights. Transformers would give that of the encoder, which an engine widens."""
+        """Return the type of the decoder's weights. Transformers would give the encoder's, which an engine widens."""
         return self.embed_task.weight.dtype
 
     def _add_layers(self, size: int, output_size: int) -> None:
@@ -223,10 +232,12 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         self.post_init()
 
     def _attach(self, backbone: PreTrainedModel) -> None:
+        """Take the backbone, note samples of its frozen weights, and keep those weights out of checkpoints."""
         self.backbone, self._backbone_samples = backbone, _samples(backbone)
         self._keys_to_ignore_on_save = {f"backbone.{name}" for name in backbone.state_dict() if not is_adapter(name)}
 
     def _finish_loading(self) -> None:
+        """Replace the empty backbone by the pretrained one, with the checkpoint's adapter on it."""
         adapter = {name: weight for name, weight in self.backbone.state_dict().items() if is_adapter(name)}
         options = {name: self.origin[name] for name in self.origin.keys() - {"revision", "subfolder"}}
         del self.backbone
@@ -261,7 +272,10 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         super().set_dwe(layer)
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        """New tokens are trained and saved beside the backbone's, whose own embedding stays as it is."""
+        """Resize the vocabulary, and return the backbone's embedding, which stays as it is.
+
+        New tokens are trained and saved beside the backbone's.
+        """
         embeddings = super().resize_token_embeddings(*args, **kwargs)
         self.config.num_added_tokens = self.embed_marker.num_embeddings - 1
         return embeddings
@@ -276,16 +290,18 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         self.requires_grad_(False)
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        self.trained_weights()  # It refuses a model that saving would spoil.
+        self.trained_weights()  # This raises an error if the checkpoint would not restore the model.
         super().save_pretrained(*args, **kwargs)
 
     def trained_weights(self) -> dict[str, Tensor]:
         """Return all that a checkpoint holds: every weight but the frozen backbone's."""
         if self._engine:
             raise ValueError("A model on the engine 'onnx' cannot be saved. Load it again without that engine.")
-        now, then = _samples(self.backbone), self._backbone_samples
-        # The tolerance is that of a change of dtype.
-        is_same = now.keys() == then.keys() and all(now[n].allclose(then[n], rtol=2**-7, atol=1e-6) for n in now)
+        current, original = _samples(self.backbone), self._backbone_samples
+        # The tolerance allows for a change of dtype.
+        is_same = current.keys() == original.keys() and all(
+            current[name].allclose(original[name], rtol=2**-7, atol=1e-6) for name in current
+        )
         if not (is_same and any(map(is_adapter, self.backbone.state_dict()))):
             raise ValueError(
                 "The backbone has changed, and is not saved, so the change would be lost. Save before merge_adapter(). "
@@ -352,17 +368,17 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
 
         rows = mask.sum(1).argsort()
         rows = rows[lengths[rows] > 0]
-        # Empty, but in the graph, as DDP expects of a batch without labels
-        none = sequence.embeds.new_zeros(0, self.marker_head.in_features)
-        logits, places = [self._with_markers(none[:, :0], none)], [positions.new_zeros(0)]
+        # These empty logits keep the markers' head in the graph, as DDP expects even of a batch without labels.
+        no_states = sequence.embeds.new_zeros(0, self.marker_head.in_features)
+        logits, places = [self._with_markers(no_states[:, :0], no_states)], [positions.new_zeros(0)]
         for group in rows.split(CPU_GROUP_SIZE if labels.is_cpu else len(labels)) if len(rows) else ():
             # With the padding last, causal attention needs no mask.
             columns = (~mask[group]).long().argsort(stable=True)[:, : mask[group].sum(1).max()]
             count = columns.shape[1] - int((mask[group].sum(1) - lengths[group]).min())
             place = positions[group[:, None], columns[:, -count:]]
             output = self._run(sequence.take(group[:, None], columns), count, use_cache=False)
-            own, states = (x[:, -count:][place >= 0] for x in (output.logits, _top_states(output)))
-            logits.append(self._with_markers(own, states))
+            backbone_logits, states = (x[:, -count:][place >= 0] for x in (output.logits, _top_states(output)))
+            logits.append(self._with_markers(backbone_logits, states))
             places.append(place[place >= 0])
         return torch.cat(logits), torch.cat(places)
 
@@ -385,7 +401,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         sequence, mask = self._sequence(task, tokens, is_real, encoded)
         is_first = distinct_rows(sequence.embeds, mask) | bool(trace)
         rows, copies = is_first.nonzero(), is_first.cumsum(0) - 1
-        columns = mask[is_first].long().argsort(stable=True)[:, -mask.sum(1).max() :]  # The padding first
+        columns = mask[is_first].long().argsort(stable=True)[:, -mask.sum(1).max() :]  # The padding goes first.
         start = SemGenLMCache(None, mask[rows, columns], sequence.take(rows, columns), columns.shape[1] - count)
         logits, cache = self._read(start, count, trace)
         if len(rows) < len(tokens):
@@ -400,6 +416,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         encoded: SemGenLMEncoderOutput,
         cache: GeneratorCache | None,
     ) -> tuple[Tensor, GeneratorCache]:
+        """Return the logits after each of `tokens` and the next cache, as `_continue` does, but from the engine."""
         if cache is not None:
             steps = [engine.read_on(self._embed(step).embeds, cache) for step in tokens.T]
             return torch.stack(steps, 1) if len(steps) > 1 else steps[0][:, None], cache
@@ -413,7 +430,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         return logits[copies], cache
 
     def _read(self, cache: SemGenLMCache, count: int, trace: Trace | None) -> tuple[Tensor, SemGenLMCache]:
-        """The logits after the last `count` of the unread tokens."""
+        """Read the cache's unread tokens, and return the logits after the last `count` of them and the next cache."""
         positions = (cache.mask.cumsum(1) - 1).clamp(min=0)[:, -cache.unread.ids.shape[1] :]
         with self._attentions(bool(trace and trace.wants_attentions)) as options:
             options |= {"attention_mask": cache.mask.long(), "position_ids": positions, "cache": cache.past}
@@ -421,7 +438,8 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         if trace:
             trace.states = tuple(layer[..., -count:, :] for layer in output.hidden_states)
             weights = [layer[:, :, -count:] for layer in output.get("attentions") or ()]
-            written = cache.mask.shape[1] - cache.prompt_length  # From the end, since a sliding window cuts the start
+            # Count from the end, since a sliding window cuts off the start.
+            written = cache.mask.shape[1] - cache.prompt_length
             trace.attentions = tuple(layer[..., -written:] for layer in weights)
             trace.cross_attentions = tuple(layer[..., :-written] for layer in weights)
         past = output.get("cache")
@@ -431,7 +449,10 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         return self._with_markers(output.logits[:, -count:], _top_states(output)[:, -count:]), cache
 
     def _run(self, tokens: Tokens, count: int, **options: Any) -> ModelOutput:
-        """The whole backbone, whose own head may scale or cap the logits of the last `count` tokens."""
+        """Run the backbone, and return its output with the logits of the last `count` tokens.
+
+        The whole backbone is run, because its head may scale or cap the logits.
+        """
         decoder = self.backbone.get_decoder()
         if getattr(decoder.config, "hidden_size_per_layer_input", None):  # Gemma embeds a token anew for each layer.
             options["per_layer_inputs"] = decoder.embed_tokens_per_layer(tokens.ids).unflatten(
@@ -441,7 +462,10 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
 
     @contextmanager
     def _attentions(self, are_wanted: bool) -> Iterator[Settings]:
-        """Only the plain implementation gives its weights."""
+        """Yield the options that make the backbone return its attention weights, if they are wanted.
+
+        Only the "eager" implementation gives them, so it is used within the `with` block.
+        """
         if not are_wanted:
             yield {}
             return
@@ -455,11 +479,12 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
     def _sequence(
         self, task: str, tokens: Tensor, is_real: Tensor, encoded: SemGenLMEncoderOutput
     ) -> tuple[Tokens, Tensor]:
-        """The prompt and `tokens`, whose first stands for the task, and which of them are real."""
-        start, text = (
-            self._embed(torch.full_like(tokens[:, :1], self.config.bos_token_id)),
-            self._embed(encoded.input_ids),
-        )
+        """Return the prompt followed by `tokens`, and a mask of the real tokens.
+
+        The task's learned token takes the place of the first of `tokens`.
+        """
+        start = self._embed(torch.full_like(tokens[:, :1], self.config.bos_token_id))
+        text = self._embed(encoded.input_ids)
         task_token = self.embed_task(torch.full_like(start.ids, list(LABEL_NAMES).index(task)))
         prefix, task_id = (Tokens(tokens.new_zeros(soft.shape[:2]), soft) for soft in (encoded.prefix, task_token))
         sequence = start.then(
@@ -468,13 +493,14 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
         return sequence, F.pad(torch.cat([encoded.attention_mask, is_real], 1), (1 + prefix.ids.shape[1], 0), value=1)
 
     def _embed(self, tokens: Tensor) -> Tokens:
+        """Return the tokens with their embeddings: ours for the marker and added tokens, and else the backbone's."""
         embed, added = self.get_input_embeddings(), tokens - self.config.headword_token_id
         # A tokenizer may have tokens that its model lacks, as Gemma's has for images.
         ids = tokens.masked_fill((added >= 0) | (tokens >= len(embed.weight)), 0)
         return Tokens(ids, torch.where(added[..., None] >= 0, self.embed_marker(added.clamp(min=0)), embed(ids)))
 
     def _with_markers(self, logits: Tensor, states: Tensor) -> Tensor:
-        """The backbone's logits, cut or filled to its tokenizer's size, and then those of our own tokens."""
+        """Return the backbone's logits, cut or filled to its tokenizer's size, followed by those of our tokens."""
         size = self.config.headword_token_id
         markers = self.marker_head(states)
         missing = markers.new_full((*states.shape[:-1], max(0, size - logits.shape[-1])), -torch.inf)
@@ -482,7 +508,10 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
 
 
 def distinct_rows(embeds: Tensor, mask: Tensor) -> Tensor:
-    """Beams and samples repeat their row in place, and its prompt is read once for them all."""
+    """Return a mask of the rows that differ from the row before them.
+
+    Beams and samples repeat their row in place, and this lets its prompt be read once for them all.
+    """
     return F.pad(embeds[1:].ne(embeds[:-1]).flatten(1).any(1) | mask[1:].ne(mask[:-1]).any(1), (1, 0), value=True)
 
 
@@ -492,7 +521,7 @@ def _top_states(output: ModelOutput) -> Tensor:
 
 
 def _samples(backbone: PreTrainedModel) -> dict[str, Tensor]:
-    """The first few numbers of each frozen weight, by which a change of it shows."""
+    """Return the first few numbers of each frozen weight, which are enough to show that it has changed."""
     weights = {name: weight for name, weight in backbone.named_parameters() if not (is_adapter(name) or weight.is_meta)}
     return {
         name: weight.detach().flatten()[:256].to("cpu", torch.float32, copy=True) for name, weight in weights.items()

@@ -1,4 +1,4 @@
-"""The sense encoder: one Transformer puts a word in its context, and a gloss, into one space."""
+"""The sense encoder: one Transformer puts a word in its context, and a sense text, into one space."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -18,16 +18,16 @@ from .portable import PortableModel
 from .pretrained import explain_load_failure
 
 MAX_TOKENS_IN_PASS = 1536
-MAX_PADDING_IN_PASS = 64  # About what a pass costs in itself
+MAX_PADDING_IN_PASS = 64  # One more pass costs about as much as this many tokens.
 
-Side = Literal["use", "gloss"]
+Side = Literal["use", "gloss"]  # The side "gloss" reads sense texts: "its words: its definition".
 ADAPTERS = Layout("down", "up", get_args(Side))
 
 
 @dataclass
 class SenseEncoderOutput(ModelOutput):
     loss: Tensor | None = None
-    logits: Tensor | None = None  # (uses, glosses)
+    logits: Tensor | None = None  # (uses, sense texts)
     use_embeds: Tensor | None = None
     gloss_embeds: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
@@ -45,7 +45,9 @@ class SenseEncoderHead(nn.Module):
 
 
 class SenseEncoderModel(PortableModel):
-    """A bi-encoder as in Blevins and Zettlemoyer 2020, but with one Transformer, and an adapter and a head a side.
+    """A bi-encoder as in Blevins and Zettlemoyer 2020, but with one Transformer for both sides.
+
+    One side reads uses of words, and the other reads sense texts. Each side has an adapter and a head of its own.
 
     Args:
         config: A `SenseEncoderConfig`.
@@ -62,8 +64,9 @@ class SenseEncoderModel(PortableModel):
     def __init__(self, config: SenseEncoderConfig) -> None:
         super().__init__(config)
         settings = AutoConfig.for_model(**config.encoder_settings or {"model_type": "bert"})
-        self.encoder = AutoModel.from_config(settings, dtype=torch.get_default_dtype())  # That of from_pretrained
-        if hasattr(self.encoder, "pooler"):  # It gets no gradient, which several processes would wait for.
+        # While `from_pretrained` builds the model, the default dtype is the one that it loads in.
+        self.encoder = AutoModel.from_config(settings, dtype=torch.get_default_dtype())
+        if hasattr(self.encoder, "pooler"):  # It gets no gradient, and distributed training would wait for one.
             self.encoder.pooler = None
         linear = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]
         add_adapter(linear, config.adapter_rank, scale=1, layout=ADAPTERS)
@@ -74,7 +77,7 @@ class SenseEncoderModel(PortableModel):
 
     @classmethod
     def from_encoder(cls, name: str) -> Self:
-        """An untrained model with the weights of `name`, the Hub id or folder of an encoder."""
+        """Return an untrained model with the weights of `name`, the Hub id or folder of an encoder."""
         with explain_load_failure(name):
             encoder = AutoModel.from_pretrained(name, dtype=torch.float32)
         # Dropout is slow on a CPU, and a few passes over the data do not need it.
@@ -103,14 +106,14 @@ class SenseEncoderModel(PortableModel):
         labels: Tensor | None = None,
         output_hidden_states: bool = False,
     ) -> SenseEncoderOutput:
-        """Embed uses of words, glosses or both, at length 1.
+        """Embed uses of words, sense texts or both, as vectors of length 1.
 
         Args:
             input_ids, attention_mask: The contexts, padded on the right.
             target_mask, context_index: Each use's pieces, and its context. By default each use has its own.
-            gloss_input_ids, gloss_attention_mask: The glosses, of any number.
+            gloss_input_ids, gloss_attention_mask: Any number of sense texts.
             use_states, gloss_states: In place of either side's tokens, what `encode` gave for them.
-            labels: Which of the glosses is right for each use.
+            labels: Which of the sense texts is right for each use.
             output_hidden_states: Also give the contexts' `hidden_states`, which takes a second pass.
 
         Returns:
@@ -125,12 +128,12 @@ class SenseEncoderModel(PortableModel):
         if gloss_input_ids is not None:
             gloss_states = self.encode("gloss", gloss_input_ids, gloss_attention_mask)
         uses = None if use_states is None else self.use_head(use_states)
-        glosses = None if gloss_states is None else self.gloss_head(gloss_states)
-        if uses is None or glosses is None:
-            return SenseEncoderOutput(use_embeds=uses, gloss_embeds=glosses, hidden_states=layers)
-        logits = self.config.sharpness * uses @ glosses.T
+        senses = None if gloss_states is None else self.gloss_head(gloss_states)
+        if uses is None or senses is None:
+            return SenseEncoderOutput(use_embeds=uses, gloss_embeds=senses, hidden_states=layers)
+        logits = self.config.sharpness * uses @ senses.T
         loss = None if labels is None else F.cross_entropy(logits, labels)
-        return SenseEncoderOutput(loss, logits, uses, glosses, layers)
+        return SenseEncoderOutput(loss, logits, uses, senses, layers)
 
     def encode(
         self,
@@ -140,22 +143,24 @@ class SenseEncoderModel(PortableModel):
         pooled: Tensor | None = None,
         texts: Tensor | None = None,
     ) -> Tensor:
-        """The mean top states of one `side`, before its head.
+        """Return means of the top layer's states under the adapter of one `side`, before its head.
 
         Args:
             ids, mask: The texts.
-            pooled, texts: The pieces of each mean, and the text that has them. By default, each text's pieces.
+            pooled, texts: For each mean, a mask of its pieces and the row of its text. By default there is one mean
+                for each text, over all its pieces.
         """
         mask = torch.ones_like(ids) if mask is None else mask
         pooled = mask if pooled is None else pooled
         texts = torch.arange(len(ids), device=ids.device) if texts is None else texts
-        lengths, places, means = mask.sum(1).tolist(), [], []
+        lengths = mask.sum(1).tolist()
+        places, means = [], []
         for rows in _passes(lengths):
             width = lengths[rows[-1]]
             states = self.layers(side, {"input_ids": ids[rows, :width], "attention_mask": mask[rows, :width]})[-1]
-            own, row = (texts[:, None] == texts.new_tensor(rows)).nonzero(as_tuple=True)
-            places.append(own)
-            means.append(masked_mean(states.index_select(0, row), pooled[own, :width]))
+            mean_indices, rows_in_pass = (texts[:, None] == texts.new_tensor(rows)).nonzero(as_tuple=True)
+            places.append(mean_indices)
+            means.append(masked_mean(states.index_select(0, rows_in_pass), pooled[mean_indices, :width]))
         return torch.cat(means)[torch.cat(places).argsort()]
 
     def layers(self, side: Side, inputs: Mapping[str, Tensor], all_layers: bool = False) -> Layers:
@@ -177,11 +182,14 @@ class SenseEncoderModel(PortableModel):
 
 
 def _passes(lengths: list[int]) -> Iterator[list[int]]:
-    """Texts of similar length go together, since padding would take half the time."""
+    """Yield the rows to encode in each pass, shortest first.
+
+    Texts of similar length go together, since padding would otherwise take half the time.
+    """
     rows: list[int] = []
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
         padded = len(rows) * lengths[row]
-        if padded > min(MAX_TOKENS_IN_PASS, sum(lengths[own] for own in rows) + MAX_PADDING_IN_PASS):
+        if padded > min(MAX_TOKENS_IN_PASS, sum(lengths[member] for member in rows) + MAX_PADDING_IN_PASS):
             yield rows
             rows = []
         rows.append(row)

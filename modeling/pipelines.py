@@ -20,7 +20,7 @@ ENGINES = ("torch", "onnx")
 
 
 class SemanticsGenerationPipeline(Pipeline):
-    """Writes a text for each input, with one of our generators or a plain text-to-text model.
+    """A pipeline that writes a text for each input, with one of our generators or a plain text-to-text model.
 
     Args:
         model: The generator.
@@ -43,7 +43,7 @@ class SemanticsGenerationPipeline(Pipeline):
         task, batch_size = self.generation_task, kwargs.get("batch_size")
         if kwargs.get("device") is None and model.device.type == "cpu" and torch.backends.mps.is_available():
             kwargs["device"] = "cpu"  # Transformers would take Apple's GPU, on which these models have never been run.
-        # It is told by its method, since a checkpoint's own code has classes of its own.
+        # A generator is recognised by this method, since the code in a checkpoint defines separate classes.
         if hasattr(model.config, "resolve_task"):
             model.config.resolve_task(task)
             if prompt is not None:
@@ -52,10 +52,8 @@ class SemanticsGenerationPipeline(Pipeline):
             new_definer: Callable[..., ModelDefiner] = partial(GeneratorDefiner, engine=engine)
         elif model.config.is_encoder_decoder and model.can_generate():
             tokenizer = _loaded(AutoTokenizer, kwargs.pop("tokenizer", None), model)
-            kwargs["processor"], new_definer = (
-                TextPromptProcessor(tokenizer, prompt or PROMPTS[task]),
-                TextToTextDefiner,
-            )
+            kwargs["processor"] = TextPromptProcessor(tokenizer, prompt or PROMPTS[task])
+            new_definer = TextToTextDefiner
         else:
             raise ValueError(f"{type(model).__name__} is no generator. Use a checkpoint such as 'small'.")
         if engine == "onnx":
@@ -86,7 +84,10 @@ class SemanticsGenerationPipeline(Pipeline):
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[Settings, Settings, Settings]:
-        """Only the stock constructor calls this, with the arguments that it does not know."""
+        """Return all the arguments as settings for `_forward`.
+
+        Only the stock constructor calls this, with the arguments that it does not know.
+        """
         return {}, kwargs, {}
 
     def preprocess(self, item: Input) -> Query:
@@ -118,7 +119,7 @@ class SemanticsGenerationPipeline(Pipeline):
 
 
 class DefinitionGenerationPipeline(SemanticsGenerationPipeline):
-    """Writes a word's definition.
+    """A pipeline that writes a word's definition.
 
     Example:
         >>> define = pipeline("definition-generation", model=semgen_hf.checkpoint("small"))
@@ -130,7 +131,9 @@ class DefinitionGenerationPipeline(SemanticsGenerationPipeline):
 
 
 class UsageGenerationPipeline(SemanticsGenerationPipeline):
-    """Writes an example sentence for a word. Without a context, an input's `definition` gives the sense.
+    """A pipeline that writes an example sentence for a word.
+
+    Without a context, an input's `definition` gives the sense.
 
     Example:
         >>> use = pipeline("usage-generation", model=semgen_hf.checkpoint("small"))
@@ -142,6 +145,7 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
 
 
 def _on_engine(model: PreTrainedModel, processor: ProcessorMixin, device: Device) -> PreTrainedModel:
+    """Put the model and the processor's encoder on the engine "onnx", and return the model to use."""
     if torch.device("cpu" if device in (None, -1) else device).type != "cpu" or model.dtype != torch.float32:
         raise ValueError("The engine 'onnx' takes a model in float32 on a CPU. Leave out the engine.")
     try:
@@ -152,8 +156,8 @@ def _on_engine(model: PreTrainedModel, processor: ProcessorMixin, device: Device
 
 
 def _loaded(auto: type[AutoProcessor], given: ProcessorMixin | str | None, model: PreTrainedModel) -> ProcessorMixin:
-    """What was given, or what lies beside the model's weights."""
+    """Return the given processor or tokenizer, loading it if it is a name, or else the one saved with the model."""
     if given is not None:
         return auto.from_pretrained(given) if isinstance(given, str) else given
-    runs_its_own_code = type(model).__module__.startswith("transformers_modules.")
-    return auto.from_pretrained(model.name_or_path, trust_remote_code=runs_its_own_code, **getattr(model, "origin", {}))
+    is_remote_code = type(model).__module__.startswith("transformers_modules.")
+    return auto.from_pretrained(model.name_or_path, trust_remote_code=is_remote_code, **getattr(model, "origin", {}))

@@ -24,12 +24,15 @@ require_version("transformers>=5.27", "Upgrade it with: pip install -U transform
 
 
 def hub_arguments(kwargs: Settings) -> Settings:
-    """The arguments of `from_pretrained` that say where a checkpoint's other files are."""
+    """Return those arguments of `from_pretrained` that say where a checkpoint's other files are."""
     return {name: kwargs[name] for name in _HUB_ARGUMENTS if kwargs.get(name) is not None}
 
 
 def check_files(source: str | os.PathLike, patterns: Sequence[str], subfolder: str = "") -> None:
-    """Name a folder's damaged file. Left alone, it gives a traceback or, for generation settings, silent defaults."""
+    """Raise an OSError that names the file if one of a folder's files that match `patterns` is damaged.
+
+    Unchecked, such a file gives a traceback or, for generation settings, silent defaults.
+    """
     for file in (file for pattern in patterns for file in Path(source, subfolder).glob(pattern)):
         try:
             if file.suffix == ".json":
@@ -44,7 +47,7 @@ class PortableConfig(PreTrainedConfig):
     """A config that records its format version and where its model and pipeline classes are.
 
     Args:
-        format_version: That of the release which saved it. A release refuses a newer one.
+        format_version: The format of the release that saved it. A release refuses a newer format.
     """
 
     auto_models: ClassVar[dict[str, str]] = {}

@@ -19,6 +19,7 @@ Pretrained = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 
 @contextmanager
 def explain_load_failure(name: str) -> Iterator[None]:
+    """Turn a failure to load the model `name` within the `with` block into an OSError that says what to do."""
     try:
         yield
     except (OSError, ValueError) as error:
@@ -33,20 +34,20 @@ def announce_download(name: str, revision: str | None, hub: Settings) -> None:
     """Say how large a model is before its weights are fetched, if that will take a while."""
     if Path(name).is_dir() or try_to_load_from_cache(name, SAFE_WEIGHTS_NAME, hub.get("cache_dir"), revision):
         return
-    with suppress(OSError, ValueError):  # Loading will name the fault, if it is one.
+    with suppress(OSError, ValueError):  # If something is really wrong, loading will report it.
         size = hf_hub_download(name, SAFE_WEIGHTS_NAME, revision=revision, dry_run=True, **hub).file_size
         if size and size > LARGE_DOWNLOAD:
             print(f"Downloading {name}, once: {size / 1e9:.1f} GB.", file=sys.stderr)
 
 
 def load_pretrained(name: str, model_class: type[AutoModel] = AutoModel, **kwargs: Any) -> Pretrained:
-    """A model and its tokenizer, or a one-line error."""
+    """Return a model and its tokenizer, or raise an OSError with a one-line message."""
     with explain_load_failure(name):
         return model_class.from_pretrained(name, **kwargs), AutoTokenizer.from_pretrained(name, **kwargs)
 
 
 def hub_commit(name: str, revision: str | None = None) -> str | None:
-    """The Hub commit that a revision stands for. A local folder has none."""
+    """Return the Hub commit that a revision stands for, or None for a local folder."""
     if Path(name).is_dir():
         return None
     with explain_load_failure(name):
@@ -54,7 +55,10 @@ def hub_commit(name: str, revision: str | None = None) -> str | None:
 
 
 def source_identity(name: str, revision: str | None) -> str:
-    """For the key of a cache. A folder has no revision, and may be overwritten."""
+    """Return a string that identifies a model's files, for the key of a cache.
+
+    A folder has no revision and may be overwritten, so its files' modification times stand in for one.
+    """
     if (folder := Path(name)).is_dir():
         return repr((name, sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir())))
     return repr((name, revision or hub_commit(name)))

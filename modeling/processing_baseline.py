@@ -22,7 +22,7 @@ from .queries import Query
 from .word_table import words_from_tensor, words_to_tensor
 
 SENSE_TABLE_NAME = "sense_table.safetensors"
-WINDOW = 5
+WINDOW = 5  # The words on either side of the target that select its sense
 
 
 @dataclass
@@ -50,13 +50,14 @@ class SenseTable:
         return {word: row for row, word in enumerate(self.words)}
 
     def select(self, query: Query, word_vector: Tensor) -> Tensor:
-        """The vector of the likeliest sense, given the words on either side of the target."""
+        """Return the vector of the likeliest sense, given the words on either side of the target."""
         row = self.index.get(query.word, self.index.get(fold(query.word)))
         if row is None:
             return word_vector if self.extends_word_vectors else torch.zeros(self.size)
         start, end = query.span
         before, after = (self._rows(text) for text in (query.context[:start], query.context[end:]))
-        nearby, senses = before[-WINDOW:] + after[:WINDOW], self.senses[row].float()
+        nearby = before[-WINDOW:] + after[:WINDOW]
+        senses = self.senses[row].float()
         signs = self.signs[nearby].flatten()[:, None]
         fits = F.logsigmoid(signs * self.outputs[self.paths[nearby].flatten()].float() @ senses.T)
         return senses[(self.log_priors[row] + (fits * signs.abs()).sum(0)).argmax()]
@@ -71,13 +72,14 @@ class SenseTable:
 
     @classmethod
     def load(cls, path: str | os.PathLike) -> "SenseTable":
-        tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}  # The file may be written again.
+        # The tensors are copied out of the mapped file, because it may be written again.
+        tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
         words, extends = words_from_tensor(tensors.pop("words")), bool(tensors.pop("extends_word_vectors"))
         return cls(words, **tensors, extends_word_vectors=extends)
 
 
 class BaselineProcessor(SemGenProcessor):
-    """`SemGenProcessor`, with its arguments, for a baseline.
+    """The processor of a baseline. It takes the arguments of `SemGenProcessor`.
 
     With a `sense_table`, it adds `sense_embeds`: the vector of the sense that each context selects.
 

@@ -13,7 +13,7 @@ from .queries import within_window
 
 MAX_SENSES = len(ascii_uppercase) - 1  # "None of these" takes a letter too.
 MAX_LABELS = MAX_SYNONYMS = 3
-# They are frequent, and hardly tell one sense from another.
+# These labels are frequent, and hardly tell one sense from another.
 _IDLE_LABELS = {"countable", "uncountable", "comparable", "not comparable", "not-comparable", "usually", "chiefly"}
 
 
@@ -27,7 +27,7 @@ class CandidateSense(TypedDict, total=False):
 
 
 class JudgeProcessor(ProcessorMixin):
-    """Writes and tokenizes the judge's questions.
+    """The processor that writes and tokenizes the judge's questions.
 
     Args:
         tokenizer: The backbone's fast tokenizer.
@@ -44,11 +44,11 @@ class JudgeProcessor(ProcessorMixin):
     def __call__(
         self, context: Sequence[str], span: Sequence[Sequence[int]], senses: Sequence[Sequence[CandidateSense]]
     ) -> BatchFeature:
-        """Process questions, of which each argument has one item for each.
+        """Write and tokenize a batch of questions. Each argument has one item for each question.
 
         Args:
             context, span: A sentence, and where the word stands in it.
-            senses: Those to choose from.
+            senses: The senses to choose from.
 
         Returns:
             The arguments of the model's `forward`.
@@ -70,14 +70,15 @@ class JudgeProcessor(ProcessorMixin):
         start, end = span
         word = context[start:end]
         sentence = within_window(word, context[:start], f"*{word}*", context[end:], self.context_window).context
-        text, places = f'{sentence}\nWhat does "{word}" mean here?', []
+        text, answer_spans = f'{sentence}\nWhat does "{word}" mean here?', []
         for letter, answer in zip(ascii_uppercase, [*map(self._answer, senses), "none of these"], strict=False):
             line = f"{letter}: {answer}"
-            places.append((len(text) + 1, len(text) + 1 + len(line)))
+            answer_spans.append((len(text) + 1, len(text) + 1 + len(line)))
             text += f"\n{line}"
-        return text, [places[-1], *places[:-1]]
+        return text, [answer_spans[-1], *answer_spans[:-1]]
 
     def _answer(self, sense: CandidateSense) -> str:
+        """Return a sense as the question shows it: "(part of speech, labels) definition; synonyms"."""
         labels = [label for label in sense.get("labels", ()) if label not in _IDLE_LABELS][:MAX_LABELS]
         notes = ", ".join(filter(None, [sense.get("pos"), *labels]))
         definition = " ".join(sense["definition"].split()[: self.definition_words])

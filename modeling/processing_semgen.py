@@ -34,7 +34,7 @@ Tokens = Sequence | np.ndarray | Tensor
 
 
 class SemGenProcessor(ProcessorMixin):
-    """Turns words, contexts and vectors into a generator's inputs, and holds all that is frozen.
+    """The processor that turns words, contexts and vectors into a generator's inputs, and holds all that is frozen.
 
     Args:
         tokenizer: The tokenizer of contexts, definitions and usages.
@@ -82,14 +82,14 @@ class SemGenProcessor(ProcessorMixin):
         usage: TextColumn = None,
         return_tensors: str | None = "pt",
     ) -> BatchFeature:
-        """Process one row, or lists with an item a row, where None is a missing item.
+        """Process one row, or lists with one item for each row, in which None is a missing item.
 
         Args:
             word: The headword.
             context: A sentence that shows its sense.
             span: The target's (start, end) in the context. By default it is searched for.
             vector: A vector in place of the word's own.
-            definition, usage: TextColumn to train on, which become `labels` and `usage_labels`.
+            definition, usage: The texts to train on, which become `labels` and `usage_labels`.
             return_tensors: "pt".
 
         Returns:
@@ -102,7 +102,7 @@ class SemGenProcessor(ProcessorMixin):
         queries = [self.query(*row) for row in rows]
         inputs = self.encode(queries) | self.encode_headwords(queries)
         if self.contextual_encoder and "contextual_embeds" in self.model_input_names:
-            # An empty one for bare vectors, since all batches of a dataset's map must have the same columns.
+            # Bare vectors get an empty tensor, since all batches of a dataset's map must have the same columns.
             inputs.setdefault("contextual_embeds", torch.zeros(len(queries), 1, 0))
         for task, texts in (("definition", definition), ("usage", usage)):
             if texts is not None:
@@ -116,7 +116,7 @@ class SemGenProcessor(ProcessorMixin):
         span: Sequence[int] | None = None,
         vector: Vector | None = None,
     ) -> Query:
-        """Check one row's `word`, `context`, `span` and `vector`, and locate its target."""
+        """Check one row's `word`, `context`, `span` and `vector`, and return its query with the target located."""
         values = None if vector is None else checked_vector(vector, self.word_table.size)
         if values is not None:
             self.word_table.check_length(values)
@@ -135,7 +135,7 @@ class SemGenProcessor(ProcessorMixin):
     def encode(
         self, queries: Sequence[Query], contextual_embeds: Tensor | None = None, device: Device = "cpu"
     ) -> dict[str, Tensor]:
-        """The encoder's inputs for `queries`. `contextual_embeds` are computed on `device` unless they are given."""
+        """Return the encoder's inputs for `queries`. `contextual_embeds` are computed on `device` unless given."""
         input_ids = pad(self.tokenize([query.context for query in queries]), IGNORED)
         inputs = {
             "input_ids": input_ids.masked_fill(input_ids == IGNORED, self.tokenizer.pad_token_id),
@@ -146,28 +146,29 @@ class SemGenProcessor(ProcessorMixin):
         return inputs | self._contextual(queries, contextual_embeds, device)
 
     def _contextual(self, queries: Sequence[Query], given: Tensor | None, device: Device) -> dict[str, Tensor]:
+        """Return `contextual_embeds` as a dict of inputs, which is empty if none are given or can be computed."""
         contexts = [query.context for query in queries]
         if given is None and self.contextual_encoder and any(contexts):
             given = self.contextual_encoder(contexts, [query.span for query in queries], device)
         return {} if given is None else {"contextual_embeds": given}
 
     def word_vectors(self, queries: Sequence[Query]) -> Tensor:
-        """The vector of each of `queries`: the given one, or its word's."""
+        """Return a vector for each of `queries`: the one that it was given, or else its word's."""
         return torch.stack([self.word_table.vector(q.word) if q.vector is None else q.vector for q in queries])
 
     def encode_headwords(self, queries: Sequence[Query], with_lemmas: bool = False) -> dict[str, Tensor]:
-        """For the constraints of `generate()`: the forms of each of `queries`, and the tokens that end a word.
+        """Return what the constraints of `generate()` need: the forms of `queries`, and the tokens that end a word.
 
-        `with_lemmas` adds those of an inflected word's lemma, which a definition must avoid too.
+        `with_lemmas` adds the forms of an inflected word's lemma, which a definition must avoid too.
         """
         words = ([query.word, self.inflections.headword(query.word)][: 1 + with_lemmas] for query in queries)
-        forms = [[form for word in dict.fromkeys(own) if word for form in self._spellings(word)] for own in words]
-        forms = [[*own, *query.avoided] for own, query in zip(forms, queries, strict=True)]
+        forms = [[form for word in dict.fromkeys(row) if word for form in self._spellings(word)] for row in words]
+        forms = [[*row, *query.avoided] for row, query in zip(forms, queries, strict=True)]
         width = max(1, *map(len, forms))
         ids = self.tokenize([form for row in forms for form in row + [""] * (width - len(row))])
         unknown = self.tokenizer.unk_token_id
-        for query, own_ids in zip(queries, ids[::width], strict=True):
-            if unknown in own_ids:
+        for query, word_ids in zip(queries, ids[::width], strict=True):
+            if unknown in word_ids:
                 warnings.warn(f"This word-level vocabulary cannot write {query.word!r}.", stacklevel=2)
         ids = [[] if unknown in form else form for form in ids]
         return {
@@ -179,8 +180,9 @@ class SemGenProcessor(ProcessorMixin):
         return self.inflections.forms(word)
 
     def encode_labels(self, task: str, texts: Sequence[str | None], queries: Sequence[Query]) -> Tensor:
-        """The labels of `texts` for `task`. In a usage, a marker shows where the word of its query in `queries` is."""
-        halves, is_marked = [], task == "usage" and self.headword_marker != "none"
+        """Return the labels of `texts` for `task`. A usage gets a marker before its word, which `queries` gives."""
+        is_marked = task == "usage" and self.headword_marker != "none"
+        halves = []
         for text, query in zip(texts, queries, strict=True):
             text = text or ""
             span = find_target(query.word, text, self.inflections) if is_marked and query.word else None
@@ -190,7 +192,10 @@ class SemGenProcessor(ProcessorMixin):
         return pad([[*row, self.tokenizer.eos_token_id] if row else [] for row in rows], IGNORED)
 
     def decode(self, token_ids: Tokens, **options: Any) -> Any:
-        """A model writes "a" or "an" before the headword's marker, and so before the word. Here the word decides."""
+        """Return the text of `token_ids`, with an "a" or "an" before the headword corrected to suit it.
+
+        A model writes the article before the headword's marker, and so before it has chosen the word.
+        """
         ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
         if not isinstance(ids, Sequence):
             return self.tokenizer.decode(ids, **options)
@@ -208,12 +213,12 @@ class SemGenProcessor(ProcessorMixin):
         return [self.decode(ids, **options) for ids in sequences]
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
-        """The ids of `texts`, in which a user's "</s>" is text like any other."""
+        """Return the token ids of `texts`, in which a user's "</s>" is text like any other."""
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
 
     @cached_property
     def boundary_mask(self) -> Tensor:
-        """The tokens that may follow a whole word: a new word, punctuation or the end."""
+        """Return a mask of the tokens that may follow a whole word: a new word, punctuation or the end."""
         pieces = self.tokenizer.convert_ids_to_tokens(list(range(len(self.tokenizer))))
         openers = set("\u0120\u2581" + string.punctuation) - {"_"}  # Byte-level BPE's and SentencePiece's spaces
         mask = torch.tensor([piece[0] in openers for piece in pieces])

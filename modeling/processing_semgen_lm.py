@@ -21,7 +21,9 @@ from .word_table import WordTable
 
 
 class SemGenLMProcessor(SemGenProcessor):
-    """`SemGenProcessor`, with its arguments, for a backbone. The prompt is the context, a new line and the headword.
+    """The processor of a generator with a backbone. It takes the arguments of `SemGenProcessor`, and one more.
+
+    The prompt is the context, a new line and the headword.
 
     Args:
         use_contextual: As in the model's config.
@@ -76,8 +78,12 @@ class SemGenLMProcessor(SemGenProcessor):
         } | (self._contextual(queries, contextual_embeds, device) if self.use_contextual else {})
 
     def _contextual(self, queries: Sequence[Query], given: Tensor | None, device: Device) -> dict[str, Tensor]:
-        """The model reads only the top layer, so it can take a query's `sense`."""
-        inputs, senses = super()._contextual(queries, given, device), [q.sense for q in queries if q.sense is not None]
+        """Return `contextual_embeds` as a dict of inputs, with a query's `sense` in place of its target's embedding.
+
+        That is possible because the model reads only the top layer.
+        """
+        inputs = super()._contextual(queries, given, device)
+        senses = [query.sense for query in queries if query.sense is not None]
         if not senses:
             return inputs
         layers = inputs.get("contextual_embeds", torch.zeros(len(queries), 1, len(senses[0])))
@@ -95,13 +101,17 @@ class SemGenLMProcessor(SemGenProcessor):
 
     @cached_property
     def _space(self) -> str:
-        """What makes a text's first word a word of its own. Some tokenizers add it themselves."""
+        """Return the space that makes a text's first word a word of its own, or "" if the tokenizer adds it itself."""
         return " " if self.tokenizer.tokenize("a a")[0] != self.tokenizer.tokenize("a a")[-1] else ""
 
 
 def _parts(query: Query) -> tuple[str, str, str, str]:
-    """The prompt: the context before, at and after the target, then the headword. A word alone has no context."""
-    headword, (start, end) = f" {query.word}".replace("_", " ") if query.word else "", query.span
+    """Return the prompt in four parts: the context before the target, the target, the rest, and the headword.
+
+    A word alone has no context, so its first three parts are empty.
+    """
+    headword = f" {query.word}".replace("_", " ") if query.word else ""
+    start, end = query.span
     if not query.has_context:
         return "", "", "", headword
     return f" {query.context[:start]}", query.context[start:end], f"{query.context[end:]}\n", headword

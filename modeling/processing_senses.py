@@ -1,4 +1,4 @@
-"""From words in their contexts, and glosses, to the sense encoder's tensors."""
+"""From words in their contexts, and sense texts, to the sense encoder's tensors."""
 
 import os
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from .queries import Query, locate
 
 
 class SenseEncoderProcessor(ProcessorMixin):
-    """Finds each word in its context, as the generators' processor does, and tokenizes.
+    """The sense encoder's processor, which finds each word in its context as the generators' does, and tokenizes.
 
     Args:
         tokenizer: The encoder's fast tokenizer.
@@ -45,11 +45,11 @@ class SenseEncoderProcessor(ProcessorMixin):
         gloss: str | Sequence[str] | None = None,
         return_tensors: str | None = "pt",
     ) -> BatchFeature:
-        """Process uses of words, glosses or both.
+        """Process uses of words, sense texts or both.
 
         Args:
-            word, context, span: One use, or lists with an item a use. By default the span is searched for.
-            gloss: Any number of glosses. Training writes each as "its words: its definition".
+            word, context, span: One use, or lists with one item for each use. By default the span is searched for.
+            gloss: Any number of sense texts. Training writes each as "its words: its definition".
             return_tensors: "pt".
 
         Returns:
@@ -67,10 +67,12 @@ class SenseEncoderProcessor(ProcessorMixin):
         return BatchFeature(inputs)
 
     def of_queries(self, queries: Sequence[Query]) -> dict[str, Tensor]:
-        """The tensors of `queries`, whose targets are located. A context is read once for all its uses."""
+        """Return the tensors of `queries`, whose targets are located. A context is read once for all its uses."""
         rows = {context: row for row, context in enumerate(dict.fromkeys(query.context for query in queries))}
-        tokens, index = self._tokens(list(rows)), torch.tensor([rows[query.context] for query in queries])
-        spans, offsets = torch.tensor([query.span for query in queries])[:, None], tokens["offset_mapping"][index]
+        tokens = self._tokens(list(rows))
+        index = torch.tensor([rows[query.context] for query in queries])
+        spans = torch.tensor([query.span for query in queries])[:, None]
+        offsets = tokens["offset_mapping"][index]
         inside = (offsets[..., 0] < spans[..., 1]) & (offsets[..., 1] > spans[..., 0])
         contexts = {name: tokens[name] for name in ("input_ids", "attention_mask")}
         return contexts | {"target_mask": inside, "context_index": index}

@@ -13,6 +13,7 @@ PROCESSOR_FILES = ("processor_config.json", "tokenizer*.json", INFLECTIONS_NAME,
 
 
 def read_json(source: str, name: str, hub: Settings) -> Settings:
+    """Return the content of the JSON file `name` in a checkpoint's folder or Hub repository."""
     return json.loads(Path(cached_file(source, name, **hub)).read_text(encoding="utf-8"))
 
 

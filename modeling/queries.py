@@ -28,8 +28,9 @@ PARTICLES = (
 )
 _NEGATED = {"can": "can't", "will": "won't", "shall": "shan't"}
 
-# A word, in which "won't" is whole and no "won", or one other mark. Hyphens and underscores only separate, so that
-# "ice cream", "ice-cream" and "ice_cream" are one phrase. Korean joins its particles to the word.
+# A token is a word or one other mark. "Won't" stays whole, so that "won" does not match it. Hyphens and underscores
+# only separate, so that "ice cream", "ice-cream" and "ice_cream" are one phrase. Each character is a token in scripts
+# without spaces, and in Korean, which joins its particles to the word.
 _SINGLE, _HYPHEN = rf"[{UNSPACED}\p{{Hangul}}]", r"[\-\u2010\u2011]"
 _LETTERS = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_SINGLE}]+"
 _TOKEN = regex.compile(rf"(?V1){_SINGLE}\p{{M}}*|{_LETTERS}(?:(?<=[nN])['\u2019][tT]\b)?|[^\s_{_HYPHEN}]")
@@ -49,6 +50,8 @@ class Request(TypedDict, total=False):
 
 
 class UsageRequest(Request, total=False):
+    """A request for an example sentence. Without a context, its `definition` gives the sense."""
+
     definition: str | None
 
 
@@ -64,10 +67,11 @@ class NotEnglishWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Query:
-    """`context[slice(*span)]` is the target. A word alone is its own context; a bare vector has neither.
+    """A checked request, whose target is `context[slice(*span)]`.
 
-    A definition does without the `avoided` words, as it does without the word's own forms. A `sense` stands in for
-    the target in the contextual encoder's top layer.
+    A word alone is its own context, and a bare vector has neither word nor context. A definition may not use the
+    `avoided` words, just as it may not use the word's forms. A `sense` stands in for the target in the contextual
+    encoder's top layer.
     """
 
     word: str = ""
@@ -83,6 +87,7 @@ class Query:
 
     @property
     def char_ids(self) -> list[int]:
+        """Return the word's spelling as ids for the character CNN, or an empty list if there is no word."""
         spelling = [_FIRST_BYTE + byte for byte in fold(self.word).encode()]
         return [_WORD_START, *spelling, _WORD_END] if spelling else []
 
@@ -95,7 +100,7 @@ def is_request(value: object) -> TypeGuard[Request]:
 
 
 def request_of(item: str | Request) -> Request:
-    """A dict with every key of a `Request`, from one that has some or from a word."""
+    """Return a dict with every key of a `Request`, from a dict that has some of them or from a word."""
     row: Request = item if isinstance(item, Mapping) else {"word": item}
     return Request(word=row.get("word"), context=row.get("context"), span=row.get("span"), vector=row.get("vector"))
 
@@ -108,27 +113,28 @@ def locate(
     window: int,
     keep_context: bool = False,
 ) -> Query:
-    """Find the target, take out any markup, and keep at most `window` characters of context on either side of it.
+    """Return a query with the target found, the markup removed, and the context cut to a window around the target.
 
-    A context that lacks the word is left out, unless `keep_context` is set.
+    At most `window` characters are kept on either side. A context that lacks the word is left out with a warning,
+    unless `keep_context` is set.
     """
-    context, given = _checked_text("context", context), _checked_text("word", word)
+    context, given_word = _checked_text("context", context), _checked_text("word", word)
     if span is None:
         parts = marked_parts(context)
-    else:  # It counts the characters as they were given, so the markup goes afterwards.
+    else:  # The span counts the characters as they were given, so the markup is removed afterwards.
         start, end = _checked_span(span, context)
         parts = [without_markup(part) for part in (context[:start], context[start:end], context[end:])]
-    word = without_markup(given).strip() if word is not None else "".join(parts[1:2]).strip()
+    word = without_markup(given_word).strip() if word is not None else "".join(parts[1:2]).strip()
     if len(word) > MAX_WORD_LENGTH:
         raise ValueError(f"The word has {len(word)} characters, over the limit of {MAX_WORD_LENGTH}. Shorten it.")
     if not (word := word[word_within(word)]):
         raise ValueError("The word is empty. Give one. A span in a context, or a vector, can stand in for it.")
 
     context = "".join(parts)
-    place = _search(word, parts, inflections) if span is None else _marked(parts)
-    if place is None and keep_context and context.strip():
-        place = (0, 0)
-    if place is None:
+    target_span = _search(word, parts, inflections) if span is None else _marked(parts)
+    if target_span is None and keep_context and context.strip():
+        target_span = (0, 0)
+    if target_span is None:
         if context.strip():
             message = (
                 f"{word!r} is not in its context, so the context is ignored. Check its spelling. A span can mark it."
@@ -136,10 +142,13 @@ def locate(
             warnings.warn(message, TargetNotFoundWarning, stacklevel=2)
         return Query(word, word, (0, len(word)))
 
-    return within_window(word, context[: place[0]], context[slice(*place)], context[place[1] :], window)
+    return within_window(
+        word, context[: target_span[0]], context[slice(*target_span)], context[target_span[1] :], window
+    )
 
 
 def within_window(word: str, before: str, target: str, after: str, window: int) -> Query:
+    """Return a query whose context keeps at most `window` characters on either side of the target."""
     before, after = before.lstrip(), after.rstrip()
     if len(before) > window:  # Drop the word that the cut goes through.
         before = re.sub(r"^\S*\s+", "", before[len(before) - window :])
@@ -149,22 +158,27 @@ def within_window(word: str, before: str, target: str, after: str, window: int) 
 
 
 def _search(word: str, parts: list[str], inflections: Inflections) -> Span | None:
-    """The word within a marked part, else anywhere. Failing that, a single mark shows a form that we do not know."""
-    for place in range(1, len(parts), 2):
-        if found := find_target(word, parts[place], inflections):
-            offset = len("".join(parts[:place]))
-            return offset + found[0], offset + found[1]
+    """Return the word's span in the joined parts, or None.
+
+    It is sought first within a marked part and then anywhere. Failing that, a single marked part is taken to be a form
+    that we do not know.
+    """
+    for index in range(1, len(parts), 2):
+        if span := find_target(word, parts[index], inflections):
+            offset = len("".join(parts[:index]))
+            return offset + span[0], offset + span[1]
     is_marked = len(parts) == 3 and 0 < len(parts[1]) <= MAX_WORD_LENGTH
     return find_target(word, "".join(parts), inflections) or (_marked(parts) if is_marked else None)
 
 
 def _marked(parts: list[str]) -> Span:
+    """Return the span, in the joined parts, of the word in the first marked part."""
     offset, inner = len(parts[0]), word_within(parts[1])
     return offset + inner.start, offset + inner.stop
 
 
 def find_target(word: str, text: str, inflections: Inflections) -> Span | None:
-    """The best match, and of equal ones the first.
+    """Return the span of the word's best match in the text, the first of equal ones, or None.
 
     Best is the word as written, then in another case, inflected, in another spelling, and split in two.
     """
@@ -183,17 +197,20 @@ def find_target(word: str, text: str, inflections: Inflections) -> Span | None:
 
 
 def _forms_by_nearness(word: str, inflections: Inflections) -> Iterator[list[str]]:
-    own, *listed = inflections.forms(word)
-    yield [own]
+    """Yield groups of forms to look for: the word, its listed forms, guessed forms, its lemmas' forms, negations."""
+    folded, *listed = inflections.forms(word)
+    yield [folded]
     yield listed
-    yield inflections.guesses(own)
-    yield [form for lemma in inflections.lemmas(own) for form in inflections.forms(lemma)]
-    yield [_NEGATED.get(form, f"{form}n't") for form in (own, *listed) if form != "wo"]
+    yield inflections.guesses(folded)
+    yield [form for lemma in inflections.lemmas(folded) for form in inflections.forms(lemma)]
+    yield [_NEGATED.get(form, f"{form}n't") for form in (folded, *listed) if form != "wo"]
 
 
 def _first_match(forms: Iterable[str], tokens: Sequence[regex.Match], spell: Callable[[str], str]) -> Span | None:
+    """Return the span of the first run of tokens that equals one of the forms once `spell` is applied to it."""
     phrases = [phrase for form in forms if (phrase := _TOKEN.findall(form))]
-    openers, spelled = {phrase[0] for phrase in phrases}, [spell(token[0]) for token in tokens]
+    openers = {phrase[0] for phrase in phrases}
+    spelled = [spell(token[0]) for token in tokens]
     for start, token in enumerate(spelled):
         if token in openers:
             for phrase in phrases:
@@ -203,7 +220,7 @@ def _first_match(forms: Iterable[str], tokens: Sequence[regex.Match], spell: Cal
 
 
 def _split_verb(forms: Iterable[str], tokens: Sequence[regex.Match]) -> Span | None:
-    """From the verb to its particle, as in "gave it up"."""
+    """Return the span from a phrasal verb to its particle, as in "gave it up", or None."""
     pairs = {tuple(words) for form in forms if len(words := form.split()) == 2 and words[1] in PARTICLES.split()}
     words = [fold(token[0]) for token in tokens] if pairs else []
     for start, verb in enumerate(words):
@@ -216,6 +233,7 @@ def _split_verb(forms: Iterable[str], tokens: Sequence[regex.Match]) -> Span | N
 
 
 def checked_vector(vector: Vector, size: int) -> Tensor:
+    """Return the vector as a float32 tensor, or raise a ValueError unless it is `size` finite numbers."""
     try:
         values = torch.as_tensor(vector, dtype=torch.float32).detach().cpu()
     except (TypeError, ValueError, RuntimeError):
@@ -256,11 +274,11 @@ def _checked_span(span: Sequence[int], context: str) -> Span:
 
 
 def top_layer(layers: Tensor, queries: Sequence[Query]) -> Tensor:
-    """That of the targets' contextual embeddings, or a query's own `sense`."""
+    """Return the top layer of each target's contextual embedding, or its query's `sense` where that is given."""
     pairs = zip(layers[:, -1].cpu(), queries, strict=True)
-    return torch.stack([own if query.sense is None else query.sense for own, query in pairs])
+    return torch.stack([embedding if query.sense is None else query.sense for embedding, query in pairs])
 
 
 def sense_context(word: str, definition: str) -> str:
-    """What stands for the context of a word whose sense is given by a definition."""
+    """Return the sense text that stands in for the context of a word whose sense is given by a definition."""
     return f"{word}: {definition}"

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from .configuration_generator import IGNORED, GeneratorConfig, misfit
 from .portable import Settings
 
-DEFAULT_MAX_LENGTH = 20  # That of Transformers
+DEFAULT_MAX_LENGTH = 20  # The default of Transformers
 
 Tokens = tuple[int, ...]
 
@@ -33,7 +33,7 @@ class Rules:
         self.max_new_tokens = max_new_tokens(settings, prompt_length)
         self.min_new_tokens = settings.get("min_new_tokens") or 0
         self.ngram_size = settings.get("no_repeat_ngram_size")
-        self.bans: list[list[set[Tokens]]] = []  # Each has, for every row, the runs of tokens that it may not write.
+        self.bans: list[list[set[Tokens]]] = []  # Each ban lists, for every row, the forbidden runs of tokens.
         self.requirement: HeadwordRequirement | None = None
 
         if (size := settings.get("encoder_no_repeat_ngram_size")) and "input_ids" in inputs:
@@ -53,7 +53,7 @@ class Rules:
 
     @property
     def rows(self) -> int:
-        """The number of rows in the batch, or 1 if the rules are the same for all."""
+        """Return the number of rows in the batch, or 1 if the rules are the same for all."""
         return len(self.requirement.forms) if self.requirement else len(self.bans[0]) if self.bans else 1
 
     def banned(self, row: int, text: Tokens) -> list[int]:
@@ -82,7 +82,7 @@ def max_new_tokens(settings: Settings, prompt_length: int = 1) -> int:
 
 
 class HeadwordRequirement:
-    """Makes a usage contain one of its row's forms, as a whole word.
+    """The rule that makes a usage contain one of its row's forms, as a whole word.
 
     Training usages have a marker token before the headword, so the model itself says where the word goes, even a word
     that it cannot spell. After the marker it chooses among the forms. A text may not end without the marker, which is
@@ -92,9 +92,10 @@ class HeadwordRequirement:
 
     def __init__(self, config: GeneratorConfig, forms: list[set[Tokens]], boundaries: Tensor, room: int) -> None:
         self.marker = () if config.headword_marker == "none" else (config.headword_token_id,)
-        self.forms = [{self.marker + form for form in of_row} for of_row in forms]
-        self.boundaries, self.eos_id = F.pad(boundaries, (0, config.vocab_size - len(boundaries))), config.eos_token_id
-        needed = max(min(map(len, of_row), default=0) for of_row in self.forms)
+        self.forms = [{self.marker + form for form in row_forms} for row_forms in forms]
+        self.boundaries = F.pad(boundaries, (0, config.vocab_size - len(boundaries)))
+        self.eos_id = config.eos_token_id
+        needed = max(min(map(len, row_forms), default=0) for row_forms in self.forms)
         if needed > room:
             raise ValueError(
                 f"The headword needs {needed} tokens, and a text may have {room}. Give a shorter word. "
@@ -102,7 +103,7 @@ class HeadwordRequirement:
             )
 
     def apply(self, scores: Tensor, row: int, text: Tokens, room: int) -> None:
-        """Change one text's scores in place. It has `room` for so many more tokens."""
+        """Change the scores of one text's next token in place. `room` is how many more tokens the text may have."""
         forms = self.forms[row]
         openers = {form[0] for form in forms}
         start = next((place for place, token in enumerate(text) if token in openers), None)
@@ -112,17 +113,22 @@ class HeadwordRequirement:
             self._open(scores, forms, room)
 
     def _open(self, scores: Tensor, forms: set[Tokens], room: int) -> None:
+        """Keep a text that has not begun its headword from ending, and force the word when the room runs out."""
         openers = sorted({form[0] for form in forms if len(form) <= room})
         too_long = [form[0] for form in forms if form[0] not in openers]
         if room <= min(map(len, forms)):
             _restrict(scores, openers)
             return
-        # A wish to stop, or to write the word unmarked, becomes a wish to open it.
+        # The probability of stopping, or of writing the word unmarked, goes to the tokens that open the word.
         instead = [self.eos_id, *too_long, *(form[1] for form in forms if self.marker and len(form) == 2)]
         scores[openers] = scores[openers + instead].logsumexp(0) + scores[openers].clamp(min=-1e4).log_softmax(0)
         scores[instead] = -torch.inf
 
     def _spell(self, scores: Tensor, written: Tokens, forms: set[Tokens], room: int) -> None:
+        """Allow only the tokens that continue a form, or that end the word once a form is whole.
+
+        `written` is the text from the headword's first token on. After the word, only a second marker is banned.
+        """
         done = len(written)
         following = [form[done] for form in forms if form[:done] == written and done < len(form) <= done + room]
         scores[list(self.marker)] = -torch.inf
@@ -133,7 +139,10 @@ class HeadwordRequirement:
 
 
 def _restrict(scores: Tensor, tokens: list[int], also: Tensor | None = None) -> None:
-    """Share all probability among some tokens, so that beam search does not put off a rare word."""
+    """Give all the probability to `tokens` and those in the mask `also`, in place.
+
+    The scores are normalised again, so that beam search does not put off a rare word.
+    """
     allowed = torch.zeros_like(scores, dtype=torch.bool) if also is None else also.clone()
     allowed[tokens] = True
     # The floor lets the word through where another rule, such as no_repeat_ngram_size, has banned it.
@@ -151,5 +160,6 @@ def _as_sets(runs: Tensor) -> list[set[Tokens]]:
 
 
 def _context_ngrams(ids: Tensor, is_real: Tensor, size: int) -> list[set[Tokens]]:
+    """Return each row's runs of `size` tokens, without those that reach into the padding."""
     ngrams = F.pad(ids.masked_fill(~is_real, IGNORED), (0, size), value=IGNORED).unfold(1, size, 1)
     return _as_sets(ngrams.masked_fill(ngrams.eq(IGNORED).any(2, keepdim=True), IGNORED))

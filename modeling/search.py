@@ -21,7 +21,7 @@ GUESSING = {"num_beams": 1, "do_sample": False, "num_return_sequences": 1, "earl
 
 
 class Search:
-    """Encodes the queries once, for any number of `generate()` calls. `fixed` goes to each of them."""
+    """A batch of queries, encoded once for any number of `generate()` calls. `fixed` goes to each call."""
 
     def __init__(
         self, model: PreTrainedModel, processor: ProcessorMixin, queries: Sequence[Query], **fixed: str
@@ -40,8 +40,8 @@ class Search:
         return self.encode()
 
     def generate(self, copies: int = 1, **settings: Any) -> Pools:
-        """Each query's texts with their likelihood. Beams come in the search's own order, best first."""
-        chosen = settings_in_effect(self.model, settings)
+        """Return each query's texts with their likelihoods. Beams come in the order of the beam search, best first."""
+        in_effect = settings_in_effect(self.model, settings)
         eos = self.model.config.eos_token_id
         recorder = LikelihoodRecorder(len(self.queries) * copies, eos)
         settings |= {"logits_processor": [recorder, *settings.get("logits_processor", ())]}
@@ -51,15 +51,14 @@ class Search:
                 encoder_outputs=_repeat(self._encoded, copies),
                 **settings | self.fixed | {"return_dict_in_generate": False},
             )
-        scores = recorder.scores(
-            sequences, chosen.get("length_penalty", 1.0) if chosen.get("num_beams", 1) > 1 else 1.0
-        )
-        found = list(map(Candidate, self.texts(sequences), scores, sequences[:, 1:].eq(eos).any(1).tolist()))
-        size = len(found) // len(self.queries)
-        return [found[start : start + size] for start in range(0, len(found), size)]
+        length_penalty = in_effect.get("length_penalty", 1.0) if in_effect.get("num_beams", 1) > 1 else 1.0
+        scores = recorder.scores(sequences, length_penalty)
+        candidates = list(map(Candidate, self.texts(sequences), scores, sequences[:, 1:].eq(eos).any(1).tolist()))
+        size = len(candidates) // len(self.queries)
+        return [candidates[start : start + size] for start in range(0, len(candidates), size)]
 
     def with_guesses(self, guesses: int, **settings: Any) -> Pools:
-        """What `generate` gives, and then so many guesses."""
+        """Return each query's texts from `generate`, followed by `guesses` texts that are sampled with fixed noise."""
         pools = self.generate(**settings)
         if not guesses:
             return pools
@@ -73,7 +72,10 @@ class Search:
 
     @cached_property
     def targets(self) -> Tensor:
-        """The top layer of each target's contextual embedding, at length 1. Most models have had it as an input."""
+        """Return the top layer of each target's contextual embedding, at length 1.
+
+        Most models have had that embedding as an input, so it need not be computed again.
+        """
         if (layers := self.inputs.get("contextual_embeds")) is None:
             contexts, spans = [query.context for query in self.queries], [query.span for query in self.queries]
             layers = self.processor.contextual_encoder(contexts, spans, self.model.device)
@@ -81,18 +83,23 @@ class Search:
 
 
 def search_plainly(searches: Sequence[Search], guesses: int, settings: Settings) -> list[Pools]:
-    """What `with_guesses` gives for each search, where `is_plain` holds for the settings in effect."""
+    """Return what `with_guesses` would for each search, but faster. `is_plain` must hold for the settings."""
     model, task = searches[0].model, searches[0].task
     batches = ((search.encode(), Plan(model, task, search.inputs, settings)) for search in searches)
-    rows, results, eos = iter(decode(model, task, batches, guesses)), [], model.config.eos_token_id
+    writings = iter(decode(model, task, batches, guesses))
+    eos = model.config.eos_token_id
+    results = []
     for search in searches:
-        own = [next(rows).results() for _ in search.queries]
-        texts = iter(search.texts([ids for row in own for ids, _ in row]))
-        results.append([[Candidate(next(texts), score, ids[-1] == eos) for ids, score in row] for row in own])
+        written = [next(writings).results() for _ in search.queries]
+        texts = iter(search.texts([ids for row in written for ids, _ in row]))
+        results.append([[Candidate(next(texts), score, ids[-1] == eos) for ids, score in row] for row in written])
     return results
 
 
 def _repeat(tensors: dict[str, Tensor], copies: int) -> dict[str, Tensor]:
-    """A new dict even for one copy, since `generate()` expands its entries for the beams."""
+    """Return the tensors with each row repeated `copies` times.
+
+    The dict is a new one even for one copy, since `generate()` expands its entries in place for the beams.
+    """
     batched = {name: tensor for name, tensor in tensors.items() if isinstance(tensor, Tensor)}
     return type(tensors)(**{name: tensor.repeat_interleave(copies, 0) for name, tensor in batched.items()})

@@ -22,7 +22,7 @@ CONTEXT_WINDOW = 1000
 
 
 class TextPromptProcessor:
-    """For a plain text-to-text model. It fills in `prompt`, has no vectors and sets no constraints."""
+    """The processor of a plain text-to-text model. It fills in `prompt`, has no vectors and sets no constraints."""
 
     word_table = contextual_encoder = None
 
@@ -65,7 +65,7 @@ class TextPromptProcessor:
 
 
 class TextToTextDefiner(ModelDefiner):
-    """It decodes by the model's own settings, with no rule on the headword."""
+    """A definer that runs a plain text-to-text model by that model's settings, with no rule on the headword."""
 
     search_defaults = {"max_new_tokens": 48}
 

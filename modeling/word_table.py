@@ -17,12 +17,13 @@ from .inflections import fold, loosened, tokens_of
 WORD_TABLE_NAME = "word_table.safetensors"
 # A table with fewer words cannot tell an invented word from a rare one.
 MIN_KNOWN_WORDS = 20_000
-MAX_LENGTH_RATIO = 4  # A sum of a few words stays below it.
+MAX_LENGTH_RATIO = 4  # How many times as long as the longest word's a vector may be. A sum of a few words passes.
 FUNCTION_WORDS, EVERYDAY_WORDS = 300, 2000  # Tables start with their most frequent words.
 ONLY_ENGLISH = {"the", "and", "with", "into", "from", "that", "which"}  # Hardly another language has these.
 
 
 def words_to_tensor(words: Sequence[str]) -> Tensor:
+    """Return the words as the bytes of a JSON list, since a safetensors file holds only tensors."""
     return torch.frombuffer(bytearray(json.dumps(words, separators=(",", ":")).encode()), dtype=torch.uint8)
 
 
@@ -46,21 +47,25 @@ class WordTable:
         return {word: row for row, word in enumerate(self.words)}
 
     def rows(self, rows: Sequence[int] | slice | Tensor = slice(None)) -> Tensor:
+        """Return the vectors of these rows, by default of all, in float32."""
         vectors = self.values[rows].float()
         return vectors if self.scales is None else vectors * self.scales[rows][:, None]
 
     def find(self, word: str) -> int | None:
-        """The row of a word or phrase: as written, else in lower case, else joined or unaccented."""
+        """Return the row of a word or phrase, or None.
+
+        It is looked up as written, then in lower case, and then joined in other ways or without its accents.
+        """
         folded = fold(word)
         spellings = [word, folded, *(re.sub(r"[\s_-]+", joint, folded) for joint in "_- ")]
         spellings += [] if re.search(r"[\s_]", folded) else [loosened(word)]
         return next((self.index[spelling] for spelling in spellings if spelling in self.index), None)
 
     def vector(self, word: str) -> Tensor:
-        """A phrase that is not in the table gets the mean of its known words; an unknown word, zeros."""
+        """Return a word's vector. An unlisted phrase gets the mean of its known words, and an unknown word zeros."""
         row = self.find(word)
-        found = [row] if row is not None else map(self.find, re.split(r"[\s_-]+", word))
-        rows = [row for row in found if row is not None]
+        part_rows = [row] if row is not None else map(self.find, re.split(r"[\s_-]+", word))
+        rows = [row for row in part_rows if row is not None]
         return self.rows(rows).mean(0) if rows else torch.zeros(self.size)
 
     def check_length(self, vector: Tensor) -> None:
@@ -73,11 +78,14 @@ class WordTable:
 
     @cached_property
     def longest(self) -> float:
-        """The length of the longest vector among the frequent words."""
+        """Return the length of the longest vector among the frequent words."""
         return float(self.rows(slice(MIN_KNOWN_WORDS)).norm(dim=1).max())
 
     def is_foreign(self, text: str) -> bool:
-        """Whether the table is English and the text plainly is not: in another script, or of few everyday words."""
+        """Return whether the table is English and the text plainly is not.
+
+        Such a text is in another script, or has few everyday words.
+        """
         if len(self.words) < MIN_KNOWN_WORDS or "the" not in self.words[:10]:
             return False
         words = {word for word in tokens_of(text) if word.isalpha() and not (len(word) == 1 and word.isascii())}
@@ -95,10 +103,11 @@ class WordTable:
         return len(words) >= 4 and len(rare) >= 0.8 * len(words) and rows.count(None) >= unknown_share * len(words)
 
     def sample(self) -> str:
-        """For a message. It shows when every word has a prefix, such as /c/en/."""
+        """Return a sentence for a message that quotes the first words, which reveals a prefix such as /c/en/."""
         return f"The vectors' words are like {', '.join(map(repr, self.words[:3]))}."
 
     def quantized(self) -> "WordTable":
+        """Return the table with int8 values and a scale for each row."""
         vectors = self.rows()
         scales = vectors.abs().amax(1).clamp(min=1e-12) / 127
         return WordTable(self.words, (vectors / scales[:, None]).round().to(torch.int8), scales)
@@ -111,7 +120,7 @@ class WordTable:
         return table
 
     def save(self, path: str | os.PathLike) -> None:
-        """Hard-link the table where that is possible, so that a run's checkpoints share one copy."""
+        """Save the table, as a hard link to its earlier file if possible, so a run's checkpoints share one copy."""
         path = Path(path)
         partial = path.with_name(f".{path.name}.partial")
         partial.unlink(missing_ok=True)
@@ -126,11 +135,12 @@ class WordTable:
         self._file = path.resolve(), path.stat()
 
     def _link(self, target: Path) -> bool:
+        """Hard-link `target` to the table's file if that is unchanged, and return whether it worked."""
         if self._file is not None:
-            source, then = self._file
+            source, remembered = self._file
             with contextlib.suppress(OSError):
-                now = source.stat()
-                if (now.st_ino, now.st_mtime_ns) == (then.st_ino, then.st_mtime_ns):
+                current = source.stat()
+                if (current.st_ino, current.st_mtime_ns) == (remembered.st_ino, remembered.st_mtime_ns):
                     target.hardlink_to(source)
                     return True
         return False

@@ -10,10 +10,11 @@ from transformers import PreTrainedModel
 
 from .sessions import built, open_session, packing
 
-MIN_SIZE = 128  # A smaller one would gain nothing.
+MIN_SIZE = 128  # An encoder with a smaller hidden size would gain nothing.
 
 
 def is_bert(model: PreTrainedModel) -> bool:
+    """Return whether the model has the architecture that the graph implements: a BERT with GELU."""
     return model.config.model_type == "bert" and model.config.hidden_act == "gelu"
 
 
@@ -23,7 +24,7 @@ def bert_engine(model: PreTrainedModel, identity: str) -> "BertEngine | None":
 
 
 class BertEngine:
-    """Runs a BERT's layers, for texts that are padded on the right. Each of its adapters has a graph of its own."""
+    """An engine that runs a BERT's layers on texts that are padded on the right. Each adapter has its own graph."""
 
     def __init__(self, model: PreTrainedModel, identity: str) -> None:
         self.model, self.identity = model, identity
@@ -44,6 +45,8 @@ class BertEngine:
         return [embeds, *states] if all_layers else states
 
     def _session(self, adapter: str | None) -> onnxruntime.InferenceSession:
+        """Return the session for an adapter, and build its graph first if the cache lacks it."""
+
         def build(folder: Path) -> None:
             from .bert_graph import write_bert  # Only building needs onnx.
 

@@ -18,13 +18,17 @@ INPUTS = {"embeds": torch.float32, "lengths": torch.int32, "grid": torch.int64, 
 
 
 def write_bert(folder: Path, model: PreTrainedModel, side: str | None) -> None:
+    """Write the int8 graph of a BERT's layers into `folder`, with a sense encoder's adapter for `side` merged in."""
     with write_whole(folder / WEIGHTS_NAME, "wb") as weights:
         graph = Graph(INPUTS, weights)
         graph.save(folder / GRAPH_NAME, bert_layers(graph, model, side))
 
 
 def bert_layers(graph: Graph, model: PreTrainedModel, side: str | None) -> list[str]:
-    """The graph must have the values of `INPUTS`. A sense encoder's adapter for `side` is merged in."""
+    """Add a BERT's layers to the graph, and return the names of their states.
+
+    The graph must have the values of `INPUTS`. A sense encoder's adapter for `side` is merged in.
+    """
 
     def matrix(layer: nn.Linear) -> Tensor:
         return merged_weight(layer, 1, ADAPTERS, side)
@@ -39,8 +43,8 @@ def bert_layers(graph: Graph, model: PreTrainedModel, side: str | None) -> list[
 
     x, states, heads = "embeds", [], model.config.num_attention_heads
     for layer in model.encoder.layer:
-        own = layer.attention.self
-        y = graph.op("Gather", linear(x, own.query, own.key, own.value), "grid")
+        attention = layer.attention.self
+        y = graph.op("Gather", linear(x, attention.query, attention.key, attention.value), "grid")
         qkv = graph.ops("Split", [y], 3, axis=2, num_outputs=3)
         y = graph.op("MultiHeadAttention", *qkv, "", "lengths", num_heads=heads, domain=MICROSOFT)
         x = residual(x, graph.op("Gather", graph.op("Flatten", y, axis=2), "real"), layer.attention.output)
@@ -50,7 +54,10 @@ def bert_layers(graph: Graph, model: PreTrainedModel, side: str | None) -> list[
 
 
 def write_pooled(path: Path, model: PreTrainedModel, side: str, head: nn.Module | None) -> None:
-    """For export: from one text's `input_ids` to each layer's mean over `pooled`, the last through a `head`."""
+    """Write a graph for export that takes one text's `input_ids` and gives each layer's mean over `pooled`.
+
+    The top layer's mean also passes through the `head`, if there is one.
+    """
     graph, embeddings = Graph({"input_ids": torch.int64, "pooled": torch.float32}), model.embeddings
     op, size, first = graph.op, graph.op("Shape", "input_ids"), torch.tensor([0])
     places = op("Range", torch.tensor(0), op("Squeeze", size), torch.tensor(1))

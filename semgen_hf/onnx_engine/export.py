@@ -24,11 +24,13 @@ from .gru_graph import write_start, write_step
 
 @torch.no_grad()
 def export_onnx(folder: Path, generator: str | os.PathLike = "small", encoder: str | os.PathLike = "senses") -> None:
-    source, senses = resolve_model(generator, SemGenConfig), CarriedEncoder(resolve_model(encoder, SenseEncoderConfig))
+    """Write the graphs, tokenizers and word vectors of a generator and a sense encoder into `folder`."""
+    source = resolve_model(generator, SemGenConfig)
+    senses = CarriedEncoder(resolve_model(encoder, SenseEncoderConfig))
     model, processor = AutoModel.from_pretrained(source), AutoProcessor.from_pretrained(source)
-    own = processor.contextual_encoder or senses
-    encoders = {"senses": senses} | ({} if own.identity == senses.identity else {"context": own})
-    if isinstance(own, ElmoEncoder) or not all(is_bert(one.model) for one in encoders.values()):
+    contextual = processor.contextual_encoder or senses
+    encoders = {"senses": senses} | ({} if contextual.identity == senses.identity else {"context": contextual})
+    if isinstance(contextual, ElmoEncoder) or not all(is_bert(exported.model) for exported in encoders.values()):
         raise ValueError("Only encoders of BERT's architecture can be exported. Give models like the bundled ones.")
     if model.config.upper_task or "definition" not in model.config.tasks:
         raise ValueError(f"{generator} is of the variant {model.config.variant}. Give one of parallel or definition.")
@@ -51,9 +53,10 @@ def export_onnx(folder: Path, generator: str | os.PathLike = "small", encoder: s
     shutil.copyfile(folder_of("recipes") / "onnx_example.py", folder / "example.py")
     add_licences(folder)
 
-    for name, one in encoders.items():
-        one.tokenizer.backend_tokenizer.save(str(folder / f"{name}-tokenizer.json"))
-        write_pooled(folder / f"{name}-use.onnx", one.model, "use", one.whole.use_head if one.is_carried else None)
+    for name, exported in encoders.items():
+        exported.tokenizer.backend_tokenizer.save(str(folder / f"{name}-tokenizer.json"))
+        head = exported.whole.use_head if exported.is_carried else None
+        write_pooled(folder / f"{name}-use.onnx", exported.model, "use", head)
     write_pooled(folder / "senses-gloss.onnx", senses.model, "gloss", senses.whole.gloss_head)
     for task in model.config.tasks:
         write_start(folder / f"{task}-start.onnx", model, task)

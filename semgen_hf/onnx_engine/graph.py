@@ -29,9 +29,10 @@ TYPES = {torch.float32: TensorProto.FLOAT, torch.int32: TensorProto.INT32, torch
 
 
 class Graph:
-    """A value is known by its name. Rounded matrices go to `weights` as they come, so that no model is held whole.
+    """An ONNX graph that is being written, in which each value is known by its name.
 
-    Without `weights`, nothing is rounded, and the graph holds everything.
+    Matrices are rounded to int8 and go to the file `weights` as they come, so that no model is held whole. Without
+    `weights`, nothing is rounded, and the graph holds everything.
     """
 
     def __init__(self, inputs: Mapping[str, torch.dtype], weights: IO[bytes] | None = None) -> None:
@@ -41,31 +42,35 @@ class Graph:
         self._shared: dict[int, str] = {}
 
     def op(self, kind: str, *inputs: str | Tensor, **attributes: float | Sequence[int] | str) -> str:
+        """Add an operator with one output, and return that output's name. A tensor input becomes a constant."""
         return self.ops(kind, inputs, [self._name()], **attributes)[0]
 
     def ops(
         self, kind: str, inputs: Sequence[str | Tensor], outputs: list[str] | int, **attributes: object
     ) -> list[str]:
-        """An operator with several outputs: their names, or how many."""
+        """Add an operator with several outputs, and return their names. `outputs` gives the names, or how many."""
         names = [self._name() for _ in range(outputs)] if isinstance(outputs, int) else outputs
         given = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         self._nodes.append(helper.make_node(kind, given, names, **attributes))  # type: ignore[arg-type]
         return names
 
     def named(self, **values: str) -> list[str]:
+        """Give each value the name of its keyword, and return those names."""
         return [self.ops("Identity", [value], [name])[0] for name, value in values.items()]
 
     def constant(self, values: Tensor) -> str:
+        """Add a constant, and return its name."""
         values = values.float() if values.is_floating_point() else values
         self._constants.append(numpy_helper.from_array(values.detach().numpy(), self._name()))
         return self._constants[-1].name
 
     def linear(self, x: str, weight: Tensor, bias: Tensor | None = None) -> str:
-        """`x` is (tokens, inputs), and `weight` (outputs, inputs)."""
+        """Add a linear layer, and return its output's name. `x` is (tokens, inputs), and `weight` (outputs, inputs)."""
         x = self._in_int8(x, weight, self._weights) if self._weights else self.op("MatMul", x, weight.T)
         return x if bias is None else self.op("Add", x, bias)
 
     def _in_int8(self, x: str, weight: Tensor, file: IO[bytes]) -> str:
+        """Add the product of `x` and `weight`, both rotated and rounded to 8 bits, and return its name."""
         size = weight.shape[1]
         block = math.gcd(size, BLOCK)
         if block not in self._shared:
@@ -89,7 +94,8 @@ class Graph:
             file.write(helper.make_model(graph, ir_version=9, opset_imports=operators).SerializeToString())
 
     def _stored(self, levels: Tensor, file: IO[bytes]) -> str:
-        file.write(bytes(-file.tell() % PAGE))  # So that it can be mapped into memory
+        """Write an int8 matrix to the weights file, and return the name by which the graph refers to it."""
+        file.write(bytes(-file.tell() % PAGE))  # A matrix starts on a page, so that it can be mapped into memory.
         tensor = TensorProto(name=self._name(), data_type=TensorProto.INT8, dims=levels.shape)
         tensor.data_location = TensorProto.EXTERNAL
         for key, value in {"location": WEIGHTS_NAME, "offset": file.tell(), "length": levels.numel()}.items():
@@ -103,6 +109,7 @@ class Graph:
 
 
 def _rounded(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
+    """Return the weight rotated and rounded to int8, and the scale of each of its rows."""
     rotated = (weight.float().reshape(-1, block) @ _hadamard(block)).view(weight.shape)
     scales = rotated.abs().amax(1).clamp(min=1e-12) / WEIGHT_LEVELS
     return rotated.div_(scales[:, None]).round_().to(torch.int8), scales
@@ -110,7 +117,7 @@ def _rounded(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
 
 @cache
 def _hadamard(size: int) -> Tensor:
-    """Orthogonal, for a power of two."""
+    """Return the orthogonal Hadamard matrix of this size, which must be a power of two."""
     if size == 1:
         return torch.ones(1, 1)
     return torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5, _hadamard(size // 2))

@@ -17,9 +17,11 @@ FIRST, SECOND = torch.tensor([0]), torch.tensor([1])
 
 
 def write_start(path: Path, model: SemGenModel, task: str) -> None:
+    """Write the graph that reads a word in its context, and gives the decoder's first `state` and its `features`."""
     ids, numbers = torch.int64, torch.float32
     graph = Graph({"input_ids": ids, "word_embeds": numbers, "char_ids": ids, "layers": numbers})
-    op, encoder, decoder, config = graph.op, model.encoder, cast(SemGenDecoder, model.decoders[task]), model.config
+    op, config = graph.op, model.config
+    encoder, decoder = model.encoder, cast(SemGenDecoder, model.decoders[task])
     word = op("Unsqueeze", "word_embeds", FIRST)
     if encoder.dwe is not None:
         word = op("MatMul", word, encoder.dwe.inverse(encoder.dwe(torch.eye(config.embedding_size))))
@@ -46,14 +48,14 @@ def write_start(path: Path, model: SemGenModel, task: str) -> None:
 
 
 def write_step(path: Path, model: SemGenModel, task: str) -> None:
+    """Write the graph that reads one `token`, and gives the next token's `logits` and the decoder's `next_state`."""
     graph = Graph({"token": torch.int64, "state": torch.float32, "features": torch.float32})
     op, decoder, states = graph.op, cast(SemGenDecoder, model.decoders[task]), []
     embeddings = graph.constant(model.get_input_embeddings().weight)
     x = op("Concat", op("Gather", embeddings, "token"), "features", axis=1)
     if (gate := decoder.gate) is not None:
-        x = op(
-            "Mul", x, op("Sigmoid", graph.linear(x, torch.cat([gate.from_token.weight, gate.from_features.weight], 1)))
-        )
+        gate_weight = torch.cat([gate.from_token.weight, gate.from_features.weight], 1)
+        x = op("Mul", x, op("Sigmoid", graph.linear(x, gate_weight)))
     for layer in range(model.config.num_hidden_layers):
         states.append(x := _gru(graph, decoder.gru, layer, x, op("Gather", "state", torch.tensor([[layer]]))))
     if isinstance(head := decoder.head, SemGenTiedHead):
@@ -68,10 +70,10 @@ def _linear(graph: Graph, x: str, layer: nn.Linear) -> str:
 
 
 def _gru(graph: Graph, gru: nn.GRU, layer: int, x: str, state: str = "") -> str:
-    """From (tokens, inputs) to (tokens, outputs)."""
+    """Add one GRU layer over `x`, which is (tokens, inputs), and return the name of its (tokens, outputs)."""
 
     def stacked(name: str) -> Tensor:
-        """ONNX has the update gate before the reset gate."""
+        """Return a parameter stacked over the directions, with the update gate before the reset gate as in ONNX."""
         ways = [getattr(gru, f"{name}_l{layer}{way}") for way in ("", "_reverse")[: 1 + gru.bidirectional]]
         return torch.stack(ways).unflatten(1, (3, -1))[:, [1, 0, 2]].flatten(1, 2)
 
@@ -83,6 +85,7 @@ def _gru(graph: Graph, gru: nn.GRU, layer: int, x: str, state: str = "") -> str:
 
 
 def _characters(graph: Graph, cnn: SemGenCharCNN) -> str:
+    """Add the character CNN over `char_ids`, and return its output's name."""
     op, table, pooled = graph.op, graph.constant(cnn.embed_chars.weight), []
     for width, convolution in zip(cnn.widths, cnn.convolutions, strict=True):
         missing = op("Max", op("Sub", torch.tensor([width]), op("Shape", "char_ids")), FIRST)

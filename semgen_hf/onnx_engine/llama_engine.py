@@ -28,7 +28,10 @@ INPUTS |= dict.fromkeys(["grid", "real", "wanted"], torch.int64)
 
 @dataclass
 class EngineCache(GeneratorCache):
-    """Keys and values, which the graph writes in place. `store` is (2 x layers, rows, heads, tokens, size)."""
+    """The keys and values of each text, which the graph writes in place.
+
+    `store` is (2 x layers, rows, heads, tokens, size), and may have spare rows and tokens.
+    """
 
     store: Tensor
     lengths: Tensor
@@ -49,17 +52,21 @@ class EngineCache(GeneratorCache):
         self.lengths = torch.cat([self.lengths, other.lengths])
 
     def reserve(self, rows: int, tokens: int) -> None:
-        layers, own_rows, heads, own_tokens, size = self.store.shape
-        if rows > own_rows or tokens > own_tokens:
+        """Grow the store, if need be, so that it has room for this many rows and tokens."""
+        layers, row_capacity, heads, token_capacity, size = self.store.shape
+        if rows > row_capacity or tokens > token_capacity:
             count, used = len(self.lengths), int(self.lengths.max())
-            tokens = own_tokens if tokens <= own_tokens else tokens + SPARE_TOKENS
-            rows = own_rows if rows <= own_rows else max(rows, 2 * own_rows)
+            tokens = token_capacity if tokens <= token_capacity else tokens + SPARE_TOKENS
+            rows = row_capacity if rows <= row_capacity else max(rows, 2 * row_capacity)
             old, self.store = self.store, torch.empty(layers, rows, heads, tokens, size)
             self.store[:, :count, :, :used] = old[:, :count, :, :used]
 
 
 class LlamaEngine:
-    """`weights` are those of a checkpoint. Its adapter and its markers' head are merged into the graph."""
+    """An engine that runs a Llama backbone for a checkpoint with these `weights`.
+
+    The checkpoint's adapter and its markers' head are merged into the graph.
+    """
 
     def __init__(self, config: SemGenLMConfig, weights: Mapping[str, Tensor]) -> None:
         settings = config.backbone_settings or {}
@@ -78,11 +85,12 @@ class LlamaEngine:
 
     @staticmethod
     def supports(config: object) -> bool:
+        """Return whether the config's backbone is a plain Llama, which the graph implements."""
         settings = getattr(config, "backbone_settings", None) or {}
         return (
             (settings.get("model_type"), settings.get("hidden_act")) == ("llama", "silu")
             and settings.get("rope_parameters", {}).get("rope_type") in ("default", "llama3")
-            and settings["head_dim"] % 16 == 0  # As ONNX Runtime's attention needs
+            and settings["head_dim"] % 16 == 0  # ONNX Runtime's attention needs this.
             and not (settings.get("attention_bias") or settings.get("mlp_bias"))
         )
 
@@ -99,7 +107,11 @@ class LlamaEngine:
         return self._run(embeds, torch.ones(len(embeds), dtype=torch.long), cache)
 
     def _run(self, embeds: Tensor, counts: Tensor, cache: EngineCache, wanted: Tensor | None = None) -> Tensor:
-        """`embeds` are the rows' new tokens, without padding: `counts` of each. Only attention sees a padded grid."""
+        """Read new tokens into the cache, and return the logits after the `wanted` ones, by default after all.
+
+        `embeds` are the rows' new tokens without padding, and `counts` says how many each row has. Only attention sees
+        a padded grid.
+        """
         lengths = cache.lengths + counts
         cache.reserve(len(lengths), int(lengths.max()))
         inputs = packing(counts) | {"embeds": embeds.float(), "last": lengths.int() - 1, "longest": lengths.max().int()}
@@ -119,6 +131,7 @@ class LlamaEngine:
 
 
 def _identity(config: SemGenLMConfig, weights: Mapping[str, Tensor]) -> str:
+    """Return a string that changes with the backbone, or with anything that is merged into its graph."""
     digest = hashlib.sha256()
     for name in sorted(name for name in weights if is_adapter(name) or name.startswith("marker_head")):
         digest.update(name.encode() + weights[name].detach().float().numpy().tobytes())

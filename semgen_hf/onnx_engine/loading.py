@@ -1,4 +1,4 @@
-"""Giving a generator the engines that there are graphs for."""
+"""Putting a generator's backbone and encoder on the engine, where there is a graph for their architecture."""
 
 import copy
 import warnings
@@ -40,6 +40,7 @@ def load_on_engine(source: str, config: SemGenLMConfig) -> SemGenLMModel | None:
 
 
 def _with_engine(config: SemGenLMConfig, weights: Mapping[str, Tensor], generation: GenerationConfig) -> SemGenLMModel:
+    """Return a frozen model with these trained weights, whose backbone runs on a `LlamaEngine`."""
     engine, config = LlamaEngine(config, weights), copy.deepcopy(config)
     config.sequences_at_once = engine.sequences_at_once
     model = SemGenLMModel(config, engine)

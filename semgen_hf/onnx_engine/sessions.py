@@ -15,7 +15,10 @@ GRAPH_NAME = "graph.onnx"
 
 
 def built(identity: str, build: Callable[[Path], None]) -> Path:
-    """Return the folder that `build` fills, for a model's `identity` and this version of the graphs' code."""
+    """Return the cached folder of a graph, and let `build` fill it first if it is missing.
+
+    There is one folder for each model's `identity` and each version of the graphs' code.
+    """
 
     def build_quietly(folder: Path) -> None:
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
@@ -26,10 +29,9 @@ def built(identity: str, build: Callable[[Path], None]) -> Path:
 
 
 def open_session(folder: Path) -> onnxruntime.InferenceSession:
-    """With as many threads as PyTorch has."""
-    if (
-        os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
-    ):  # The user's program may have imported the library before we did.
+    """Return a session for the graph in `folder`, with as many threads as PyTorch has."""
+    # The user's program may have imported ONNX Runtime before this variable was set.
+    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
         onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
@@ -40,7 +42,10 @@ def open_session(folder: Path) -> onnxruntime.InferenceSession:
 
 
 def packing(counts: Tensor) -> dict[str, Tensor]:
-    """Which token stands at each place of a padded grid, and at which place of it each token stands."""
+    """Return the indices that move tokens between a flat list and a padded grid with `counts` tokens in its rows.
+
+    "grid" says which token stands at each place of the grid, and "real" at which place each token stands.
+    """
     mask = torch.arange(int(counts.max())) < counts[:, None]
     grid = (mask.flatten().cumsum(0) - 1).clamp(min=0).view(mask.shape)
     return {"grid": grid, "real": mask.flatten().nonzero()[:, 0]}
