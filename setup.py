@@ -36,6 +36,7 @@ setup(
         "jinja2",
         "lemminflect>=0.2.3",
         "markdown-it-py>=3",
+        "mdit-py-plugins>=0.4.2",
         "nltk>=3.9",
         "numpy>=2",
         "onnx>=1.18",

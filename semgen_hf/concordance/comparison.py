@@ -9,7 +9,7 @@ from .lines import Line
 from .periods import in_order, is_order_known, year_of
 
 MAX_NAMED_PERIODS = 12
-_YEARS = re.compile(r"(\d{4})\s*[-\u2013]\s*(\d{4})")
+_YEARS = re.compile(r"(?P<first>\d{4})\s*[-\u2013]\s*(?P<last>\d{4}|\d\d)|(?P<decade>\d{3})0'?s")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,10 @@ def comparison_of(lines: Sequence[Line], chosen: Sequence[str | int] | None = No
     if chosen is not None:
         return _chosen_sides(dated, list(map(str, chosen)))
     if not is_order_known(dates):
+        without_year = [date for date in dates if not year_of(date)] or dates
         raise ValueError(
-            f"The order of the periods {_listed(dates)} is not clear. Put a year or a number in each one's name. "
+            f"The order of the periods {_listed(dates)} is not clear. Give {_listed(without_year[:3])} and any like "
+            "them a year of four digits, or name all the periods 1, 2 and so on. "
             "Or name the earlier and the later one, with --periods or in Python with periods=."
         )
     cut = _best_cut(dates, Counter(line.date for line in dated))
@@ -51,19 +53,29 @@ def _chosen_sides(lines: Sequence[Line], chosen: list[str]) -> Comparison:
     if len(sides) != 2 or not all(sides) or sides[0] & sides[1]:
         periods = _listed(in_order(line.period for line in lines))
         raise ValueError(
-            f"Cannot compare {' and '.join(chosen)}. Give two of the periods {periods}, or two ranges of years that "
-            "have lines and do not overlap."
+            f"Cannot compare {' and '.join(chosen)}. Give two of the periods {periods}, or two ranges of years, "
+            "such as 1900-1949, that have lines and do not overlap."
         )
     side_of_row = {row: period for period, rows in zip(chosen, sides, strict=True) for row in rows}
     others = len(lines) - len(side_of_row)
     method = f"The {others:,} lines of other periods are not used." if others else ""
-    return Comparison((chosen[0], chosen[1]), side_of_row, method)
+    if (year_of(chosen[0]) or 0) > (year_of(chosen[1]) or 9999):
+        method += " The later period was given first, so a sense counts as gained where it was lost in time."
+    return Comparison((chosen[0], chosen[1]), side_of_row, method.strip())
 
 
 def _is_within(line: Line, period: str) -> bool:
-    years, year = _YEARS.fullmatch(period), year_of(line.date or "")
-    is_in_range = bool(years and year and int(years[1]) <= year <= int(years[2]))
-    return period in (line.period, line.date, str(year)) or is_in_range
+    year = year_of(line.date or "")
+    return period in (line.period, line.date, str(year)) or year in _years_in(period)
+
+
+def _years_in(period: str) -> range:
+    """Return the years of 1850-1859, 1850-59 or 1850s. Any other text has none."""
+    if not (years := _YEARS.fullmatch(period)):
+        return range(0)
+    if years["decade"]:
+        return range(int(years["decade"]) * 10, int(years["decade"]) * 10 + 10)
+    return range(int(years["first"]), int(years["first"][: 4 - len(years["last"])] + years["last"]) + 1)
 
 
 def _best_cut(dates: Sequence[str], counts: Counter[str | None]) -> int:

@@ -9,9 +9,11 @@ YEARS_SHARE = 0.75  # Of the labels of a column that holds years
 SPANS = (1, 5, 10, 25, 50, 100, 1000)
 YEAR = re.compile(r"(?<!\d)[12]\d{3}(?=(?:\d{4})?(?!\d))")  # Also that of 19010304
 
+_COMPACT_DATE = re.compile(r"(?<!\d)([12]\d{3})(\d\d)(\d\d)(?!\d)")
 _NO_DATE = re.compile(
     r"(?i)\W*(n\.? ?[da]|n/a|s\.? ?[da]|o\.? ?j|no[ _-]?(date|year)|(date[ _-])?unknown|unk|undated|uncertain"
-    r"|unspecified|not (known|given|dated|available)|missing|none|null|nan|nat|tbd|0000([-/]00)*|9999|x{4})?\W*"
+    r"|unspecified|not (known|given|dated|available)|missing|none|null|nan|nat|tbd|0000([-/]00)*|9999|x{4}"
+    r"|[12]\d(?:\d[?xu]|[?xu]{2}))?\W*"
 )
 _MONTHS = "january february march april may june july august september october november december"
 # Words that order periods, from the earliest. Labels are compared by one of these lists only.
@@ -83,15 +85,16 @@ def is_order_known(periods: Sequence[str]) -> bool:
 
 def _times(periods: Sequence[str]) -> dict[str, tuple[int, ...]]:
     """Return a key for each period that sorts it, or nothing if some cannot be told apart."""
-    numbers = {period: tuple(map(int, re.findall(r"^-\d+$|\d+", period))) for period in periods}
-    frames = {re.sub(r"^-\d+$|\d+(?:st|nd|rd|th)?", "#", period.lower()) for period in periods}
+    spelled = {period: _COMPACT_DATE.sub(r"\1-\2-\3", period.lower()) for period in periods}
+    numbers = {period: tuple(map(int, re.findall(r"^-\d+$|\d+", text))) for period, text in spelled.items()}
+    frames = {re.sub(r"^-\d+$|\d+(?:st|nd|rd|th)?", "#", text) for text in spelled.values()}
     years: dict[str, tuple[int, ...]] = {period: (year_of(period) or 0,) for period in periods}
     is_dated = all(year for (year,) in years.values())
     candidates: list[dict[str, tuple[int, ...]]] = []
     counts_forward = not any(re.search(r"\bb\.?c|ago", frame) for frame in frames)
     # Of 1/2/2001, only the year is sure.
     leads = all(len(found) == 1 or found[:1] == years[period] for period, found in numbers.items())
-    if len(frames) == 1 and counts_forward and leads:
+    if len(frames) == 1 and counts_forward and leads and not _may_cross_a_century(periods):
         candidates.append(numbers)
     if is_dated:
         candidates.append(years)
@@ -105,6 +108,15 @@ def _times(periods: Sequence[str]) -> dict[str, tuple[int, ...]]:
     if all(len(period) == 1 and period.isalpha() for period in periods):
         candidates.append({period: (ord(period.lower()),) for period in periods})
     return next((times for times in candidates if len(set(times.values())) == len(periods)), {})
+
+
+def _may_cross_a_century(periods: Sequence[str]) -> bool:
+    """Return whether years of two digits leave the order open, as "90s" and "00s" do, or "1999" and "05"."""
+    short = [int(found[1]) for period in periods if (found := re.search(r"(?<!\d)(\d\d)(?!\d)", period))]
+    if not short or all(map(year_of, periods)):
+        return False
+    are_years = any(re.search(r"['\u2019]\d\d|\d0'?s\b|(?<!\d)0\d", period) for period in periods)
+    return any(map(year_of, periods)) or (are_years and max(short) - min(short) > 50 and len(periods) < 50)
 
 
 def _rank(period: str, scale: list[list[str]]) -> tuple[int, ...]:

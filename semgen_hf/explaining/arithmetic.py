@@ -9,7 +9,7 @@ from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.word_table import WordTable
 
-_FACTOR = re.compile(r"(\d*\.?\d+) ?\* ?(.*)")
+_FACTOR = re.compile(r"(\d*\.?\d+(?= ?\*)|\d*\.\d+(?= )) ?\*? ?(.*)")
 _SIGN = re.compile(r"(\+|(?<!\S)-|-(?!\S))")
 _DASHED_WORDS = re.compile(r"[^\s+*-]+(?:-[^\s+*-]+)+")
 
@@ -51,6 +51,8 @@ def _with_clear_dashes(words: str, expression: str, table: WordTable) -> str:
 def _rows(word: str, table: WordTable) -> list[int]:
     """A phrase that the table lacks stands for the mean of its words."""
     rows = [table.find(word)] if table.find(word) is not None else list(map(table.find, re.split(r"[\s_-]+", word)))
+    if None in rows and re.search(r"[()/]", word):
+        raise ValueError(f"{word[:60]!r} has a bracket or a slash. Write a sum as '0.5*king + 0.5*queen'.")
     if None in rows:
         raise ValueError(
             f"There is no vector for {word[:60]!r} among {len(table.words):,} words. Check its spelling, or use "

@@ -3,17 +3,21 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import zip_longest
+from statistics import fmean
 
 from semgen_hf.data.tables.headers import MissingHeaderError
 from semgen_hf.data.tables.reading import read_records
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Row, column_key, label_of
-from semgen_hf.modeling.markup import without_markup
+from semgen_hf.language.language import Language
+from semgen_hf.modeling.markup import marked_parts, without_markup
 
 Known = str | os.PathLike | Iterable[str]
 
 # Lute and LingQ have "term", AnkiMorphs "Morph-Lemma", and flash cards "front".
 WORD_COLUMNS = (*USUAL_COLUMNS["word"], "term", "morph-lemma", "morph-inflection", "front", "english", "vocabulary")
 MORE_WORD_COLUMNS = ("parent", "morph-inflection", "stem")
+MIN_ENGLISH_SHARE, MIN_ENGLISH_ZIPF = 0.8, 2.0  # So many of a column's cells must be so frequent in English.
 _NUMBERING = re.compile(r"^\s*(?:\(?\d+\s*[.):-]|\d+\s|[-*+\u2022\u00b7\u2013\u2014]|\[[ xX]?\])*\s*")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\s/[^/]+/(?!\S)")  # A note, or a pronunciation
 _BEFORE_TRANSLATION = re.compile(r"\s[-\u2010]|[-\u2010]\s|--|[\u2013\u2014=:\t\u2192]|\s{3,}")
@@ -28,8 +32,10 @@ def known_words(known: Known) -> list[str]:
     try:
         rows = list(read_records(known, {**USUAL_COLUMNS, "word": WORD_COLUMNS}))
     except MissingHeaderError:
-        return _first_cells(list(read_records(known, {**USUAL_COLUMNS, "word": ("1",)})))
+        return _without_header(known)
     entries = [entry for row in rows for entry in _entries_of(row)]
+    if "English" in entries and len(set(entries)) <= 2:  # Each row of a translator's export names its two languages.
+        return _without_header(known)
     if rows and not entries:
         raise ValueError(f"{known} has no column named word. It has: {', '.join(list(rows[0].cells)[:20])}.")
     return entries
@@ -50,10 +56,24 @@ def _entries_of(row: Row) -> list[str]:
     names = row.columns["word"] if row.columns is not USUAL_COLUMNS else WORD_COLUMNS
     cells = {column_key(name): cell for name, cell in row.cells.items()}
     word = next((cells[name] for name in names if name in cells), None)
+    if word is None:  # A cloze note has only a sentence, in which its words are marked.
+        sentence = next((cells[name] for name in row.columns["context"] if name in cells), "")
+        more += marked_parts(label_of(sentence))[1::2]
     return [text for cell in (word, *more) if (text := label_of(cell))]
 
 
-def _first_cells(rows: list[Row]) -> list[str]:
-    """Return each row's first word, since a translation may follow it. A single row is a list of words."""
-    filled = [[text for cell in row.cells.values() if re.search(r"[^\W\d]", text := label_of(cell))] for row in rows]
-    return filled[0] if len(filled) == 1 else [cells[0] for cells in filled if cells]
+def _without_header(path: str | os.PathLike) -> list[str]:
+    """Return each row's first word, and those of any further column that is English and so no translation."""
+    rows = [row.cells.values() for row in read_records(path, {**USUAL_COLUMNS, "word": ("1",)})]
+    filled = [[text for cell in cells if re.search(r"[^\W\d]", text := label_of(cell))] for cells in rows]
+    if len(filled) == 1:
+        return filled[0]
+    # A line of a list may have more words than the first, and those come in its last cell.
+    filled = [[*cells[:-1], *cells[-1].split(", ")] if len(cells) > 1 else cells for cells in filled]
+    first, *others = [list(filter(None, column)) for column in zip_longest(*filled)] or [[]]
+    return [*first, *(word for column in filter(_is_english, others) for word in column)]
+
+
+def _is_english(column: list[str]) -> bool:
+    zipf = Language().zipf
+    return fmean(" " not in word and zipf(word) >= MIN_ENGLISH_ZIPF for word in column) >= MIN_ENGLISH_SHARE

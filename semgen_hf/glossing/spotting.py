@@ -36,6 +36,7 @@ class _Word(NamedTuple):
     end: int
     capital_tells: bool  # It stands where only a name has a capital.
     among_capitals: bool
+    follows_title: bool
 
 
 class Spotter:
@@ -118,6 +119,8 @@ class Spotter:
         folded = fold(word.text)
         if word.text[0].islower() and (word.text.islower() or "-" in word.text):
             return False
+        if word.follows_title:
+            return True
         if word.text.isupper() and folded not in self._names and self.vocabulary.has_acronym(word.text):
             return False
         may_be_stressed = word.text.isupper() and (word.among_capitals or len(word.text) > MAX_ACRONYM)
@@ -137,5 +140,6 @@ def _sentences(paragraph: Paragraph, language: Language) -> Iterator[tuple[Sente
             may_tell = not (text[start:end].islower() or paragraph.is_heading)
             capital_tells = may_tell and language.capital_marks_name(text, start, is_verse)
             among_capitals = in_capitals[number] or in_capitals[number + 2]
-            words.append(_Word(text[start:end], start, end, capital_tells, among_capitals))
+            follows_title = text[start].isupper() and language.follows_title(text, start)
+            words.append(_Word(text[start:end], start, end, capital_tells, among_capitals, follows_title))
         yield sentence, words

@@ -18,6 +18,7 @@ FUNCTION_WORD = 6.0
 ONCE_IN_SEMCOR = 3.45
 VERB_OVER_ITS_FORM = 1.0  # A verb is taken to be at most so much more frequent than its -ed or -ing form.
 RARE_SHARE = 0.25  # Of a word's uses
+MAX_NAMED_ENTRIES = 20
 REMEMBERED_WORDS = 2**16
 
 
@@ -92,8 +93,9 @@ class Vocabulary:
             if entry.strip() and not any(map(self._is_word, words)):
                 unused.append(entry)
         if unused:
+            named = ", ".join(repr(entry[:40]) for entry in unused[:MAX_NAMED_ENTRIES])
             warnings.warn(
-                f"Some known words match no word or listed phrase: {len(unused)} in all, such as {unused[0][:40]!r}. "
+                f"Some known words match no word or listed phrase: {len(unused)} in all, such as {named}. "
                 "Check their spelling, and put a tab or a dash before any translation.",
                 stacklevel=2,
             )

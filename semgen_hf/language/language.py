@@ -63,6 +63,10 @@ class Language:
         before = spelling.WITHIN_SENTENCE.search(sentence, max(0, start - LOOK_BACK), start)
         return before is not None and not (is_verse and "\n" in before["gap"])
 
+    def follows_title(self, sentence: str, start: int) -> bool:
+        """Return whether a title in capitals makes the word at this offset a name, as in "MR. THRUSH"."""
+        return spelling.TITLE_IN_CAPITALS.search(sentence, max(0, start - LOOK_BACK), start) is not None
+
     def opens_sentence(self, text: str, start: int) -> bool:
         """Return whether the word at this offset surely opens a sentence, so that its capital says nothing."""
         return re.search(r"(^|[.!?:])\W*$", text[:start][-20:]) is not None

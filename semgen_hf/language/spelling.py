@@ -20,4 +20,5 @@ _PART = rf"{_LETTERS}(?:'(?!s\b){_LETTERS})*"
 TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
 # This matches the text before a word that does not open a sentence or a quotation.
 WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
+TITLE_IN_CAPITALS = regex.compile(r"\b(?:MR|MRS|MS|DR|MISS|SIR)\.?\s+$")
 BETWEEN_WORDS_OF_PHRASE = regex.compile(r"(?:'s|')?,?\s+")

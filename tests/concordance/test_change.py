@@ -1,6 +1,7 @@
 """Ranking words by change, with the bundled sense encoder and `small`."""
 
 import json
+from collections import Counter
 from itertools import cycle
 
 import pytest
@@ -10,7 +11,11 @@ from torch.nn import functional as F
 
 import semgen_hf
 from semgen_hf.concordance.change import change_between
+from semgen_hf.concordance.comparison import comparison_of
+from semgen_hf.concordance.lines import read_concordance
+from semgen_hf.concordance.periods import in_order
 from semgen_hf.inference.writer import Writer
+from semgen_hf.language.language import Language
 
 BREADS = ["She baked bread for supper.", "He ate bread and butter.", "They cut a loaf of bread."]
 LINES = [
@@ -65,7 +70,7 @@ def test_every_dated_line_counts_on_its_side_however_the_dates_are_written(write
     assert found["gained"][0]["typical"][0]["context"] == expected["gained"][0]["typical"][0]["context"]
 
 
-@pytest.mark.parametrize("label", ["n.d.", "unknown", "?", "-", "undated", "see note"])
+@pytest.mark.parametrize("label", ["n.d.", "unknown", "?", "-", "undated", "see note", "199?", "18??"])
 def test_a_missing_date_is_reported_as_a_blank_is(writer, label):
     with pytest.warns(UserWarning, match="1 lines have no period"):
         found = semgen_hf.rank_change([*LINES, CRANES[0] | {"year": label}], writer)
@@ -145,6 +150,8 @@ def test_what_is_left_out_is_named_and_the_report_keeps_text_as_text(semgen, tmp
         (LINES[:2] * 9, None, "has 1 in 1850"),
         (dated(["Victorian"], ["Edwardian"]), None, "order of the periods Victorian, Edwardian is not clear"),
         (dated(["late antiquity"], ["early modern"]), None, "is not clear"),
+        (dated(["90s"], ["00s"]), None, "Give 90s, 00s and any like them a year of four digits"),
+        (dated(["1999"], ["05"]), None, "Give 05 and any like"),
         (dated(["500 BC"], ["300 BC"]), None, "is not clear"),
         (LINES, ("1800-1999", "1900-1999"), "do not overlap"),
     ],
@@ -152,3 +159,15 @@ def test_what_is_left_out_is_named_and_the_report_keeps_text_as_text(semgen, tmp
 def test_unusable_periods_name_their_cause(writer, lines, periods, cause):
     with pytest.raises(ValueError, match=cause):
         semgen_hf.rank_change(lines, writer, periods=periods)
+
+
+def test_a_date_without_separators_is_ordered_by_its_year():
+    assert in_order(["1851", "19990501", "18500101", "1990"]) == ["18500101", "1851", "1990", "19990501"]
+    assert in_order(["19010305", "19010304"]) == ["19010304", "19010305"]
+
+
+@pytest.mark.parametrize("periods", [("1850s", "1990s"), ("1850-59", "1990\u201399")])
+def test_a_decade_or_a_short_range_chooses_a_side(periods):
+    lines = read_concordance(dated([1851, 1859], [1990, 1995]), Language(), {}).lines
+    assert set(Counter(comparison_of(lines, periods).side_of_row.values()).values()) == {len(lines) // 2}
+    assert "later period was given first" in comparison_of(lines, periods[::-1]).description()

@@ -213,3 +213,8 @@ def test_a_broken_export_is_no_list_of_words(tmp_path, text, message):
 @pytest.mark.filterwarnings("error")
 def test_utf_8_is_not_taken_for_windows_1252(tmp_path):
     assert targets(saved(tmp_path, "word,attribute\n辽城段兢,bird\n")) == ["[辽城段兢]"]
+
+
+def test_a_cloze_note_gives_an_entry_its_word(tmp_path):
+    (tmp_path / "deck.txt").write_text("#separator:tab\n#columns:Text\tDefinition\nThe {{c1::heron}} flew.\ta bird\n")
+    assert [(entry.word, entry.definition) for entry in read_entries(tmp_path / "deck.txt")] == [("heron", "a bird")]

@@ -32,6 +32,9 @@ HTML = [
     *(
         "<script>a<b; HID</script>",
         "<span hidden>HID</span>",
+        "<span style='visibility: hidden'>HID</span>",
+        "<q>SEEN</q>",
+        "SEEN<span class='footnote-ref'>1</span>",
         "&amp; SEEN &lt; SEEN",
         "< SEEN",
         "<title/>",
@@ -44,30 +47,40 @@ HTML_BLOCKS = [
     "<ul><li>{}<li>SEEN</ul>",
     "<table> SEEN <tr><td>{}<td>SEEN</table>",
     "<h2>{}</h2>",
+    "<dialog>HID</dialog><p>{}",
 ]
 CUE = ["<i>SEEN</i>", "SEEN\nSEEN", "SEEN\n- SEEN", "&amp; SEEN", '<font color="HID">SEEN</font>', "a < SEEN"]
 # The inline parts, the blocks around them, and the markup within a word
 FORMATS = {
     "text": (["SEEN\nSEEN", "SEEN.\nSEEN", "<SEEN>"], ["{}\n", "{}\n\n", "  {}\n \n"], ["\u00ad", "\u200b", "\u2060"]),
-    "html": (HTML, HTML_BLOCKS, ["<b></b>", "<wbr>", "&shy;", "<!--HID-->"]),
+    "html": (HTML, HTML_BLOCKS, ["<b></b>", "<wbr>", "&shy;", "<!--HID-->", "<span class=pagenum>[Pg 12]</span>"]),
     "markdown": (
         [
             "*SEEN*",
             "[SEEN](/HID 'HID')",
             "![HID](HID.png)",
             "`HID`",
+            "$\\HID + x$",
+            "SEEN[^HID]",
             "\\* SEEN &amp;",
             "<b title=HID>SEEN</b>",
             "\\| SEEN",
         ],
         [
             *("{}\n\n", "# {}\n", "> {}\nSEEN\n\n", "1. {}\n\tSEEN\n\n", "- " * 30 + "{}\n\n", "```\nHID\n```\n{}\n\n"),
+            *(
+                "[^HID]: {}\n\n    SEEN\n\n",
+                "!!! note\n\n    {}\n\n",
+                '!!! tip "SEEN"\n    {}\n\n',
+                ":::tip\n{}\n:::\n\n",
+            ),
+            "## {} {#HID}\n\n",
             *("SEEN | SEEN\n-|-\n{} | SEEN\n\n", "> <div>SEEN\n> SEEN</div>\n\n{}\n\n", "[HID]: /HID\n\n{}\n\n"),
         ],
         ["<b></b>", "&shy;"],
     ),
     "srt": (
-        [*CUE, "{\\an8}SEEN"],
+        [*CUE, "{\\an8}SEEN", "a < b SEEN > SEEN"],
         [
             "1\n00:00:01,000 --> 00:00:02,000\n{}\n\n",
             "2\n00:00:03 --> 00:00:04\n{}\n",
@@ -95,7 +108,11 @@ FORMATS = {
         ["{\\b1}"],
     ),
 }
-HEADS = {"vtt": "WEBVTT HID\nKind: HID\n\n", "ass": "[Script Info]\nTitle: HID\n[Events]\n"}
+HEADS = {
+    "markdown": "---\nHID: HID\n---\n",
+    "vtt": "WEBVTT HID\nKind: HID\n\n",
+    "ass": "[Script Info]\nTitle: HID\n[Events]\n",
+}
 
 
 @st.composite
@@ -144,7 +161,7 @@ def test_each_visible_word_of_a_book_is_read_once_at_its_place(document):
     paragraphs = _book(chapters(stream, "a.epub", 10**6), "a.epub")
     text, words = "\n\n".join(paragraph.text for paragraph in paragraphs), read_words(paragraphs)
     assert sorted(word for word, _ in words) == sorted(document[1])
-    assert all(text[slice(*span)].replace("\u00ad", "") == word for word, span in words)
+    assert all(re.sub(r"\u00ad|\[Pg 12\]", "", text[slice(*span)]) == word for word, span in words)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +185,6 @@ def test_markdown_that_is_nested_past_the_limit_is_refused():
 
 def test_a_long_paragraph_has_the_sentences_that_its_parts_have(monkeypatch):
     sentences = [f"Dr. Wren saw bird number {number} there." for number in range(40)]
-    monkeypatch.setattr("semgen_hf.data.documents.sentences.SPLIT_AT_ONCE", 150)
+    monkeypatch.setattr("semgen_hf.language.language.SPLIT_AT_ONCE", 150)
     [paragraph] = paragraphs_of(" ".join(sentences))
     assert [sentence.text for sentence in sentences_in(prose_of(paragraph, Language()), Language())] == sentences

@@ -18,6 +18,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+MAX_PAGE_NUMBER_LENGTH = 16
 # Any other element runs on in its line, as one that a browser does not know does.
 BLOCKS = _names(
     """address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset figcaption
@@ -31,9 +32,11 @@ _CODE = _names("code kbd math samp")
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
 # XHTML may close these at once. HTML's tokenizer would take all that follows for their content.
 _SELF_CLOSED = re.compile(r"<(?:iframe|noembed|noframes|noscript|script|style|textarea|title)\b[^<>]*/>", re.IGNORECASE)
-_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _INITIAL = re.compile(r"\W?[^\W\d_]")  # The letter of a pictured drop cap, perhaps after a quotation mark
 _ENDS_WORD = re.compile(r"[^\W\d_]{3}$|[^\w\s]$")
+_NOTE_MARK = re.compile(r"noteref|footnote-ref|fnanchor")
+_PAGE_NUMBER = re.compile(r"pagebreak|pagenum|pageno")
 _END_OF_BLOCK = object()
 
 
@@ -100,7 +103,11 @@ def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph
             last = paragraph.pieces[-1] if paragraph.pieces else Piece("", 0, 0)
             if node.tag == "br":
                 paragraph.pieces.append(Piece("\n", last.end, last.end))
-            elif _is_note(node) or (node.tag in ("sup", "sub", "a") and _is_mark(node, last, runs)):
+            elif node.tag == "q":  # The browser adds the quotation marks.
+                paragraph.pieces.append(Piece('"', last.end, last.end))
+            elif _is_page_number(node, runs):
+                style = style._replace(kind=Kind.PAGE_NUMBER)
+            elif _NOTE_MARK.search(_roles(node)) or (node.tag in ("sup", "sub", "a") and _is_mark(node, last, runs)):
                 style = style._replace(kind=Kind.NOTE_MARK)
             elif node.tag in ("sup", "sub") and _ENDS_WORD.search(last.text[-3:]):
                 paragraph.pieces.append(Piece(" ", last.end, last.end))
@@ -123,20 +130,29 @@ def _inherited(tag: str, style: _Style) -> _Style:
 
 
 def _is_hidden(element: Element) -> bool:
-    """A body that is hidden is one that a script will show."""
+    """Return whether a browser shows nothing of the element. A hidden body is one that a script will show."""
+    if element.tag == "dialog" and "open" not in element.attrs:
+        return True
     is_switched_off = "hidden" in element.attrs or _NOT_DISPLAYED.search(str(element.attrs.get("style", "")))
     return element.tag in _HIDDEN or (bool(is_switched_off) and element.tag not in ("html", "body"))
 
 
-def _is_note(element: Element) -> bool:
-    """Whether an e-book says that the element is a note's mark or a page's number."""
-    roles = f"{element.attrs.get('epub:type', '')} {element.attrs.get('role', '')}"
-    return "noteref" in roles or ("pagebreak" in roles and element.text.count("[") <= 1)
+def _roles(element: Element) -> str:
+    """Return what an e-book or a page says that the element is for."""
+    return " ".join(str(element.attrs.get(name, "")) for name in ("epub:type", "role", "class")).lower()
+
+
+def _is_page_number(element: Element, runs: list[Piece]) -> bool:
+    """Return whether the element marks a printed page. Some books wrap a whole paragraph in such an element."""
+    return bool(_PAGE_NUMBER.search(_roles(element))) and len(_text_of(element, runs)) <= MAX_PAGE_NUMBER_LENGTH
+
+
+def _text_of(element: Element, runs: list[Piece]) -> str:
+    return "".join(run.text for run in _runs_in(element.text, runs))
 
 
 def _is_mark(element: Element, last: Piece, runs: list[Piece]) -> bool:
     """Whether a link or a raised text is a note's mark, such as 3 or [a], and not a part of a word, as in mc2."""
     if not _ENDS_WORD.search(last.text[-3:]):
         return False
-    text = "".join(run.text for run in _runs_in(element.text, runs))
-    return not re.search(r"[^\W\d_]" if element.tag == "a" else r"[^\W\d_]{3}", text)
+    return not re.search(r"[^\W\d_]" if element.tag == "a" else r"[^\W\d_]{3}", _text_of(element, runs))

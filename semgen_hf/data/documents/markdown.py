@@ -8,18 +8,26 @@ import turbohtml
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.container import container_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
 
 from .html import BLOCKS, html_paragraphs
 from .paragraph import Kind, Paragraph, Piece, line_starts, with_text
 
 MAX_NESTING = 120  # A level of a list takes two. Past this, the parser drops the rest of the text.
 _PLAIN_TEXT = re.compile(r"[^\n!#$%&*+\-:<=>@\[\\\]^_`{}~]*[^\s!#$%&*+\-:<=>@\[\\\]^_`{}~]")
+# No reader sees a file's front matter, in YAML or TOML, or the id after a heading.
+_METADATA = re.compile(
+    r"\A(---|\+\+\+)\s*\n(?=[\w-]+ ?[:=])(?s:.*?)^\1[ \t\r]*$|\{#[\w:.-]+\}(?=[ \t\r]*$)", re.MULTILINE
+)
 
 Rule = Callable[[StateInline, bool], bool]
 
 
 def markdown_paragraphs(source: str) -> Iterator[Paragraph]:
-    return with_text(_paragraphs(source))
+    return with_text(_paragraphs(_METADATA.sub(lambda hidden: re.sub(r"\S", " ", hidden[0]), source)))
 
 
 def _paragraphs(source: str) -> Iterator[Paragraph]:
@@ -28,7 +36,7 @@ def _paragraphs(source: str) -> Iterator[Paragraph]:
         if token.nesting == 1 and token.level >= MAX_NESTING - 1:
             line = token.map[0] + 1 if token.map else "?"
             raise ValueError(f"Line {line} is nested over {MAX_NESTING // 2 - 1} lists or quotes deep. Indent it less.")
-        if not (token.map and token.content.strip()):
+        if not (token.map and token.content.strip()) or _is_added_title(tokens, number):
             continue
         start, end = (starts[min(line, len(starts) - 1)] for line in token.map)
         if token.type not in ("inline", "html_block"):
@@ -39,8 +47,15 @@ def _paragraphs(source: str) -> Iterator[Paragraph]:
         if token.type == "html_block":
             yield from (_in_source(paragraph, content) for paragraph in html_paragraphs(token.content))
         else:
-            is_heading = tokens[number - 1].type == "heading_open"
+            is_heading = tokens[number - 1].type in ("heading_open", "admonition_title_open")
             yield _in_source(Paragraph(_inline_pieces(token.children or []), is_heading), content)
+
+
+def _is_added_title(tokens: list[Token], number: int) -> bool:
+    """Return whether the token is a call-out, or a title that the parser made up for one, as "Note" for "!!! note"."""
+    if tokens[number].type == "admonition_open":
+        return True
+    return tokens[number - 1].type == "admonition_title_open" and '"' not in tokens[number - 2].info
 
 
 def locate(content: str, source: str, start: int, end: int) -> Paragraph:
@@ -73,12 +88,14 @@ def _inline_pieces(tokens: list[Token]) -> list[Piece]:
         start, end = token.meta.get("span", (0, 0))
         if token.type in ("plain_text", "text_special"):
             pieces.append(Piece(token.content, start, end))
-        elif token.type in ("text", "code_inline"):  # What is left as text is punctuation, or an address.
-            is_code = token.type == "code_inline" or any(map(str.isalpha, token.content))
+        elif token.type in ("text", "code_inline", "math_inline"):  # What is left as text is punctuation or an address.
+            is_code = token.type != "text" or any(map(str.isalpha, token.content))
             pieces.append(Piece(token.content, start, end, Kind.CODE if is_code else Kind.PROSE))
         elif token.type in ("softbreak", "hardbreak"):
             is_kept = token.type == "hardbreak" or (pieces and pieces[-1].text.endswith("-"))
             pieces.append(Piece("\n" if is_kept else " ", start, end))
+        elif token.type == "footnote_ref":
+            pieces.append(Piece("", start, end, Kind.NOTE_MARK))
         elif token.type == "html_inline":
             tag = next(turbohtml.tokenize(token.content)).tag
             if tag == "br" or tag in BLOCKS:
@@ -91,6 +108,9 @@ def _inline_pieces(tokens: list[Token]) -> list[Piece]:
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
+    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True).use(admon_plugin)
+    parser.use(container_plugin, "call_out", validate=lambda *_: True)
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False)
     parser.disable("text_join")
     for name, rule in (("text", _plain_text), ("escape", rules_inline.escape), ("entity", rules_inline.entity)):
         parser.inline.ruler.at(name, _noting_its_span(rule))

@@ -17,6 +17,7 @@ class Kind(Enum):
     CODE = auto()  # It is part of its sentence, but its words are no English.
     NOTE_MARK = auto()  # It is shown, but is no part of its sentence. So is the dash that opens a speech.
     SPEAKER = auto()  # Likewise, and its words are names.
+    PAGE_NUMBER = auto()  # Likewise, and it may stand in the middle of a word.
 
 
 class Piece(NamedTuple):
@@ -51,7 +52,8 @@ class Paragraph:
     def in_source(self, start: int, end: int) -> Span | None:
         """Return where `text[start:end]` came from, or None unless it is all prose."""
         pieces = self.between(start, end)
-        return (pieces[0].start, pieces[-1].end) if all(piece.kind is Kind.PROSE for piece in pieces) else None
+        is_prose = all(piece.kind in (Kind.PROSE, Kind.PAGE_NUMBER) for piece in pieces)
+        return (pieces[0].start, pieces[-1].end) if is_prose else None
 
     def between(self, start: int, end: int) -> list[Piece]:
         """Return the pieces of `text[start:end]`, with the first and the last cut to fit."""

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+import regex
+
 from .paragraph import Kind, Paragraph, Piece
-from .speakers import DASH, LABEL, ends_sentence
+from .speakers import DASH, LABEL, LABEL_IN_A_PLAY, ends_sentence
 
 WRAPPED_WIDTHS = range(55, 101)
 _LINE = re.compile(r"[^\S\r\n]*(\S[^\r\n]*)?(\r\n?|\n|\Z)")
@@ -18,12 +20,15 @@ def plain_paragraphs(text: str) -> Iterator[Paragraph]:
     blocks: list[list[re.Match[str]]] = [[]]
     for line in _LINE.finditer(text):
         if line[1]:
+            # In the text of a PDF, a form feed opens each page, even in the middle of a word.
+            if line[0].startswith("\f") and line[1][0].islower() and not blocks[-1] and len(blocks) > 1:
+                blocks.pop()
             blocks[-1].append(line)
         elif blocks[-1]:
             blocks.append([])
-    labels = Counter(label["name"] for block in blocks for line in block if (label := LABEL.match(line[1])))
+    labels = Counter(label["name"] for block in blocks for line in block if (label := _label(line[1])))
     # Once, a word before a colon may be an entry of a list, or a title.
-    speakers = {name for name, count in labels.items() if count > 1 or name.isupper()}
+    speakers = {name for name, count in labels.items() if count > 1 or (name.isupper() and name[-1] != ".")}
     for block in filter(None, blocks):
         for lines in _split(block, speakers):
             yield _paragraph(lines, speakers)
@@ -58,6 +63,10 @@ def _paragraph(lines: list[re.Match[str]], speakers: set[str]) -> Paragraph:
     return Paragraph([piece for piece in pieces if piece.text])
 
 
+def _label(line: str) -> regex.Match[str] | None:
+    return LABEL.match(line) or LABEL_IN_A_PLAY.match(line)
+
+
 def _label_length(line: str, speakers: set[str]) -> int:
-    label = LABEL.match(line)
+    label = _label(line)
     return label.end() if label and label["name"] in speakers else 0

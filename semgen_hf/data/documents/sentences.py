@@ -59,6 +59,8 @@ def _without_marks(paragraph: Paragraph) -> Paragraph:
     for piece in paragraph.pieces:
         if piece.kind in (Kind.PROSE, Kind.CODE):
             pieces.append(piece._replace(text=piece.text.translate(_SAME_LENGTH)))
+        elif piece.kind is Kind.PAGE_NUMBER:
+            continue
         elif pieces and pieces[-1].text[-1:].isalnum() and text[piece.end : piece.end + 1].isalnum():
             pieces.append(Piece(" ", piece.start, piece.end))
     return Paragraph(pieces)

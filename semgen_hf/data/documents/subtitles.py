@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .paragraph import Kind, Paragraph, Piece, with_text
 from .speakers import DASH, LABEL
 
-MIN_LINES_TO_SHOW_A_STYLE = 3
+MIN_LINES_TO_SHOW_A_STYLE = 2
 OPENINGS = {
     "vtt": re.compile(r"[\s\ufeff]*WEBVTT\b"),
     "ass": re.compile(r"[\s\ufeff]*\[Script Info\]", re.IGNORECASE),
@@ -21,7 +21,7 @@ _TIMING = re.compile(r"\s*(\d+:[\d:,. ]*?)\s*(?:-+ ?>|\u2014>|\u2192)\s*(\d+:[\d
 _ENTITY = r"(?P<entity>&#?\w+;)"
 # SubRip has no specification. Players take these tags, and show any other text in angle brackets.
 _SRT_MARKUP = re.compile(
-    rf"(?P<space><br\s*/?>|\\[Nh])|<\s*/?\s*(?:[biusc]|em|strong|font|span)\b(?:[\s.][^<>]*)?>|\{{(?:\\|[ycfs]:)[^{{}}]*\}}|{_ENTITY}",
+    rf"(?P<space><br\s*/?>|\\[Nh])|<\s*/?\s*(?:[biusc]|em|strong|font|span)\b(?:\s*/?|\.[^<>]*|\s[^<>=]*=[^<>]*)>|\{{(?:\\|[ycfs]:)[^{{}}]*\}}|{_ENTITY}",
     re.IGNORECASE,
 )
 _VTT_MARKUP = re.compile(
@@ -174,7 +174,9 @@ def _opening_marks(line: Paragraph) -> list[Piece]:
     """Return the dash and the speaker's label that open a line. Alone in its line, "[Laughter]" is no label."""
     dash_end = dash.end() if (dash := DASH.match(line.text)) else 0
     label = LABEL.match(line.text, dash_end or len(line.text) - len(line.text.lstrip()))
-    is_label = label and (":" in label[0] or line.text[label.end() :].strip())
+    speech = line.text[label.end() :].strip() if label else ""
+    # "Scoundrel: that is what he is" is one sentence.
+    is_label = label and (":" in label[0] or speech) and not (speech[:1].islower() and not label["name"].isupper())
     return [
         *(piece._replace(kind=Kind.NOTE_MARK) for piece in line.between(0, dash_end)),
         *(

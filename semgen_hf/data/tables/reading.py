@@ -16,7 +16,7 @@ from semgen_hf.data.entry import Entry
 from semgen_hf.data.files import open_binary, plain_suffix, split_sheet
 from semgen_hf.data.text import lines_of, open_text
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.markup import plain_text, without_markup
+from semgen_hf.modeling.markup import marked_parts, plain_text, without_markup
 from semgen_hf.modeling.queries import MAX_WORD_LENGTH, find_target
 
 from .arrow_tables import is_dataset, read_dataset, read_parquet
@@ -103,6 +103,8 @@ def entry_of(row: Row) -> Entry:
         raise ValueError(f"{row.place}: the {wrong[0]} is not text. Put it in quotes.")
     if any(re.search("[\ud800-\udfff]", value or "") for value in fields.values()):
         raise ValueError(f"{row.place} is not valid UTF-8, unlike other rows. Save the file in one encoding.")
+    if fields["word"] is None and "{{c" in (fields["context"] or ""):  # A cloze note marks its word.
+        fields["word"] = next(iter(marked_parts(fields["context"])[1::2]), None)
     if fields["word"] is None:
         raise ValueError(f"{row.place}: the word is empty. Fill it in or remove the row.")
     # A span counts the context's characters as they are.
