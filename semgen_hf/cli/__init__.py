@@ -35,6 +35,7 @@ NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that `argv` names, and return its exit status."""
     parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for_readers = generate, gloss, explain, senses, demo, serve
@@ -57,11 +58,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
                 leave_group_at_exit()
             return args.run(args)
-    except BrokenPipeError:  # As in `semgen ... | head`. Python must not flush again at exit.
+    except BrokenPipeError:  # The reader has left, as in `semgen ... | head`. Python must not flush to it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (ValueError, OSError) as error:
-        option, advice = getattr(error, "option_advice", ("", ""))  # It suits only the commands with that option.
+        # An error may advise an option, which is shown only if this command has that option.
+        option, advice = getattr(error, "option_advice", ("", ""))
         words = f"{error} {advice if hasattr(args, option) else ''}".split()
         print(f"semgen: error: {' '.join(words)}", file=sys.stderr)
         return UNUSABLE_INPUT
@@ -78,6 +80,7 @@ def _show_warning(shown: set[object], message: Warning | str, *details: object, 
 
 
 def _quieten_libraries() -> None:
+    """Turn off the libraries' telemetry, and those of their messages and progress bars that a user does not need."""
     for name, value in NO_TELEMETRY.items():
         os.environ.setdefault(name, value)
     from huggingface_hub import constants

@@ -67,6 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
+    """Fit a DWE model as the options say, and return it with the report of the fit."""
     from semgen_hf.data.attributes import read_attributes, wordnet_attributes
     from semgen_hf.data.corpora.wordnet import WordNet
     from semgen_hf.inference.devices import choose_device

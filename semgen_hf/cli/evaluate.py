@@ -46,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _evaluate(args: argparse.Namespace, definer: "Definer") -> None:
+    """Score the definer on the data that the options name, and print the report."""
     from semgen_hf.data.corpora.open_data import OpenData
     from semgen_hf.data.corpora.wordnet import WordNet
     from semgen_hf.data.entry import Entry

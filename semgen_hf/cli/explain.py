@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     edits = {"drop": args.drop, "boost": args.boost, "neighbors": args.neighbors}
     with waiting("Writing"):
         layers = explainer.layers if args.layer == "all" else [args.layer]
-        results = [explainer(query, context=args.context, layer=own, **edits) for own in layers]
+        results = [explainer(query, context=args.context, layer=number, **edits) for number in layers]
     if args.html:
         save_page(results[0]["query"] or "A vector", explanation_html(*results), args.html)
     if args.layer == "all":

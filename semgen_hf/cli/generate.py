@@ -25,7 +25,7 @@ from .waiting import starting, waiting
 if TYPE_CHECKING:
     from semgen_hf.inference.journal import Journal
 
-# Options that a resumed run may change. Each input row is compared by itself.
+# A resumed run may change these options. The input is among them, since the journal checks each row by itself.
 _FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json")
 
 
@@ -84,12 +84,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _is_doubtful(cells: Mapping) -> bool:
+    """Return whether a row's result has a confidence, and it is low."""
     from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
     return cells.get("confidence") is not None and cells["confidence"] < LOW_CONFIDENCE
 
 
 def _run_word(args: argparse.Namespace, generate: Callable) -> int:
+    """Generate for the one word on the command line, and return the exit status."""
     from semgen_hf.data.tables.row import Row
     from semgen_hf.data.tables.writing import write_table
     from semgen_hf.reports.terminal import generated_report
@@ -110,21 +112,23 @@ def _run_word(args: argparse.Namespace, generate: Callable) -> int:
 
 
 def _run_file(args: argparse.Namespace, generate: Callable) -> int:
+    """Generate for each row of --input, write the table, and return the exit status."""
     from tqdm.auto import tqdm
 
     from semgen_hf.data.tables.reading import read_table
     from semgen_hf.data.tables.row import Cells, chosen_columns
     from semgen_hf.data.tables.writing import extend_row, write_table
 
-    table, failures, doubts, unknown = read_table(args.input, chosen_columns(args), used=()), 0, 0, 0
+    table = read_table(args.input, chosen_columns(args), used=())
+    failures = doubtful = unknown_words = 0
     journal = _journal(args) if args.output else None
 
     def rows() -> Iterator[Cells]:
-        nonlocal failures, doubts, unknown
+        nonlocal failures, doubtful, unknown_words
         results = journal.run(generate, table) if journal else generate(table)
         for row, added in tqdm(results, unit="row", disable=None):
-            doubts += _is_doubtful(added)
-            unknown += bool(added.get("unknown_word"))
+            doubtful += _is_doubtful(added)
+            unknown_words += bool(added.get("unknown_word"))
             if "error" in added:
                 failures += 1
                 tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)
@@ -138,12 +142,12 @@ def _run_file(args: argparse.Namespace, generate: Callable) -> int:
         raise
     if journal:
         journal.remove()
-    if doubts:
-        message = f"The confidence is low in {doubts} of the rows, which may well be wrong."
+    if doubtful:
+        message = f"The confidence is low in {doubtful} of the rows, which may well be wrong."
         warnings.warn(message, stacklevel=1)
-    if unknown:
+    if unknown_words:
         warnings.warn(
-            f"The model does not know {unknown} of the words. The column unknown_word marks them.", stacklevel=1
+            f"The model does not know {unknown_words} of the words. The column unknown_word marks them.", stacklevel=1
         )
     return SOME_ROWS_FAILED if failures else 0
 

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     with waiting("Loading"):
         glosser = Glosser.load(args.dictionary, args.model, args.wordnet, args.encoder, args.device)
     placed = list(glosser(paragraphs, level, known))
-    glosses = [own.gloss for own in placed]
+    glosses = [placement.gloss for placement in placed]
     if args.html:
         save_page(
             Path(args.file).stem if file not in (None, "-") else "Glosses", reader_html(paragraphs, placed), args.html

@@ -18,6 +18,8 @@ Commands = argparse._SubParsersAction
 
 
 def positive(kind: type[int | float]) -> Callable[[str], float]:
+    """Return an argparse type that takes only a number of this kind above 0."""
+
     def positive_number(text: str) -> float:
         if not kind(text) > 0:
             raise ValueError(text)
@@ -27,6 +29,7 @@ def positive(kind: type[int | float]) -> Callable[[str], float]:
 
 
 def needs_extra(extra: str, *modules: str) -> None:
+    """Raise an error that says how to install the extra, if any of these modules is missing."""
     if missing := [name for name in modules if not find_spec(name)]:
         raise OSError(f"This command needs {' and '.join(missing)}. Run: pip install 'semgen-hf[{extra}]'")
 
@@ -56,17 +59,20 @@ def add_dictionary(parser: argparse.ArgumentParser, purpose: str) -> None:
 
 
 def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
+    """Add a --FIELD-column option for the word, the context, the span and each of `fields`."""
     group = parser.add_argument_group("columns with other names than the usual")
     for field in ("word", "context", "span", *fields):
         group.add_argument(f"--{field}-column", metavar="NAME")
 
 
 def add_writer(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose a generator and its device."""
     parser.add_argument("--model", default="base", help="small, base (the default), large, a folder or a Hub id")
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU other than mps, or cpu)")
 
 
 def add_generator(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `add_writer`, and those for how the generator runs and decodes."""
     add_writer(parser)
     parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
     parser.add_argument("--bf16", action="store_true", help="compute in bfloat16, which is faster on a GPU")
@@ -81,7 +87,7 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
 
 
 def inputs_of(args: argparse.Namespace, *options: str) -> list[str]:
-    """Return what these options name, and those for models and dictionaries. Each may be a file or a folder."""
+    """Return the files and folders that these options name, and those of the models and dictionaries."""
     names = (getattr(args, option, None) for option in (*options, "model", "encoder", "dictionary", "wordnet"))
     return [name for name in names if name]
 
@@ -100,7 +106,10 @@ def finder_from(args: argparse.Namespace) -> "SenseFinder":
 
 
 def definer_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:
-    """Return a context that gives the definer. In a launch, all processes but the first work for it and get None."""
+    """Load the definer that the options describe, and return a context manager that gives it.
+
+    Under a launcher, all processes but the first work for that definer, and get None.
+    """
     import torch
 
     from semgen_hf.inference.devices import choose_device

@@ -106,6 +106,7 @@ def run_change(args: argparse.Namespace) -> int:
 
 
 def _concordance(args: argparse.Namespace) -> "Concordance":
+    """Check the options and outputs, read the lines from a table or from running text, and print any failures."""
     from semgen_hf.concordance.lines import read_concordance
     from semgen_hf.concordance.running_text import find_uses
     from semgen_hf.data.files import check_outputs

@@ -39,7 +39,7 @@ def host_name(text: str) -> str:
 
 
 def origin(text: str) -> str:
-    """As a browser sends it."""
+    """Check an origin, and return it as a browser sends it: in lower case, with no slash at its end."""
     if not re.fullmatch(r"\*|[\w-]+://[^/\s]+/?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is no origin. Give a scheme and a host, as in https://example.org")
     return text.lower().removesuffix("/")

@@ -1,4 +1,4 @@
-"""A sign of life in a terminal, while a command loads or writes."""
+"""A spinner in the terminal, while a command loads or writes."""
 
 import gc
 import sys
@@ -10,7 +10,10 @@ from itertools import cycle
 
 @contextmanager
 def waiting(activity: str) -> Iterator[None]:
-    """The cursor stays at the start of the line, so that any other message overwrites this one."""
+    """Show a spinner and the activity's name while the block runs, if standard error is a terminal.
+
+    The cursor stays at the start of the line, so that any other message overwrites this one.
+    """
     if not sys.stderr.isatty():
         yield
         return
@@ -33,14 +36,18 @@ def waiting(activity: str) -> Iterator[None]:
 
 @contextmanager
 def starting() -> Iterator[None]:
-    """For a command's imports. What they make lasts, and searching it for garbage would add two seconds to a run."""
-    is_first = gc.isenabled() and "torch" not in sys.modules  # Else the process is some other program's.
-    if is_first:
+    """Show a spinner during a command's imports, and keep the garbage collector away from what they make.
+
+    Those objects last for the whole run, and searching them for garbage would add two seconds to it.
+    """
+    # Otherwise another program has called the command, and its garbage collector is left alone.
+    is_fresh_process = gc.isenabled() and "torch" not in sys.modules
+    if is_fresh_process:
         gc.disable()
     try:
         with waiting("Starting"):
             yield
     finally:
-        if is_first:
+        if is_fresh_process:
             gc.freeze()
             gc.enable()

@@ -1,4 +1,4 @@
-"""Files and corpora in, `Entry` records out; word vectors in and out."""
+"""Reading files and corpora as `Entry` records, and reading and writing word vectors."""
 
 from .entry import Entry
 from .tables.reading import read_entries

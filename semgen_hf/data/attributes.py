@@ -30,7 +30,11 @@ UNLISTED_WORDS = 50_000
 
 @dataclass(frozen=True)
 class Attributes:
-    """The words of each attribute. Those in `others`, by default a file's first words, have none."""
+    """The words that have each attribute.
+
+    The words in `others` are known too, and lack every attribute that does not list them. By default they are the first
+    `UNLISTED_WORDS` of the file of vectors.
+    """
 
     words_of: dict[str, set[str]]
     others: set[str] | None = None
@@ -39,13 +43,15 @@ class Attributes:
 
 @dataclass(frozen=True)
 class LabelledWords:
+    """Words with their vectors, and a label for each word and attribute."""
+
     attributes: list[str]
     words: list[str]
     vectors: Tensor
     labels: Tensor  # (words, attributes), 0 or 1
 
     def split(self) -> tuple["LabelledWords", "LabelledWords"]:
-        """The words to fit on, and the fifth that is held out by its hash."""
+        """Return the words to fit on, and the fifth of the words that is held out by hash."""
         held = [split_hash(word) % 5 == 0 for word in self.words]
         return self.take([not is_held for is_held in held]), self.take(held)
 
@@ -55,7 +61,10 @@ class LabelledWords:
 
 
 def wordnet_attributes(wordnet: WordNet, names: Sequence[str] = ()) -> Attributes:
-    """A word has an attribute if any of its senses does. `names` are the paper's five by default."""
+    """Return WordNet's words for each attribute in `names`, by default the paper's five.
+
+    A word has an attribute if any of its senses does.
+    """
     files = {name: PAPER_ATTRIBUTES.get(name, (name,)) for name in names or PAPER_ATTRIBUTES}
     if unknown := [name for name in files if name not in (*PAPER_ATTRIBUTES, *LEXICOGRAPHER_FILES)]:
         choices = ", ".join([*PAPER_ATTRIBUTES, *LEXICOGRAPHER_FILES])
@@ -63,17 +72,19 @@ def wordnet_attributes(wordnet: WordNet, names: Sequence[str] = ()) -> Attribute
     words_in: dict[str, set[str]] = {file: set() for file in LEXICOGRAPHER_FILES}
     for synset in wordnet.synsets:
         words_in[synset.lexicographer_file].update(lemma.lower().replace(" ", "_") for lemma in synset.lemmas)
-    words_of = {name: set().union(*(words_in[file] for file in own)) for name, own in files.items()}
+    words_of = {
+        name: set().union(*(words_in[file] for file in attribute_files)) for name, attribute_files in files.items()
+    }
     return Attributes(words_of, others=set().union(*words_in.values()))
 
 
 def area_of(lexicographer_file: str, areas: Sequence[str]) -> str:
-    """The area that carries the senses of one of WordNet's lexicographer files."""
+    """Return the area that carries the senses of one of WordNet's lexicographer files."""
     return next((area for area in areas if lexicographer_file in PAPER_ATTRIBUTES.get(area, (area,))), UNSEEN)
 
 
 def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attributes:
-    """A table with `word` and `attribute` columns, and a row for each pair. `names` picks attributes."""
+    """Read a table with `word` and `attribute` columns, and a row for each pair. `names` picks attributes."""
     words_of: dict[str, set[str]] = {}
     names = [_name(name) for name in names]
     for row in read_table(path):
@@ -90,27 +101,30 @@ def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attri
 
 
 def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> LabelledWords:
-    """The vectors of the words that `attributes` knows. Of a word in several cases, the first is taken."""
+    """Return the words that `attributes` knows, with their vectors and labels.
+
+    If the vectors have a word in several cases, the first is taken.
+    """
     wanted = set().union(*attributes.words_of.values(), attributes.others or ())
-    found: dict[str, None] = {}
+    taken: dict[str, None] = {}
     parts, sample = [], ""
     for chunk in chunks:
         rows, sample = [], sample or chunk.sample()
         for row, word in enumerate(map(_key, chunk.words)):
-            if word not in found and (word in wanted or (attributes.others is None and len(found) < UNLISTED_WORDS)):
-                found[word] = None
+            if word not in taken and (word in wanted or (attributes.others is None and len(taken) < UNLISTED_WORDS)):
+                taken[word] = None
                 rows.append(row)
         parts.append(chunk.rows(rows))
 
     for name, words in attributes.words_of.items():
-        known = len(words & found.keys())
-        if min(known, len(found) - known) < MIN_WORDS:
+        known = len(words & taken.keys())
+        if min(known, len(taken) - known) < MIN_WORDS:
             raise ValueError(
-                f"The vectors have {known} words with the attribute {name!r} and {len(found) - known} without, and "
+                f"The vectors have {known} words with the attribute {name!r} and {len(taken) - known} without, and "
                 f"each side needs {MIN_WORDS}. Leave the attribute out, or use a larger vocabulary. {sample}"
             )
-    labels = torch.tensor([[word in words for words in attributes.words_of.values()] for word in found])
-    return LabelledWords(list(attributes.words_of), list(found), torch.cat(parts), labels.float())
+    labels = torch.tensor([[word in words for words in attributes.words_of.values()] for word in taken])
+    return LabelledWords(list(attributes.words_of), list(taken), torch.cat(parts), labels.float())
 
 
 def _name(attribute: str) -> str:

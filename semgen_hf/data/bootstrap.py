@@ -10,7 +10,7 @@ RESAMPLES = 1000
 
 
 class Score(TypedDict):
-    """A mean over rows has its 95% interval."""
+    """A metric's value. If it is a mean over rows, `low` and `high` bound its 95% interval."""
 
     value: float
     low: NotRequired[float]
@@ -29,9 +29,12 @@ def mean_with_interval(scores: Sequence[float], groups: Sequence[str], seed: int
 
 
 def interval(statistic: Callable[..., float], sizes: Sequence[int], seed: int = 0) -> tuple[float, float]:
-    """Return a statistic's 95% interval. It is called with the indices that are drawn from each sample of `sizes`."""
+    """Return a statistic's 95% interval.
+
+    `sizes` gives the size of each sample. `statistic` is called with an array of drawn indices for each sample.
+    """
     samples = [np.arange(size) for size in sizes]
     if min(sizes) < 2:  # SciPy refuses a sample that has no spread to estimate.
         return (float(statistic(*samples)),) * 2
-    found = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, batch=100, method="percentile", rng=seed)
-    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+    result = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, batch=100, method="percentile", rng=seed)
+    return float(result.confidence_interval.low), float(result.confidence_interval.high)

@@ -16,11 +16,12 @@ class Entry:
     Args:
         word: The headword.
         context, span: A sentence that shows its sense, and where the word stands in it.
-        definition: That sense.
+        definition: The definition of that sense.
         usage: Another sentence of that sense.
-        area: With one, a generator trains on that DWE area of the word's vector, and sees neither word nor context.
+        area: If given, a generator trains on this DWE area of the word's vector, and sees neither word nor context.
         source, lexicographer_file: Where an entry of the open data comes from.
-        is_hinted: For training on a word alone: the contextual encoder, and only that, reads it beside its definition.
+        is_hinted: Whether the contextual encoder, and nothing else, reads the word beside its definition. This is
+            for training on a word without a context.
 
     Example:
         >>> Entry("owl", "An owl hooted.", "a bird of the night").usage is None
@@ -39,7 +40,10 @@ class Entry:
 
 
 def queries_for(entries: Sequence[Entry], locate: Callable[..., Query]) -> list[Query]:
-    """Locate each entry's target. The contexts that lack theirs get one warning between them."""
+    """Return a query for each entry, with its target located.
+
+    All the contexts that lack their word share one warning, and other warnings are given once for each topic.
+    """
     queries = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", TargetNotFoundWarning)
@@ -59,10 +63,10 @@ def queries_for(entries: Sequence[Entry], locate: Callable[..., Query]) -> list[
 
 
 def split_hash(text: str) -> int:
-    """The number that decides which split a text is in. Published splits depend on it."""
+    """Return the number that decides which split a text is in. Published splits depend on it."""
     return int(hashlib.sha256(text.encode()).hexdigest(), 16)
 
 
 def text_key(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or punctuation."""
+    """Return a key that is equal for texts that differ only in case, spacing or punctuation."""
     return " ".join(tokens_of(text))

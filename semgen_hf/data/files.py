@@ -27,13 +27,16 @@ _DAMAGE = {"EOFError", "BadGzipFile", "BadZipFile", "IsalError", "LZMAError", "Z
 
 
 def plain_suffix(path: str | os.PathLike) -> str:
-    """The suffix that names a file's format: ".csv" for both a.CSV and a.csv.gz."""
+    """Return the suffix that names a file's format: ".csv" for both a.CSV and a.csv.gz."""
     name = Path(Path(path).name.lower())
     return Path(name.stem).suffix if name.suffix in COMPRESSED else name.suffix
 
 
 def checkpoint_file(source: str | os.PathLike | None, name: str, **origin: Any) -> str | None:
-    """The path of a file that a model's folder or Hub repository may lack. `origin` is a loaded model's."""
+    """Return the local path of a file in a model's folder or Hub repository, or None if it has no such file.
+
+    `origin` is the attribute of that name of a loaded model, which says how the model was fetched.
+    """
     name = PurePosixPath(origin.pop("subfolder", ""), name).as_posix()
     if not (source and has_file(source, name, **origin)):
         return None
@@ -67,6 +70,7 @@ def open_binary(path: str | os.PathLike) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _copied(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Yield a seekable copy of a stream, in a temporary file."""
     with tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(stream, copy)
         copy.seek(0)
@@ -96,7 +100,10 @@ def check_writable(path: str | os.PathLike) -> None:
 
 
 def check_outputs(outputs: Iterable[Name], inputs: Iterable[Name]) -> None:
-    """Refuse a name before any work is done for it. An input may be a folder, such as a model's, or "-"."""
+    """Refuse, before any work is done, an output that cannot be written or would replace an input or an output.
+
+    An input may be a folder, such as a model's, or "-".
+    """
     taken = [Path("/dev/stdin" if name == "-" else split_sheet(name)[0]) for name in inputs if name]
     for output in map(Path, filter(None, outputs)):
         check_writable(output)
@@ -106,7 +113,7 @@ def check_outputs(outputs: Iterable[Name], inputs: Iterable[Name]) -> None:
 
 
 def _would_replace(output: Path, other: Path) -> bool:
-    """Whether `output` is `other` or a file at any depth in that folder, under whichever name or link."""
+    """Return whether `output` is `other` or a file at any depth in that folder, under whichever name or link."""
     if not (output.exists() and other.exists()):
         return output.resolve() == other.resolve()
     if not other.is_dir():
@@ -123,14 +130,17 @@ def file_stamps(path: str | os.PathLike) -> list[tuple[str, int, int]]:
 
 
 def split_sheet(name: str | os.PathLike) -> tuple[str, str | None]:
-    """The file and the sheet of a name such as words.xlsx:Verbs."""
-    found = re.fullmatch(r"(.+\.xlsx):([^:/\\]+)", str(name), re.IGNORECASE)
-    return (found[1], found[2]) if found and not Path(name).exists() else (str(name), None)
+    """Return the file and the sheet of a name such as words.xlsx:Verbs. The sheet is None if none is named."""
+    match = re.fullmatch(r"(.+\.xlsx):([^:/\\]+)", str(name), re.IGNORECASE)
+    return (match[1], match[2]) if match and not Path(name).exists() else (str(name), None)
 
 
 @contextmanager
 def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO]:
-    """A stream whose content takes the name `path` only once it is complete. A .gz name is compressed."""
+    """Yield a stream to a temporary file, which is renamed to `path` only once it is complete.
+
+    If the name ends in .gz, the content is compressed.
+    """
     check_writable(path)
     target = Path(path).resolve()  # A symbolic link stays one.
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
@@ -138,7 +148,7 @@ def write_whole(path: str | os.PathLike, mode: str = "w") -> Iterator[IO]:
     text = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
         with opener(partial, mode + "t" if text else mode, **text) as stream:
-            if target.exists():  # First, so that a private file's content is never open to others.
+            if target.exists():  # The mode is copied first, so that a private file's content is never open to others.
                 shutil.copymode(target, partial)
             yield stream
         with partial.open("rb+") as written:

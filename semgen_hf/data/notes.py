@@ -6,14 +6,20 @@ from contextlib import contextmanager
 
 
 class Note(str):
-    """A warning's message. Of those on one topic, such as a foreign sentence, the first is enough."""
+    """A warning's message with its topic.
+
+    Of the notes on one topic, such as a foreign sentence, the first is enough.
+    """
 
     topic: str
 
 
 @contextmanager
 def collected_notes(notes: list[str], also_show: bool = False) -> Iterator[None]:
-    """Add each new warning for users to `notes`, even if an earlier request has had the same."""
+    """Add the block's warnings for users to `notes`, once for each topic.
+
+    A warning is added even if an earlier request has had the same one. With `also_show`, it is shown as usual too.
+    """
     topics, show = {getattr(note, "topic", note) for note in notes}, warnings.showwarning
 
     def add(message: Warning | str, category: type[Warning], *details: object) -> None:

@@ -1,4 +1,4 @@
-"""How a tab answers: every request replaces the last result, with its own or with what went wrong."""
+"""How a tab answers: every request replaces the last result, with a new one or with what went wrong."""
 
 import logging
 import re
@@ -16,14 +16,17 @@ from semgen_hf.data.notes import collected_notes
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports.pages import notes_html
 
-# A later sentence that advises what no visitor has: an option, a command, Python, a span or a vector
+# This matches a message's advice that a visitor cannot follow: an option, a command, Python, a span or a vector.
 _ADVICE = re.compile(r"(?<=[.?] )[^.]*(?:(?<!\S)--[a-z]|`semgen |\bIn Python|[Aa] span\b)[^.]*\.? ?")
-_SCROLL = "() => document.querySelectorAll('.result').forEach(own => own.scrollIntoView({block: 'nearest'}))"
+_SCROLL = "() => document.querySelectorAll('.result').forEach(box => box.scrollIntoView({block: 'nearest'}))"
 
 
 @dataclass
 class Answer:
-    """`files` gives each download's name, and what writes it, given a path and the request's warnings."""
+    """What a tab shows for a request: its HTML, and any files to download.
+
+    `files` maps each download's name to a function that writes it, given a path and the request's warnings.
+    """
 
     html: Markup
     files: dict[str, Callable[[Path, list[str]], None]] = field(default_factory=dict)
@@ -35,19 +38,23 @@ def answer(
     function: Callable[..., Answer],
     adjustments: Sequence[Callable] = (),
 ) -> None:
-    """Add a tab's result. A request brings it into view, and an adjustment, such as a slider's, does not."""
+    """Add a tab's result area, which shows what `function` returns for the values of `inputs`.
+
+    An event in `requests` also scrolls the result into view. One in `adjustments`, such as a slider's, does not.
+    """
     result, files = (
         gr.HTML(padding=True, min_height=80, elem_classes="result"),
         gr.File(label="Download", visible=False, interactive=False),
     )
 
     def run(*values: object) -> tuple[str, gr.File]:
-        (found, notes), paths = _outcome(function, values), []
+        reply, notes = _outcome(function, values)
+        paths = []
         with tempfile.TemporaryDirectory() as folder:
-            for name, write in found.files.items():
+            for name, write in reply.files.items():
                 write(Path(folder, name), notes)
-                paths.append(str(files.move_resource_to_block_cache(Path(folder, name))))  # It is cleared hourly.
-        return str(notes_html(notes) + found.html), gr.File(paths or None, visible=bool(paths))
+                paths.append(str(files.move_resource_to_block_cache(Path(folder, name))))  # Gradio clears that hourly.
+        return str(notes_html(notes) + reply.html), gr.File(paths or None, visible=bool(paths))
 
     # The last request always runs, and after any other, since all tabs share one model.
     queued: Settings = {"trigger_mode": "always_last", "concurrency_id": "model", "api_visibility": "private"}
@@ -61,16 +68,16 @@ def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> tuple
     notes: list[str] = []
     with collected_notes(notes):
         try:
-            found, failure = function(*values), []
+            reply, failure = function(*values), []
         except ValueError as error:
-            found, failure = Answer(Markup()), [str(error)]
+            reply, failure = Answer(Markup()), [str(error)]
         except Exception:  # Its message is for whoever runs the demo.
             logging.getLogger(__name__).exception("A request failed.")
-            found, failure = Answer(Markup()), ["The demo could not do that. Its log says why."]
-    return found, list(map(for_visitors, failure + notes))
+            reply, failure = Answer(Markup()), ["The demo could not do that. Its log says why."]
+    return reply, list(map(for_visitors, failure + notes))
 
 
 def for_visitors(message: str) -> str:
-    """Without advice on options, and without the folder in which an upload is kept."""
+    """Return a message without its advice on options, and without the folder in which an upload is kept."""
     message = re.sub(rf"{re.escape(get_upload_folder())}[/\\]\w+[/\\]", "", message)
     return _ADVICE.sub("", message).strip()

@@ -32,7 +32,7 @@ from semgen_hf.reports import pages
 from .answers import Answer, answer, for_visitors
 
 MAX_UPLOAD, MAX_LINES, MAX_WORDS, MAX_TEXT, MAX_WEIGHT = "10mb", 2000, 10, 20_000, 3
-# So that no tab hides in a menu
+# On a phone, the padding shrinks so that no tab hides in a menu.
 PHONE_STYLE = """@media (max-width: 30rem) {
     .app { padding: .5rem !important; }
     .tab-container button { padding: 0 .3rem !important; }
@@ -68,13 +68,14 @@ def build_demo(
 
 
 def launch(demo: gr.Blocks, **options: Any) -> tuple[FastAPI, str, str]:
-    """With the computer's own fonts, so that the page fetches nothing from elsewhere."""
+    """Serve the demo. It uses the computer's fonts, so that the page fetches nothing from elsewhere."""
     theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
     look: Settings = {"theme": theme, "css": f"{pages.style()}{PHONE_STYLE}", "footer_links": [], "ssr_mode": False}
     return demo.launch(**look | options, max_file_size=MAX_UPLOAD, share=False)
 
 
 def _text_tab(kind: str, definer: Definer) -> None:
+    """Fill a tab that writes a definition or an example, as `kind` says, for a word in a sentence."""
     with gr.Row():
         word = gr.Textbox("glider", label="Word")
         context = gr.Textbox(
@@ -99,7 +100,7 @@ def _reading_tab(writer: Writer, encoder: SenseEncoder, read_senses: Callable[[]
             raise ValueError(f"Give a text of up to {MAX_TEXT:,} characters. This one has {len(text.strip()):,}.")
         placed = list(glosser()(paragraphs := paragraphs_of(text), level))
         html = pages.reader_html(paragraphs, placed)
-        glosses = [found.gloss for found in placed]
+        glosses = [placement.gloss for placement in placed]
         page = partial(pages.save_page, "Glosses", html)
         return Answer(html, {"text.html": page, "anki-cards.tsv": lambda file, _: write_cards(glosses, file)})
 
@@ -108,7 +109,7 @@ def _reading_tab(writer: Writer, encoder: SenseEncoder, read_senses: Callable[[]
 
 def _slider(area: str) -> gr.Slider:
     def forgiving(typed: float | None) -> float:
-        """Its box may be empty or out of range while it is typed in."""
+        """Return a weight within the slider's range, since its box may be empty or out of range during typing."""
         return 1 if typed is None else min(max(typed, 0), MAX_WEIGHT)
 
     slider = gr.Slider(0, MAX_WEIGHT, 1, step=0.1, label=area)
@@ -130,11 +131,11 @@ def _explain_tab(explainer: Explainer) -> None:
             sliders = list(map(_slider, areas))
 
     def explain(query: str, *weights: float) -> Answer:
-        found = explainer(query_from(query), weights=dict(zip(areas, weights, strict=True)))
-        return Answer(pages.explanation_html(found))
+        explanation = explainer(query_from(query), weights=dict(zip(areas, weights, strict=True)))
+        return Answer(pages.explanation_html(explanation))
 
     with result:
-        answer([button.click, query.submit], [query, *sliders], explain, [own.change for own in sliders])
+        answer([button.click, query.submit], [query, *sliders], explain, [slider.change for slider in sliders])
 
 
 def _senses_tab(writer: Writer, encoder: SenseEncoder) -> None:
@@ -171,6 +172,7 @@ def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
 
 
 def _concordance(path: str, encoder: SenseEncoder) -> Concordance:
+    """Read an uploaded table's lines, and refuse a table that is too large for the demo."""
     concordance = read_concordance(Path(path), encoder.language, {})
     lines, words = len(concordance.lines), len({line.word for line in concordance.lines})
     if lines > MAX_LINES or words > MAX_WORDS:

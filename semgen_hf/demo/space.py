@@ -28,7 +28,10 @@ launch(build_demo(model={model!r}, dwe={dwe!r}, dictionary={dictionary!r}))
 
 
 def write_space(folder: Path, model: str, dwe: str, dictionary: str = "wordnet") -> None:
-    """It carries the package, any model that is a local folder, and an own dictionary."""
+    """Write a Space into a new or empty folder.
+
+    It gets a copy of the package, of any model that is a local folder, and of the user's dictionary.
+    """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
     models = {"model": model, "dwe": dwe}

@@ -27,7 +27,10 @@ SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
 
 
 def folder_of(package: str) -> Path:
-    """Where `modeling`, `recipes` or `model_cards` is. In an editable install, they are outside the package."""
+    """Return the folder of `modeling`, `recipes` or `model_cards`.
+
+    In an editable install, these folders lie outside the package.
+    """
     return Path(str(resources.files(f"semgen_hf.{package}")))
 
 
@@ -59,44 +62,49 @@ def checkpoint(name: str) -> str:
         digest.update(file.read_bytes())
 
     def assemble(folder: Path) -> None:
-        for place, file in sources.items():
-            (folder / place).parent.mkdir(exist_ok=True)
-            (folder / place).write_bytes(from_int8(file.read_bytes()) if file.name == INT8_NAME else file.read_bytes())
+        for path, file in sources.items():
+            (folder / path).parent.mkdir(exist_ok=True)
+            (folder / path).write_bytes(from_int8(file.read_bytes()) if file.name == INT8_NAME else file.read_bytes())
 
     return str(cached_folder(f"{name}-{digest.hexdigest()[:12]}", assemble))
 
 
 def _sources(name: str) -> dict[str, Path]:
-    """Each file of an assembled folder, and what it is made from."""
-    processor, has_table = BUNDLE / name / "processor_config.json", not is_sense_encoder(str(BUNDLE / name))
+    """Return the path of each file within an assembled folder, mapped to the file that it is made from."""
+    processor_config = BUNDLE / name / "processor_config.json"
+    has_table = not is_sense_encoder(str(BUNDLE / name))
     code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
     shared = [BUNDLE / file for file in SHARED_FILES if has_table or file != WORD_TABLE_NAME]
     files = sorted([*(BUNDLE / name).iterdir(), *shared, *code])
     sources = {WEIGHTS_NAME if file.name == INT8_NAME else file.name: file for file in files}
-    if carried := processor.exists() and json.loads(processor.read_bytes()).get("contextual_folder"):
-        sources |= {f"{carried}/{place}": file for place, file in _sources(SENSE_ENCODER).items()}
+    encoder_folder = processor_config.exists() and json.loads(processor_config.read_bytes()).get("contextual_folder")
+    if encoder_folder:
+        sources |= {f"{encoder_folder}/{path}": file for path, file in _sources(SENSE_ENCODER).items()}
     return sources
 
 
 def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = None) -> str:
-    """What to give `from_pretrained` for a bundled name, a folder or a Hub id, checked to be of `kind`."""
+    """Return what to give `from_pretrained` for a bundled name, a folder or a Hub id.
+
+    If `kind` is given, a model whose config is of another class is refused.
+    """
     source = checkpoint(str(model)) if model in bundled_names() else str(model)
     check_files(source, ["config.json"])
     try:
-        found = json.loads(Path(cached_file(source, "config.json") or "").read_bytes()).get("model_type")
+        model_type = json.loads(Path(cached_file(source, "config.json") or "").read_bytes()).get("model_type")
     except (OSError, ValueError):
         raise FileNotFoundError(
             f"Cannot find the model {str(model)!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
             "with a config.json, or a Hub id that you can reach."
         ) from None
-    if kind and not (found in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[found], kind)):
+    if kind and not (model_type in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[model_type], kind)):
         wanted = f"one of type {kind.model_type!r}" if kind.model_type else "one of this package's, such as 'small'"
-        raise ValueError(f"{model} is a model of type {found!r}. Give {wanted}.")
+        raise ValueError(f"{model} is a model of type {model_type!r}. Give {wanted}.")
     return source
 
 
 def load_word_table(source: str | os.PathLike) -> WordTable:
-    """That of a bundled name, a folder or a Hub id."""
+    """Load the word table of a bundled name, a folder or a Hub id."""
     file = checkpoint_file(resolve_model(source), WORD_TABLE_NAME)
     if file is None:
         raise FileNotFoundError(f"{source} has no {WORD_TABLE_NAME}. Give a generator or a DWE model that has one.")

@@ -27,6 +27,10 @@ LEFT_OUT = ("*.py", "*.bin", "*.pt", "*.pth", "*_results.json", "trainer_state.j
 def bundle(
     run: Path, name: str, half: bool, results: Sequence[Path] = (), destination: Path = BUNDLE, int8: bool = False
 ) -> None:
+    """Copy a training run's model into the bundle under `name`, replacing any model of that name.
+
+    `half` and `int8` shrink the weights. `results` are files that `semgen evaluate --json` printed.
+    """
     for file in filter(lambda name: (run / name).exists(), SHARED_FILES):
         if not (destination / file).exists():
             shutil.copyfile(run / file, destination / file)
@@ -48,23 +52,28 @@ def bundle(
     if int8:
         (folder / INT8_NAME).write_bytes(to_int8((run / WEIGHTS_NAME).read_bytes()))
         (folder / WEIGHTS_NAME).unlink()
-    elif half:  # The config still says float32, so that is how they load. A rotation must stay orthogonal.
+    elif half:
+        # The config still says float32, so the weights load as that. A rotation is not rounded, to stay orthogonal.
         weights = load_file(run / WEIGHTS_NAME)
         weights |= {key: value.half() for key, value in weights.items() if not key.endswith("dwe.rotation")}
         save_file(weights, folder / WEIGHTS_NAME, metadata={"format": "pt"})
 
 
 def _differ(*encoders: str | Path) -> bool:
+    """Return whether the sense encoders in these folders are not all the same."""
     return len({CarriedEncoder(str(folder)).identity for folder in encoders}) > 1
 
 
 def bundled_selection(vectors: str | os.PathLike) -> WordTable:
-    """The bundled table's words, in its order, from a larger file. Its input was rounded to half precision."""
+    """Return a table of the bundled words, in the bundled order, with their vectors from a larger file.
+
+    The vectors are rounded to half precision, as were those that the bundled table was made from.
+    """
     words = WordTable.load(BUNDLE / WORD_TABLE_NAME).words
     wanted = set(words)
-    found: dict[str, torch.Tensor] = {}
+    vector_of: dict[str, torch.Tensor] = {}
     for chunk in stream_vectors(vectors):
-        found |= {word: row.half() for word, row in zip(chunk.words, chunk.rows(), strict=True) if word in wanted}
-    if missing := [word for word in words if word not in found]:
+        vector_of |= {word: row.half() for word, row in zip(chunk.words, chunk.rows(), strict=True) if word in wanted}
+    if missing := [word for word in words if word not in vector_of]:
         raise ValueError(f"{vectors} lacks {len(missing)} bundled words, such as {missing[0]!r}. Give GloVe 840B.")
-    return WordTable(words, torch.stack([found[word] for word in words]))
+    return WordTable(words, torch.stack([vector_of[word] for word in words]))

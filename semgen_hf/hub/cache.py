@@ -46,14 +46,14 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     if not _is_whole(folder):
         try:
             _build(folder, build)
-        except OSError:  # If the fault is not the cache's, it comes again here.
+        except OSError:  # The cache may be read-only. An error with another cause is raised again here.
             _build(folder := scratch_folder() / name, build)
     mark_used(folder)
     return folder
 
 
 def mark_used(entry: Path) -> None:
-    """Keep an entry for another `UNUSED_DAYS`, and remove those whose time is up."""
+    """Keep an entry for another `UNUSED_DAYS`, and remove the entries that have been unused for longer."""
     with suppress(OSError):
         os.utime(entry)
     _remove_stale_entries(cache_folder())
@@ -80,6 +80,7 @@ def _build(folder: Path, build: Callable[[Path], None]) -> None:
 
 
 def _is_whole(folder: Path) -> bool:
+    """Return whether the folder has its list of checksums, and every listed file matches."""
     try:
         checksums = json.loads((folder / CHECKSUMS_NAME).read_bytes())
         return all(_checksum(folder / name) == checksum for name, checksum in checksums.items())
@@ -97,7 +98,10 @@ def _checksum(file: Path) -> int:
 
 @cache
 def _remove_stale_entries(folder: Path) -> None:
-    """It goes by age, since two environments with different versions may share the cache."""
+    """Remove the entries that are long unused or have no checksums, once in a process.
+
+    It goes by age and not by version, since two environments with different versions may share the cache.
+    """
     with suppress(OSError):
         stale = [entry for entry in folder.parent.iterdir() if _UNCHECKED_ENTRY.fullmatch(entry.name)]
         oldest = time.time() - UNUSED_DAYS * 24 * 3600

@@ -22,23 +22,26 @@ def model_card(
     processor: ProcessorMixin | None = None,
     tags: Sequence[str] = (),
 ) -> ModelCard:
+    """Return the card for a generator, a sense encoder or a DWE model, with its data and scores."""
     name, backbone = repo_id.rpartition("/")[2], getattr(config, "backbone_model", None)
-    if hasattr(config, "tasks"):  # A checkpoint's own code has classes of its own.
+    if hasattr(config, "tasks"):  # isinstance would fail for a config class that came with the checkpoint's code.
         encoder = processor and processor.contextual_encoder
         facts = {"is_generator": True, "tasks": config.tasks, "variant": config.variant}
         facts |= {"carries_encoder": True} if encoder and encoder.is_carried else {"encoder": encoder and encoder.name}
         facts["baseline"] = getattr(config, "baseline", None)
-        own_tags = [f"{task}-generation" for task in config.tasks]
+        kind_tags = [f"{task}-generation" for task in config.tasks]
     elif hasattr(config, "encoder_model"):
-        facts, backbone, own_tags = {"is_sense_encoder": True}, config.encoder_model, ["word-sense-disambiguation"]
+        facts = {"is_sense_encoder": True}
+        backbone = config.encoder_model
+        kind_tags = ["word-sense-disambiguation"]
     else:
         facts = {"size": config.hidden_size, "attributes": config.attributes}
-        own_tags = ["word-embeddings", "interpretability"]
+        kind_tags = ["word-embeddings", "interpretability"]
     scores = [(result, key, value) for result in provenance.results for key, value in result["metrics"].items()]
     metadata = ModelCardData(
         library_name="transformers",
         license=provenance.license,
-        tags=[*own_tags, "semgen-hf", *tags],
+        tags=[*kind_tags, "semgen-hf", *tags],
         base_model=backbone if backbone and not Path(backbone).is_dir() else None,  # The Hub takes only its own ids.
         model_name=name,
         eval_results=[EvalResult(r["task"], _slug(r["data"]), r["data"], key, value) for r, key, value in scores]
@@ -64,5 +67,5 @@ def _slug(text: str) -> str:
 
 
 def _as_text(text: str) -> str:
-    """A file's name must not become markup."""
+    """Escape HTML and Markdown, so that a file's name cannot become markup."""
     return re.sub(r"([\[\]*`|])", r"\\\1", html.escape(text, quote=False))

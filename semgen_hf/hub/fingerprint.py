@@ -22,6 +22,8 @@ def _hash(text: str) -> int:
 
 @dataclass
 class Fingerprint:
+    """The hashes of the words and definitions in a checkpoint's training data."""
+
     words: set[int] = field(default_factory=set)
     definitions: set[int] = field(default_factory=set)
 
@@ -44,5 +46,6 @@ class Fingerprint:
 
     @classmethod
     def of_checkpoint(cls, source: str | os.PathLike, **origin: Any) -> "Fingerprint | None":
+        """Load the fingerprint of a model's folder or Hub id, or return None if it has none."""
         file = checkpoint_file(source, FINGERPRINT_NAME, **origin)
         return cls(**{name: set(array.tolist()) for name, array in load_file(file).items()}) if file else None

@@ -1,4 +1,7 @@
-"""Weights at a byte each, for the bundle. A checkpoint never holds them so, since Transformers could not load it."""
+"""Weights at one byte each, to keep the bundle small.
+
+An assembled checkpoint never holds them in this form, since Transformers could not load it.
+"""
 
 import torch
 from safetensors.torch import load, save
@@ -8,7 +11,7 @@ _SCALES = ".scales"
 
 
 def to_int8(content: bytes) -> bytes:
-    """Each row of a matrix gets its own scale."""
+    """Return a safetensors file's content with every matrix rounded to int8, with a scale for each row."""
     weights = load(content)
     for name in [name for name, weight in weights.items() if weight.ndim == 2]:
         scales = weights[name].float().abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
@@ -17,7 +20,10 @@ def to_int8(content: bytes) -> bytes:
 
 
 def from_int8(content: bytes) -> bytes:
-    """In half precision. The config still says float32, so that is how they load."""
+    """Undo `to_int8`, and return a safetensors file's content with the matrices in half precision.
+
+    The config still says float32, so the weights load as that.
+    """
     weights = load(content)
     for name in [name for name in weights if name + _SCALES in weights]:
         weights[name] = (weights[name] * weights.pop(name + _SCALES)).half()

@@ -25,20 +25,27 @@ def wordnet_source(name: str) -> str:
 
 
 class Result(TypedDict):
+    """A checkpoint's scores for one task on one data set."""
+
     task: str
     data: str
     metrics: dict[str, float]
-    signature: NotRequired[str]  # Of its protocol
+    signature: NotRequired[str]  # The signature of the evaluation protocol
 
 
 @dataclass(frozen=True)
 class Provenance:
+    """A checkpoint's licence, the credits for its training data, and its scores."""
+
     license: str = PERMISSIVE
     data: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
 
     def trained_on(self, *sources: str) -> "Provenance":
-        """After training on more data, which outdates the results. A source is an open one's key, or a description."""
+        """Return the record after training on more data, without the results, which no longer hold.
+
+        Each source is a key of `OPEN_SOURCES`, or else a description of data whose licence is unknown.
+        """
         credits = dict(OPEN_SOURCES.get(source, (source, UNKNOWN)) for source in sources)
         terms = {self.license, *credits.values()} - {PERMISSIVE}
         license = UNKNOWN if len(terms) > 1 else next(iter(terms), PERMISSIVE)
@@ -47,7 +54,7 @@ class Provenance:
     def with_result(
         self, task: str, data: str, metrics: Mapping[str, float], signature: str | None = None
     ) -> "Provenance":
-        """It replaces an earlier result for that task and data."""
+        """Return a copy with this result, which replaces any earlier one for the same task and data."""
         others = [result for result in self.results if (result["task"], result["data"]) != (task, data)]
         result = Result(task=task, data=data, metrics={name: round(value, 3) for name, value in metrics.items()})
         if signature:
@@ -55,7 +62,7 @@ class Provenance:
         return replace(self, results=[*others, result])
 
     def with_report(self, path: str | os.PathLike) -> "Provenance":
-        """Add the scores in a file that `semgen evaluate --json` printed."""
+        """Return a copy with the scores in a file that `semgen evaluate --json` printed."""
         try:
             report = json.loads(Path(path).read_bytes())
             metrics = {name: score["value"] for name, score in report["systems"]["model"]["full"].items()}
@@ -69,5 +76,6 @@ class Provenance:
 
     @classmethod
     def of_checkpoint(cls, source: str | os.PathLike | None, **origin: Any) -> "Provenance":
+        """Load the record of a model's folder or Hub id. A model without one counts as trained on unknown data."""
         file = checkpoint_file(source, PROVENANCE_NAME, **origin)
         return cls(**json.loads(Path(file).read_bytes())) if file else cls().trained_on("Data that was not recorded")

@@ -40,14 +40,15 @@ def publish(
     max_shard_size: int | str = "50GB",
     **commit: Any,
 ) -> CommitInfo:
-    """Upload everything in one commit. By default the processor is that of the checkpoint which `model` came from.
+    """Upload a model with its processor, code and card in one commit, and return the commit.
 
-    `results` are files that `semgen evaluate --json` printed. `commit` goes to `HfApi.upload_folder`.
+    By default the processor is that of the checkpoint which `model` came from. `results` are files that `semgen
+    evaluate --json` printed. `commit` goes to `HfApi.upload_folder`.
     """
     with tempfile.TemporaryDirectory() as staging:
         folder = Path(staging)
         model.save_pretrained(folder, max_shard_size=max_shard_size)
-        processor = _save_knowledge(model, processor, folder)
+        processor = _save_processor_or_table(model, processor, folder)
         provenance = _inherit_records(model, folder)
         for report in results:
             provenance = provenance.with_report(report)
@@ -72,19 +73,25 @@ def publish(
 
 
 def _owners_texts(model: PreTrainedModel, on_hub: dict[str, str]) -> dict[str, str]:
-    """Return the repository's texts. Unless its README is edited, our card in the model's folder counts, if that is."""
+    """Return the README, LICENSE and NOTICE that the push must respect, by name.
+
+    They are those on the Hub. But if the owner has edited our card in the model's local folder, and has not edited the
+    README on the Hub, the local card is taken.
+    """
     local = texts_in(Path(model.name_or_path)).get(README, "") if model.name_or_path else ""
     if is_our_card(local) and is_edited(local) and not (README in on_hub and is_edited(on_hub[README])):
         return on_hub | {README: local}
     return on_hub
 
 
-def _save_knowledge(model: PreTrainedModel, processor: ProcessorMixin | None, folder: Path) -> ProcessorMixin | None:
-    """Save a model's processor, or a rotation's word table, and return the processor."""
+def _save_processor_or_table(
+    model: PreTrainedModel, processor: ProcessorMixin | None, folder: Path
+) -> ProcessorMixin | None:
+    """Save a model's processor and return it. For a DWE model, save its word table and return None."""
     if model.config.model_type == DWEConfig.model_type:
         _copy(model, WORD_TABLE_NAME, folder)
         return None
-    if not (processor or _own_file(model, "processor_config.json")):
+    if not (processor or _source_file(model, "processor_config.json")):
         raise ValueError("The model is of no use without its processor. Pass it as processor=.")
     processor = processor or AutoProcessor.from_pretrained(model.name_or_path, trust_remote_code=False, **model.origin)
     encoder = getattr(processor, "contextual_encoder", None)
@@ -97,9 +104,13 @@ def _save_knowledge(model: PreTrainedModel, processor: ProcessorMixin | None, fo
 
 
 def _inherit_records(model: PreTrainedModel, folder: Path) -> Provenance:
-    """The source's records of data and scores, which hold only if the weights are still its own."""
+    """Return the provenance of the checkpoint that the model came from, and copy its fingerprint into `folder`.
+
+    Both hold only for that checkpoint's weights. If the weights have changed, the scores and the fingerprint are left
+    out, and the provenance says that there was further data.
+    """
     provenance = Provenance.of_checkpoint(model.name_or_path, **model.origin)
-    if saved := _own_file(model, SAFE_WEIGHTS_NAME):
+    if saved := _source_file(model, SAFE_WEIGHTS_NAME):
         old = load_file(saved)
         new = {name: value for file in folder.glob("model*.safetensors") for name, value in load_file(file).items()}
         if old.keys() != new.keys() or not all(torch.equal(old[name].to(new[name].dtype), new[name]) for name in old):
@@ -108,10 +119,11 @@ def _inherit_records(model: PreTrainedModel, folder: Path) -> Provenance:
     return provenance
 
 
-def _own_file(model: PreTrainedModel, name: str) -> str | None:
+def _source_file(model: PreTrainedModel, name: str) -> str | None:
+    """Return the path of a file in the checkpoint that the model came from, or None if it has no such file."""
     return checkpoint_file(model.name_or_path, name, **model.origin)
 
 
 def _copy(model: PreTrainedModel, name: str, folder: Path) -> None:
-    if file := _own_file(model, name):
+    if file := _source_file(model, name):
         shutil.copyfile(file, folder / name)

@@ -14,6 +14,7 @@ from .licences import LICENCE_FILES, add_licences, is_ours
 
 README = "README.md"
 TEXT_FILES = (README, *LICENCE_FILES)
+# A card ends with a hash of its text, which shows whether anyone has edited it.
 _SEAL = re.compile(r"\n<!-- Written by semgen-hf, which updates it until it is edited\. (\w+) -->\n")
 
 
@@ -34,19 +35,20 @@ def texts_in(folder: Path) -> dict[str, str]:
 
 
 def is_edited(readme: str) -> bool:
-    """Whether a README is anything but a card exactly as we wrote it."""
+    """Return whether a README is anything but a card exactly as we wrote it."""
     seal = _SEAL.search(readme)
     return not seal or seal[1] != _digest(_SEAL.sub("", readme))
 
 
 def is_our_card(readme: str) -> bool:
+    """Return whether a README began as our card, edited since or not."""
     return bool(_SEAL.search(readme))
 
 
 def write_texts(folder: Path, card: ModelCard, existing: Mapping[str, str], chosen: Iterable[str] = ()) -> None:
-    """Write the card and the licences into `folder`, around the owner's `existing` texts.
+    """Write the card and the licences into `folder`, without losing the owner's `existing` texts.
 
-    An edited README keeps its text and its metadata, but for the keys that the user has `chosen` for this push.
+    An edited README keeps its text and its metadata, except for the keys that the user has `chosen` for this push.
     """
     add_licences(folder, [name for name in LICENCE_FILES if name in existing and not is_ours(name, existing[name])])
     readme = f"{card}\n<!-- Written by semgen-hf, which updates it until it is edited. {_digest(str(card))} -->\n"
@@ -56,6 +58,7 @@ def write_texts(folder: Path, card: ModelCard, existing: Mapping[str, str], chos
 
 
 def _merged(edited: str, card: ModelCard, chosen: Iterable[str]) -> str:
+    """Return the edited README with our metadata added. The owner's values win, except for the `chosen` keys."""
     theirs, ours = ModelCard(edited, ignore_metadata_errors=True), card.data.to_dict()
     metadata = ours | theirs.data.to_dict() | {key: ours[key] for key in chosen if key in ours}
     if theirs.text.strip():

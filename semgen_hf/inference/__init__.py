@@ -1,1 +1,1 @@
-"""Rows through a model: loading, batching, resuming and several processes."""
+"""Running a model over rows: loading, batching, resuming and sharing the work among processes."""

@@ -6,9 +6,10 @@ import torch
 
 
 def choose_device(name: str | None) -> torch.device:
-    """Return the device called `name`, by default a GPU if there is one. Each process takes its own.
+    """Return the device called `name`, or by default a GPU if there is one.
 
-    Apple's GPU is taken only by name, since the models have never been run on it, and the CPU's engine is fast.
+    Under a launcher, each process takes the GPU of its local rank. Apple's GPU is taken only by name, since the models
+    have never been run on it, and the CPU's engine is fast.
     """
     accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
     try:

@@ -17,7 +17,7 @@ Results = Iterator[tuple[Row, Cells]]
 
 
 class Journal:
-    """A line for each finished row, with its checksum and its new cells.
+    """A progress file with a line for each finished row, which holds the row's checksum and its new cells.
 
     Each choice of `settings` has a file of its own, so a run with other options spoils no progress.
     """
@@ -58,7 +58,7 @@ class Journal:
             file.unlink(missing_ok=True)
 
     def _finished(self) -> Iterator[tuple[bytes, int, Cells]]:
-        """Yield each whole line with its content. A killed run may leave half of one."""
+        """Yield each complete line with its checksum and cells. A killed run may have left half a line."""
         with suppress(FileNotFoundError, ValueError), self.path.open("rb") as file:
             for line in file:
                 checksum, added = json.loads(line)

@@ -1,4 +1,4 @@
-"""A definer from a model's name."""
+"""Loading a definer, given a model's name."""
 
 from typing import Any, cast
 
@@ -47,22 +47,22 @@ def load_generator(
 ) -> GeneratorDefiner:
     """Load one of this package's generators. On a CPU it gets the engine "onnx", unless another is named."""
     source, device = resolve_model(model, GeneratorConfig), choose_device(None) if device is None else device
-    config, loaded = AutoConfig.from_pretrained(source, trust_remote_code=False), None
+    config, generator = AutoConfig.from_pretrained(source, trust_remote_code=False), None
     pipeline_class = PIPELINES[config.resolve_task(task)]
     if str(device) in ("cpu", "-1") and dtype == "float32" and engine != "torch":
         from semgen_hf.onnx_engine.loading import load_on_engine  # Only then is ONNX Runtime imported.
 
-        loaded = load_on_engine(source, config)
-        engine = engine or ("onnx" if loaded or not hasattr(config, "backbone_model") else "torch")
-    loaded = loaded or AutoModel.from_pretrained(source, dtype=dtype)
-    definer = pipeline_class(loaded, device=device, engine=engine or "torch", **settings).definer
+        generator = load_on_engine(source, config)
+        engine = engine or ("onnx" if generator or not hasattr(config, "backbone_model") else "torch")
+    generator = generator or AutoModel.from_pretrained(source, dtype=dtype)
+    definer = pipeline_class(generator, device=device, engine=engine or "torch", **settings).definer
     if isinstance(definer.model, SemGenLMModel):
         definer.model.merge_adapter()
     return cast(GeneratorDefiner, definer)
 
 
 def _load_text_to_text(source: str, task: str, device: Device, dtype: str, **settings: Any) -> Definer:
-    settings.pop("constrain", None)  # It has no constraints to lift.
+    settings.pop("constrain", None)  # A text-to-text model has no constraints to turn off.
     model = AutoModelForSeq2SeqLM.from_pretrained(source, dtype=dtype)
     definer = PIPELINES[task](model, device=choose_device(None) if device is None else device, **settings).definer
     # With the same table of forms, every system's circularity is counted alike.

@@ -18,14 +18,17 @@ from semgen_hf.modeling.definer import Definer, Texts
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.queries import Query, Vector
 
-PATIENCE = timedelta(days=1)  # The others wait while the first one scores or writes.
+PATIENCE = timedelta(days=1)  # The other processes must wait while the first one scores or writes.
 
 Job = tuple[list[Query], Settings]
 
 
 @cache
 def leave_group_at_exit() -> None:
-    """A process group that is still up when Python ends can abort the process, after all its work is done."""
+    """Arrange for the process group to be destroyed when Python exits.
+
+    A group that is still up at that point can abort the process, after all its work is done.
+    """
 
     @atexit.register
     def leave() -> None:
@@ -35,27 +38,27 @@ def leave_group_at_exit() -> None:
 
 @contextmanager
 def shared(definer: Definer) -> Iterator[Definer | None]:
-    """Yield a definer in the first process. The others work for it until it is done, and then get None."""
+    """Yield a definer in the first process, and None in the others once they have done its work."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield definer
         return
-    if not distributed.is_initialized():  # It stays up, since a launcher's rendezvous cannot be used twice.
-        distributed.init_process_group("gloo", timeout=PATIENCE)  # Only texts travel, so GPUs need no more.
+    if not distributed.is_initialized():  # The group stays up, since a launcher's rendezvous cannot be used twice.
+        distributed.init_process_group("gloo", timeout=PATIENCE)  # Only texts travel, so gloo serves GPUs too.
     try:
         if distributed.get_rank() == 0:
             yield SharedDefiner(definer)
         else:
-            while (job := _receive()) is not None:
+            while (job := _scatter()) is not None:
                 distributed.gather_object(_work(definer, *job))
             yield None
     finally:
         if distributed.get_rank() == 0:
             with suppress(RuntimeError):  # Another process has died, and the launcher will say so.
-                _receive([None] * distributed.get_world_size())
+                _scatter([None] * distributed.get_world_size())
 
 
 class SharedDefiner(Definer):
-    """Answers as the local definer does, but deals the queries out among all the processes."""
+    """A definer that answers as the local one does, but deals the queries out among all the processes."""
 
     def __init__(self, local: Definer) -> None:
         self.local, self.size = local, distributed.get_world_size()
@@ -67,7 +70,7 @@ class SharedDefiner(Definer):
         queries = iter(queries)
         while window := list(islice(queries, self.rows_at_once)):
             jobs: list[Job] = [(window[rank :: self.size], settings) for rank in range(self.size)]
-            _receive([*jobs])
+            _scatter([*jobs])
             shares: list[list[Texts]] = [[]] * self.size
             distributed.gather_object(_work(self.local, *jobs[0]), shares)
             for share in shares:
@@ -94,14 +97,18 @@ class SharedDefiner(Definer):
         return self.local.perplexity(queries, references)
 
 
-def _receive(jobs: list[Job | None] | None = None) -> Job | None:
-    """Return this process's job. Only the first process passes `jobs`, with one for each process."""
+def _scatter(jobs: list[Job | None] | None = None) -> Job | None:
+    """Send each process its job, and return the job of this one. None tells a process to stop.
+
+    Only the first process passes `jobs`, with one for each process.
+    """
     received: list[Job | None] = [None]
     distributed.scatter_object_list(received, jobs)
     return received[0]
 
 
 def _work(definer: Definer, queries: list[Query], settings: Settings) -> list[Texts] | Exception:
+    """Return the definer's texts for the queries, or the exception that it raised."""
     try:
         return definer(queries, **settings)
     except Exception as error:  # The first process raises it, once all have answered.

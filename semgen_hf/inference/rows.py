@@ -1,4 +1,4 @@
-"""A definer run over the rows of a file, where a bad row fails alone."""
+"""Running a definer over the rows of a file, so that a bad row fails alone."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,37 +9,38 @@ from semgen_hf.modeling.candidates import Candidate, by_score, distinct
 from semgen_hf.modeling.definer import Definer, Texts
 from semgen_hf.modeling.queries import Query, UsageRequest
 
-BATCH_SECONDS = 12  # So that progress is saved within 30, also when the next rows are slower
-FIRST_ROWS, SAMPLED_ROWS = 4, 16
+BATCH_SECONDS = 12  # This saves progress within 30 seconds, even when the next rows are slower.
+FIRST_ROWS = 4  # The size of the first batch, where the size adapts
+SAMPLED_ROWS = 16  # The fixed size of a batch, where a saved run samples
 
-# The cells of each query's known sense, given its row's part of speech.
+# A look-up takes queries and their rows' parts of speech, and returns the cells of each query's known sense.
 LookUp = Callable[[Sequence[Query], Sequence[object]], list[Cells]]
 
 
 def generate_rows(
     definer: Definer, rows: Iterable[Row], lookup: LookUp | None = None, is_saved: bool = False
 ) -> Iterator[tuple[Row, Cells]]:
-    """Each row in order, with its new cells: the generated text and its score, or an `error`.
+    """Yield each row in order, with its new cells: the generated text and its score, or an `error`.
 
-    With `is_saved`, rows come every few seconds, and not when that is most efficient.
+    With `is_saved`, batches are kept short so that rows come every few seconds, at some cost in speed.
     """
-    settings, most = definer.decoding_settings(), definer.rows_at_once
+    settings, max_rows = definer.decoding_settings(), definer.rows_at_once
     wants_several = settings.get("num_return_sequences", 1) > 1
     if not is_saved:
-        batches = _batches(rows, most, most)
+        batches = _batches(rows, max_rows, max_rows)
     elif settings.get("do_sample"):  # A seed gives the same text only in the same batches.
-        batches = _batches(rows, *[min(most, SAMPLED_ROWS)] * 2)
+        batches = _batches(rows, *[min(max_rows, SAMPLED_ROWS)] * 2)
     else:
-        batches = _batches(rows, 1, most)
+        batches = _batches(rows, 1, max_rows)
     for batch in batches:
         checked = [_query(definer, row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
         results, senses = iter(_generate(definer, queries)), _look_up(lookup, batch, checked)
         for row, query, sense in zip(batch, checked, senses, strict=True):
-            found = next(results) if isinstance(query, Query) else query
+            outcome = next(results) if isinstance(query, Query) else query
             # Sampling gives its texts in no order, and may repeat them.
-            given = [] if isinstance(found, str) else [Candidate.of_result(result) for result in found]
-            texts = distinct(by_score(given))
+            candidates = [] if isinstance(outcome, str) else [Candidate.of_result(result) for result in outcome]
+            texts = distinct(by_score(candidates))
             text, score = (texts[0].text, texts[0].score) if texts else (None, None)
             cells: Cells = {f"generated_{definer.task}": text, "score": score}
             if definer.gives_confidence:
@@ -47,30 +48,33 @@ def generate_rows(
             cells["unknown_word"] = texts[0].unknown_word if texts else None
             if wants_several:
                 cells["candidates"] = [candidate.as_result() for candidate in texts]
-            yield row, cells | sense | ({"error": found} if isinstance(found, str) else {})
+            yield row, cells | sense | ({"error": outcome} if isinstance(outcome, str) else {})
 
 
 def _look_up(lookup: LookUp | None, rows: list[Row], checked: list[Query | str]) -> list[Cells]:
-    """A row that failed asks for no word."""
+    """Return the looked-up cells for each row. A row that failed is looked up as an empty query."""
     if lookup is None:
         return [{}] * len(rows)
     queries = [query if isinstance(query, Query) else Query() for query in checked]
     return lookup(queries, [None if row.error else row.fields()["pos"] for row in rows])
 
 
-def _batches(rows: Iterable[Row], least: int, most: int) -> Iterator[list[Row]]:
-    """Their size doubles and halves between the bounds, so that the work on each takes about `BATCH_SECONDS`."""
-    rows, size = iter(rows), min(most, max(least, FIRST_ROWS))
+def _batches(rows: Iterable[Row], min_rows: int, max_rows: int) -> Iterator[list[Row]]:
+    """Yield the rows in batches of `min_rows` to `max_rows`.
+
+    The size doubles or halves, so that the caller's work on each batch takes about `BATCH_SECONDS`.
+    """
+    rows, size = iter(rows), min(max_rows, max(min_rows, FIRST_ROWS))
     while batch := list(islice(rows, size)):
         start = time.monotonic()
         yield batch
         seconds = time.monotonic() - start
         size = size * 2 if seconds < BATCH_SECONDS / 2 else size // 2 if seconds > BATCH_SECONDS else size
-        size = min(most, max(least, size))
+        size = min(max_rows, max(min_rows, size))
 
 
 def _query(definer: Definer, row: Row) -> Query | str:
-    """The row's query, or its error."""
+    """Return the row's query, or the message of its error."""
     try:
         return row.error or definer.query(UsageRequest(**row.request(), definition=row.fields()["definition"]))
     except ValueError as error:
@@ -78,10 +82,13 @@ def _query(definer: Definer, row: Row) -> Query | str:
 
 
 def _generate(definer: Definer, queries: list[Query]) -> list[Texts | str]:
-    """Each query's candidates, or its error."""
+    """Return each query's candidates, or the message of its error.
+
+    A batch that fails is halved until the queries at fault stand alone.
+    """
     try:
         return definer(queries)
-    except ValueError as error:  # Such as a headword that is too long to write
+    except ValueError as error:  # For example, a headword may be too long to write.
         if len(queries) == 1:
             return [str(error)]
         half = len(queries) // 2

@@ -1,4 +1,7 @@
-"""Vectors of uses and glosses, from a sense encoder. A gloss is encoded once, and kept in the user's cache."""
+"""Vectors of uses and sense texts, from a sense encoder.
+
+A dictionary's sense texts and examples are encoded once, and kept in the user's cache.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -21,7 +24,7 @@ TEXTS_AT_ONCE = 512
 
 
 class SenseEncoder:
-    """All vectors have length 1."""
+    """A sense encoder's model with its processor. All the vectors that it returns have length 1."""
 
     def __init__(self, model: SenseEncoderModel, processor: SenseEncoderProcessor, engine: str = "torch") -> None:
         self.model, self.processor, self.engine = model.eval(), processor, engine
@@ -38,20 +41,25 @@ class SenseEncoder:
 
     @torch.no_grad()
     def uses(self, queries: Sequence[Query]) -> Tensor:
+        """Return a vector for each query's word in its context."""
         return torch.cat(
             [self.model(**self.processor.of_queries(queries[part])).use_embeds for part in _parts(queries)]
         )
 
     @torch.no_grad()
     def sense_texts(self, texts: Sequence[str]) -> Tensor:
+        """Return a vector for each sense text."""
         return torch.cat([self.model(**self.processor(gloss=texts[part])).gloss_embeds for part in _parts(texts)])
 
     def cached_sense_texts(self, texts: Sequence[str]) -> Tensor:
-        """The same in half precision, for a dictionary's glosses. The cache holds their hashes, not their text."""
+        """Return the vectors of a dictionary's sense texts through the cache, rounded to half precision.
+
+        The cache holds the hashes of the texts, and not the texts themselves.
+        """
         return self._cache.vectors(texts, self.sense_texts)
 
     def cached_uses(self, queries: Sequence[Query]) -> Tensor:
-        """For a dictionary's examples."""
+        """Return the vectors of a dictionary's examples through the cache, rounded to half precision."""
         names = [f"{query.span}\0{query.context}" for query in queries]
         by_name = dict(zip(names, queries, strict=True))
         return self._cache.vectors(names, lambda missing: self.uses([by_name[name] for name in missing]))
@@ -62,5 +70,6 @@ class SenseEncoder:
 
 
 def _parts(items: Sequence[object]) -> Iterator[slice]:
+    """Yield a slice for each batch of the items, with a progress bar if the work takes long."""
     for start in tqdm(range(0, len(items), TEXTS_AT_ONCE), unit="batch", disable=None, leave=False, delay=10):
         yield slice(start, start + TEXTS_AT_ONCE)

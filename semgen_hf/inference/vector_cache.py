@@ -16,27 +16,31 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class VectorCache:
-    """`name` must tell apart any two encoders that give different vectors."""
+    """An SQLite file of one encoder's vectors.
+
+    Its `name` must tell apart any two encoders that give different vectors.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = f"{name}.sqlite"
-        self._files = [cache_folder() / self._name]  # New vectors go to the last.
+        self._files = [cache_folder() / self._name]  # New vectors go to the last of these files.
         mark_used(self._files[0])
 
     def vectors(self, texts: Sequence[str], embed: Callable[[list[str]], Tensor]) -> Tensor:
         """Return a vector for each text, rounded to half precision. `embed` gets the texts that are not kept yet."""
         keys = {text: hashlib.sha256(text.encode()).digest()[:16] for text in texts}
-        found: dict[bytes, bytes] = {}
+        stored: dict[bytes, bytes] = {}
         for file in self._files:
-            found |= _read(file, [key for key in keys.values() if key not in found])
-        if missing := [text for text, key in keys.items() if key not in found]:
+            stored |= _read(file, [key for key in keys.values() if key not in stored])
+        if missing := [text for text, key in keys.items() if key not in stored]:
             new = {keys[text]: row.tobytes() for text, row in zip(missing, embed(missing).half().numpy(), strict=True)}
             self._keep(new)
-            found |= new
-        values = torch.frombuffer(bytearray().join(found[keys[text]] for text in texts), dtype=torch.half)
+            stored |= new
+        values = torch.frombuffer(bytearray().join(stored[keys[text]] for text in texts), dtype=torch.half)
         return values.view(len(texts), -1).float()
 
     def _keep(self, vectors: Mapping[bytes, bytes]) -> None:
+        """Store the vectors. If the cache cannot be written, use a scratch file from then on."""
         if not _write(self._files[-1], vectors) and len(self._files) == 1:
             self._files.append(scratch_folder() / self._name)
             _write(self._files[-1], vectors)
@@ -56,7 +60,7 @@ def _read(file: Path, keys: Sequence[bytes]) -> dict[bytes, bytes]:
 
 
 def _write(file: Path, vectors: Mapping[bytes, bytes]) -> bool:
-    """Return whether the vectors could be kept."""
+    """Store the vectors in the file, and return whether that worked."""
     rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in vectors.items()]
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -19,9 +19,10 @@ ALL_CANDIDATES = 13  # Five beams and eight guesses
 
 
 class Writer:
-    """Explaining a vector and labelling a sense need a generator that reads vectors, which only ours do.
+    """A generator that writes definitions and usages, for explaining a vector or labelling a sense.
 
-    Besides the texts, it gives what such callers need of the generator: its word table, encoder and DWE layer.
+    Those jobs need a generator that reads vectors, which only ours do. Besides the texts, it gives them the generator's
+    word table, encoder and DWE layer.
     """
 
     def __init__(self, model: str | os.PathLike = "base", device: Device = None) -> None:
@@ -35,9 +36,11 @@ class Writer:
 
     @classmethod
     def of(cls, model: "str | os.PathLike | Writer", device: Device = None) -> "Writer":
+        """Return `model` if it is a writer already, or else load it as one."""
         return model if isinstance(model, Writer) else cls(model, device)
 
     def definitions(self, inputs: Sequence[Input]) -> list[str]:
+        """Return the best definition for each input."""
         return [best["generated_text"] for best, *_ in self.definer(list(inputs))]
 
     def candidates(self, inputs: Sequence[Input]) -> list[Texts]:
@@ -46,7 +49,10 @@ class Writer:
         return self.definer(list(inputs), **settings)
 
     def closest_definition(self, vector: Tensor) -> str:
-        """Return a candidate whose words lie near the vector. For a word of many senses, the likeliest is vague."""
+        """Return a definition of the vector, chosen by its score and by how near its words lie to the vector.
+
+        The score alone is not enough, since the likeliest definition of a word with many senses is vague.
+        """
         text_vectors, [candidates] = TextVectors(self.word_table), self.candidates([Query(vector=vector)])
 
         def rank(candidate: GeneratedText) -> float:

@@ -18,7 +18,7 @@ MAX_EXAMPLES = 3
 
 
 class Candidates(NamedTuple):
-    """What a judge chooses from."""
+    """One use of a word, and the senses that a judge chooses from."""
 
     query: Query
     senses: Sequence[Sense]
@@ -42,18 +42,23 @@ def candidates_for(
 
 
 def sense_vectors(senses: Sequence[Sense], encoder: SenseEncoder) -> Tensor:
-    """Return two vectors for each sense: that of its text, and the centre of its examples or else the first again."""
-    of_texts = encoder.cached_sense_texts([sense.text for sense in senses])
-    inflections, totals = encoder.language.inflections, torch.zeros_like(of_texts)
-    shown = [(row, use) for row, sense in enumerate(senses) for use in _examples(sense, inflections)]
-    if shown:
-        totals.index_add_(0, torch.tensor([row for row, _ in shown]), encoder.cached_uses([use for _, use in shown]))
-    return torch.stack([of_texts, F.normalize(totals).where(totals.any(1, keepdim=True), of_texts)], 1)
+    """Return two vectors for each sense: that of its sense text, and the centre of its examples.
+
+    A sense without examples gets the vector of its sense text twice.
+    """
+    text_vectors = encoder.cached_sense_texts([sense.text for sense in senses])
+    inflections, totals = encoder.language.inflections, torch.zeros_like(text_vectors)
+    examples = [(row, use) for row, sense in enumerate(senses) for use in _examples(sense, inflections)]
+    if examples:
+        totals.index_add_(
+            0, torch.tensor([row for row, _ in examples]), encoder.cached_uses([use for _, use in examples])
+        )
+    return torch.stack([text_vectors, F.normalize(totals).where(totals.any(1, keepdim=True), text_vectors)], 1)
 
 
 @lru_cache(maxsize=2**14)
 def _examples(sense: Sense, inflections: Inflections) -> list[Query]:
-    """Return the sense's examples with their targets located. An example may show any of the synonyms."""
+    """Return the sense's first examples with their targets located. An example may show any of the synonyms."""
     uses = []
     for text in sense.examples[:MAX_EXAMPLES]:
         if span := next(filter(None, (find_target(word, text, inflections) for word in sense.synonyms)), None):

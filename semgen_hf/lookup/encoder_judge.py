@@ -21,7 +21,9 @@ CALIBRATE = "python -m semgen_hf.recipes.calibrate_encoder FOLDER"
 
 @dataclass(frozen=True)
 class EncoderJudge:
-    """Its fields are the `calibration` in the encoder's config, since they hold for that encoder alone.
+    """A judge that ranks senses by a weighted sum of their cosines and priors.
+
+    Its fields are saved as the `calibration` in the encoder's config, since they hold for that encoder alone.
 
     Args:
         weights: The weight of each kind of `EVIDENCE` in a sense's logit.
@@ -55,12 +57,16 @@ class EncoderJudge:
         ]
 
     def _fits(self, use: Candidates) -> bool:
+        """Return whether the senses have the use's part of speech and, given a context, one is near enough."""
         if not (use.senses and use.senses[0].may_be(use.pos)):
             return False
         return not use.query.has_context or use.cosines[:, 0].max().item() >= self.min_fitting_cosine
 
 
 def evidence(use: Candidates) -> Tensor:
-    """Return a row for each sense. Several uses of one sense together count for more against its rarity."""
+    """Return a matrix with a row for each sense, and a column for each kind of `EVIDENCE`.
+
+    The cosines of several uses of one sense are scaled up, so that together they count for more against its rarity.
+    """
     priors = [(log1p(sense.count), log(sense.rank), sense.is_of(use.query.word)) for sense in use.senses]
     return torch.column_stack([use.uses**0.5 * use.cosines, torch.tensor(priors).view(-1, len(PRIORS))])

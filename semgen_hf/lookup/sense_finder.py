@@ -21,7 +21,7 @@ ALTERNATIVES_IN_A_CELL = 3
 
 
 class ListedSense(TypedDict):
-    """A table's other columns are further keys."""
+    """A dictionary's sense with its probability. The other columns of a user's dictionary are further keys."""
 
     definition: str
     source: str
@@ -32,14 +32,17 @@ class ListedSense(TypedDict):
 
 
 class KnownSense(ListedSense):
+    """The likeliest sense of a use, with whether it fits and with the other senses in order."""
+
     fits: bool
     alternatives: list[ListedSense]
 
 
 class SenseFinder:
-    """Every job for readers finds senses through this class.
+    """A dictionary, an encoder and a judge, which together find the sense of a word in its context.
 
-    In its methods, `tags` are parts of speech as users write them, and `parts` are Universal ones.
+    Every job for readers finds senses through this class. In its methods, `tags` are parts of speech as users write
+    them, and `parts` are Universal ones.
     """
 
     def __init__(self, senses: Sequence[Sense], encoder: SenseEncoder, judge: Judge | None = None) -> None:
@@ -67,7 +70,7 @@ class SenseFinder:
         return list(map(self._result, self.verdicts(queries, parts_of_speech(tags))))
 
     def look_up_group(self, query: Query, embeds: Tensor) -> KnownSense | None:
-        """Return the likeliest sense for several uses that share one. `query` is one of them."""
+        """Return the likeliest sense for several uses that share one, given their vectors and one use's `query`."""
         if not (senses := self.dictionary.senses_for(query)):
             return None
         centre = embeds.mean(0)
@@ -76,13 +79,14 @@ class SenseFinder:
 
     def cells(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Cells]:
         """Return what `look_up` does as the cells of a table, whose rows all have the same columns."""
-        found: list[Cells] = [dict(sense or {}) for sense in self.look_up(queries, tags)]
-        for sense in filter(None, found):
+        senses: list[Cells] = [dict(sense or {}) for sense in self.look_up(queries, tags)]
+        for sense in filter(None, senses):
             del sense["alternatives"][ALTERNATIVES_IN_A_CELL:]
         keys = [*KnownSense.__annotations__, *map(_key_of_column, self._columns)]
-        return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in found]
+        return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in senses]
 
     def _result(self, verdict: Verdict) -> KnownSense | None:
+        """Return a verdict as its likeliest sense with the alternatives, or None if it has no senses."""
         use = verdict.candidates
         if not use.senses:
             return None
@@ -109,7 +113,10 @@ def _key_of_column(column: str) -> str:
 
 
 def parts_of_speech(tags: Sequence[object]) -> list[str | None]:
-    """A column named pos may hold anything, so an unknown tag is no error."""
+    """Return the Universal part of speech for each tag, or None where the tag is missing or unknown.
+
+    A column named pos may hold anything, so an unknown tag gets a warning and is no error.
+    """
     texts = list(map(label_of, tags))
     parts = {text: universal_tag(text) for text in texts if text}
     if unknown := next((text for text, pos in parts.items() if pos is None), None):

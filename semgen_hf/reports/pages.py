@@ -32,9 +32,9 @@ from .terminal import (
 )
 
 
-def generated_html(word: str, found: GeneratedText) -> Markup:
-    is_doubtful, note = found.get("confidence", 1) < LOW_CONFIDENCE, found.get("unknown_word") and UNKNOWN_WORD
-    return _render("generated", word=word, found=found, is_doubtful=is_doubtful, note=note)
+def generated_html(word: str, generated: GeneratedText) -> Markup:
+    is_doubtful, note = generated.get("confidence", 1) < LOW_CONFIDENCE, generated.get("unknown_word") and UNKNOWN_WORD
+    return _render("generated", word=word, generated=generated, is_doubtful=is_doubtful, note=note)
 
 
 def explanation_html(*results: Explanation) -> Markup:
@@ -42,7 +42,7 @@ def explanation_html(*results: Explanation) -> Markup:
 
 
 def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
-    words = {word: list(own) for word, own in groupby(senses, lambda sense: sense["word"])}
+    words = {word: list(word_senses) for word, word_senses in groupby(senses, lambda sense: sense["word"])}
     return _render("senses", words=words, failures=failures, dates=dates)
 
 
@@ -57,18 +57,21 @@ def notes_html(notes: Sequence[str]) -> Markup:
 
 
 def reader_html(paragraphs: Sequence[Paragraph], placed: Sequence[Placed]) -> Markup:
+    """Return the text as HTML, with each hard word marked and its gloss in a tooltip."""
+    # Each paragraph is cut into plain and glossed parts. `ends` says how far each has been cut.
     parts: list[list[tuple[str, Gloss | None, int]]] = [[] for _ in paragraphs]
     ends = [0] * len(paragraphs)
-    for number, (gloss, own, (start, end)) in enumerate(placed):
-        text = paragraphs[own].text
-        parts[own] += [(text[ends[own] : start], None, 0), (text[start:end], gloss, number)]
-        ends[own] = end
-    for paragraph, own_parts, end in zip(paragraphs, parts, ends, strict=True):
-        own_parts.append((paragraph.text[end:].rstrip(), None, 0))
+    for number, (gloss, index, (start, end)) in enumerate(placed):
+        text = paragraphs[index].text
+        parts[index] += [(text[ends[index] : start], None, 0), (text[start:end], gloss, number)]
+        ends[index] = end
+    for paragraph, paragraph_parts, end in zip(paragraphs, parts, ends, strict=True):
+        paragraph_parts.append((paragraph.text[end:].rstrip(), None, 0))
     return _render("reader", paragraphs=zip(paragraphs, parts, strict=True), count=len(placed))
 
 
 def style() -> Markup:
+    """Return the CSS that all the reports share."""
     return Markup(_templates().get_template("report.css").render())
 
 

@@ -31,15 +31,24 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str | float]])
 
 
 def score_table(title: str, scores: Mapping[str, Scores]) -> str:
-    """A row for each system. A column of cosines or indices gets three decimals, and any other one."""
-    columns = dict.fromkeys(name for own in scores.values() for name in own)
-    digits = {c: 1 if any(abs(own[c]["value"]) > 1 for own in scores.values() if c in own) else 3 for c in columns}
-    rows = [[name, *(_number(own[c], digits[c]) if c in own else "" for c in columns)] for name, own in scores.items()]
+    """Return a table with a row for each system.
+
+    A column whose values all lie within ±1, such as cosines or indices, gets three decimals. Any other gets one.
+    """
+    columns = dict.fromkeys(column for row in scores.values() for column in row)
+    digits = {
+        column: 1 if any(abs(row[column]["value"]) > 1 for row in scores.values() if column in row) else 3
+        for column in columns
+    }
+    rows = [
+        [name, *(_number(row[column], digits[column]) if column in row else "" for column in columns)]
+        for name, row in scores.items()
+    ]
     return markdown_table([title, *columns], rows)
 
 
 def evaluation_report(report: Evaluation) -> str:
-    """The model on each subset, then the controls on all rows."""
+    """Return a table of the model's scores on each subset and the controls' on all rows, with notes below it."""
     systems = report["systems"]
     lines = [(f"model, {subset}", subset, scores) for subset, scores in systems["model"].items()]
     lines += [(name, "full", scores["full"]) for name, scores in systems.items() if name != "model"]
@@ -66,6 +75,7 @@ def metric_title(name: str) -> str:
 
 
 def score_text(name: str, score: Score | None, sign: str = "") -> str:
+    """Return a metric's score as a table's cell, with its interval if that metric shows one."""
     if score is None:
         return ""
     digits = 3 if name.startswith("meaning") else 2 if name == "rating" else 1
@@ -78,7 +88,7 @@ def _number(score: Score, digits: int, sign: str = "") -> str:
 
 
 def probe_report(probes: dict[str, dict[str, float | None]], sizes: dict[str, int]) -> str:
-    """A row for each area, and a column for each attribute."""
+    """Return a table of the probes' accuracy, with a row for each area and a column for each attribute."""
     attributes = list(next(iter(probes.values()), {}))
     cells = {
         area: ["n/a" if value is None else f"{value:.1f}" for value in row.values()] for area, row in probes.items()

@@ -12,13 +12,13 @@ from semgen_hf.explaining.explainer import Area, Explanation
 from semgen_hf.glossing.glosses import GENERATED, Gloss, first_of_each_sense
 
 BAR_WIDTH = 10
-AROUND = 45
+AROUND = 45  # The characters of context that are shown on each side of a word
 UNKNOWN_WORD = "The model does not know this word, so the following is only a guess from its spelling and context."
 
 
 def generated_report(cells: Cells, task: str) -> str:
-    """A word's text, or its candidates with their scores, and what was looked up."""
-    ranked = [f"{found['score']:.2f}  {found['generated_text']}" for found in cells.get("candidates", ())]
+    """Return a word's generated text, or its candidates with their scores, and the sense that was looked up."""
+    ranked = [f"{candidate['score']:.2f}  {candidate['generated_text']}" for candidate in cells.get("candidates", ())]
     lines = ranked or [cells[f"generated_{task}"]]
     if cells["unknown_word"]:
         lines.insert(0, UNKNOWN_WORD)
@@ -31,11 +31,11 @@ def generated_report(cells: Cells, task: str) -> str:
 
 
 def glossary_report(glosses: Sequence[Gloss]) -> str:
-    """Each sense once. Only a generated one names its source."""
+    """Return a line for each glossed sense, without repeats. Only a generated gloss names its source."""
     return _printable(
         [
-            f"{own['lemma']}: {own['definition']}" + f" ({source_text(own)})" * (own["source"] == GENERATED)
-            for own in first_of_each_sense(glosses)
+            f"{gloss['lemma']}: {gloss['definition']}" + f" ({source_text(gloss)})" * (gloss["source"] == GENERATED)
+            for gloss in first_of_each_sense(glosses)
         ]
     )
 
@@ -63,10 +63,12 @@ def layers_report(results: Sequence[Explanation]) -> str:
 
 
 def by_strength(result: Explanation) -> list[tuple[str, Area]]:
+    """Return the areas with their names, the strongest first."""
     return sorted(result["areas"].items(), key=lambda item: -item[1]["strength"])
 
 
 def edits_text(result: Explanation) -> str:
+    """Return what follows the query in a heading: its layer, and the areas whose weight was changed."""
     layer = f", layer {result['layer']}" if "layer" in result else ""
     return layer + "".join(f", {area} x {weight:g}" for area, weight in result["weights"].items() if weight != 1)
 
@@ -80,8 +82,8 @@ def alignment_text(quality: AlignmentQuality) -> str:
 
 def senses_report(senses: Sequence[WordSense]) -> str:
     lines = []
-    for word, own in groupby(senses, lambda sense: sense["word"]):
-        for number, sense in enumerate(own, 1):
+    for word, word_senses in groupby(senses, lambda sense: sense["word"]):
+        for number, sense in enumerate(word_senses, 1):
             name = number if sense["cluster"] is None else f"cluster {sense['cluster']}"
             lines += ["", f"{word} {name}: {sense['definition']}", f"  lines:      {size_text(sense)}"]
             lines += [f"  by period:  {periods_text(sense)}"] * bool(sense["periods"])
@@ -92,28 +94,29 @@ def senses_report(senses: Sequence[WordSense]) -> str:
 
 
 def change_report(changes: Sequence[WordChange]) -> str:
-    lines, width = [], max(len(found["word"]) for found in changes)
-    for found in changes:
-        lines.append(f"{found['word']:{width}}  {change_text(found)}")
-        for kind, senses in (("gained:", found["gained"]), ("lost:", found["lost"])):
+    lines, width = [], max(len(change["word"]) for change in changes)
+    for change in changes:
+        lines.append(f"{change['word']:{width}}  {change_text(change)}")
+        for kind, senses in (("gained:", change["gained"]), ("lost:", change["lost"])):
             for sense in senses:
                 lines.append(f"  {kind:7} {sense['definition']} ({periods_text(sense)})")
                 lines.append(f"          {_around(sense['typical'][0])}")
     return _printable(lines)
 
 
-def change_text(found: WordChange) -> str:
-    earlier, later = (f"{period} ({lines:,} lines)" for period, lines in found["periods"].items())
-    figures = "{change:.3f} ({low:.3f} to {high:.3f})".format(**found)
-    return f"{figures} from {earlier} to {later}; chance gives {found['chance']:.3f}"
+def change_text(change: WordChange) -> str:
+    earlier, later = (f"{period} ({lines:,} lines)" for period, lines in change["periods"].items())
+    figures = "{change:.3f} ({low:.3f} to {high:.3f})".format(**change)
+    return f"{figures} from {earlier} to {later}; chance gives {change['chance']:.3f}"
 
 
 def short_place(place: str) -> str:
-    """A row as messages name it, without the folders of its file."""
+    """Return a row's place as messages name it, but without the folders of its file."""
     return re.sub(r"^.*[/\\]", "", place)
 
 
 def known_text(sense: WordSense) -> str:
+    """Return the dictionary's sense that matches a group of lines, or say that the group's sense is new."""
     known = sense.get("known")
     return f"{known['definition']} ({known['source']}, {known['id']})" if known else "New: no listed sense fits"
 
@@ -135,11 +138,13 @@ def _clear_and_doubtful(total: int, doubtful: int) -> str:
 
 
 def _details(part: Explanation | Area) -> list[str]:
+    """Return the indented lines for a definition, an example and the neighbours, leaving out any that is empty."""
     values = {"definition": part["definition"], "example": part["usage"], "near": ", ".join(part["neighbors"])}
     return [f"  {name + ':':11} {value}" for name, value in values.items() if value]
 
 
 def _around(line: TypicalLine) -> str:
+    """Return a line's word in brackets, with up to `AROUND` characters of context on each side."""
     text, (start, end) = line["context"], line["span"]
     before = re.sub(r"^\S*", "...", text[start - AROUND : start]) if start > AROUND else text[:start]
     after = re.sub(r"\S*$", "...", text[end : end + AROUND], count=1) if len(text) > end + AROUND else text[end:]
@@ -147,5 +152,8 @@ def _around(line: TypicalLine) -> str:
 
 
 def _printable(lines: Sequence[str]) -> str:
-    """A user's text must not move the cursor."""
+    """Join the lines, with spaces for control characters and lone surrogates.
+
+    A user's text must not move the cursor.
+    """
     return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", line) for line in lines)

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The server's FastAPI app and its routes."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ from .schemas import Answer
 from .worker import Job, QueueFullError, Worker
 
 MAX_WAITING = 64
-CLIENT_LEFT = 499  # Nobody reads it.
+CLIENT_LEFT = 499  # The status for a client that has disconnected, and so never reads it
 
 
 def build_app(
@@ -32,13 +32,19 @@ def build_app(
     hosts: Sequence[str] = (),
     max_waiting: int = MAX_WAITING,
 ) -> FastAPI:
-    """`origins` are the web pages that may call it, and `hosts` its names other than localhost and addresses."""
+    """Return the app that serves the models as JSON routes.
+
+    `origins` are the web pages that may call it. `hosts` are the names that it answers to, besides localhost and IP
+    addresses.
+    """
     responses = {status: {"description": text, "model": schemas.Refusal} for status, text in REFUSALS.items()}
     app = FastAPI(title="semgen", version=version("semgen-hf"), responses=responses, redoc_url=None)  # type: ignore[arg-type]
     writer, worker = explainer.writer, Worker(max_waiting)
     glosser = Glosser(finder, lambda: writer.definer)
 
     def route(path: str, summary: str, kind: type[schemas.Asked], answer: type, job: Job) -> None:
+        """Add a POST route that takes a body of `kind`, and has the worker run `job` on it."""
+
         async def respond(asked: kind, request: Request) -> object:  # type: ignore[valid-type]
             # After the body, the only message that can come is that the client has left.
             work, leaving = asyncio.ensure_future(worker.answer(job, asked)), asyncio.ensure_future(request.receive())
@@ -76,20 +82,26 @@ def build_app(
 
 
 def _writing(definer: Definer) -> Job:
+    """Return the job that gives the definer's best text for each request."""
     return Job(lambda asked: definer.query(asked.model_dump()), lambda queries: [best for best, *_ in definer(queries)])
 
 
 def _guard(app: FastAPI, origins: Sequence[str], hosts: Sequence[str]) -> None:
+    """Add the checks of host, origin and body to the app, and its answer to an invalid request."""
+
     @app.exception_handler(RequestValidationError)
     def name_the_fault(request: Request, error: RequestValidationError) -> Response:
-        """The stock answer repeats the input, which may not be valid JSON."""
+        """Refuse an invalid request by naming its faults.
+
+        FastAPI's stock answer repeats the input, which may not be valid JSON.
+        """
         faults = error.errors()
         if any(fault["type"] == "string_too_long" for fault in faults):
             return refusal(413)
-        detail = "; ".join(f"{'.'.join(map(str, own['loc'][1:])) or 'body'}: {own['msg']}" for own in faults[:5])
+        detail = "; ".join(f"{'.'.join(map(str, fault['loc'][1:])) or 'body'}: {fault['msg']}" for fault in faults[:5])
         return refusal(422, detail.encode(errors="replace").decode())
 
-    # The last that is added sees a request first.
+    # The middleware that is added last sees a request first.
     app.add_middleware(RequestGuard, origins=origins)
     cors: Settings = {"allow_methods": ["POST"], "expose_headers": ["Retry-After"], "allow_private_network": True}
     app.add_middleware(CORSMiddleware, allow_origins=origins, **cors)

@@ -30,9 +30,10 @@ def refusal(status: int, detail: str | None = None) -> Response:
 
 
 class HostGuard:
-    """A web page could point a name of its own at this computer, and so pass for the same origin.
+    """Middleware that refuses a request whose Host header names an unknown host.
 
-    It cannot do that with an IP address or with localhost, so those are always answered.
+    A web page could point a name of its own at this computer, and so pass for the same origin. It cannot do that with
+    an IP address or with localhost, so those are always answered.
     """
 
     def __init__(self, app: ASGIApp, hosts: Sequence[str]) -> None:
@@ -50,7 +51,10 @@ class HostGuard:
 
 
 class RequestGuard:
-    """CORS only hides the answer from a page. This keeps the work from being done, and the body from being read."""
+    """Middleware that refuses a request from a page that is not allowed, or whose body is too long or too slow.
+
+    CORS only hides the answer from a page. This keeps the work from being done, and the body from being read.
+    """
 
     def __init__(self, app: ASGIApp, origins: Sequence[str]) -> None:
         self.app, self.origins = app, origins
@@ -71,9 +75,10 @@ class RequestGuard:
         return await self.app(scope, replay, send)
 
     def _fault(self, scope: Scope) -> int | None:
+        """Return the status with which to refuse the request for its headers, or None if they are fine."""
         headers = Headers(scope=scope)
-        own_origin = f"{scope['scheme']}://{headers.get('host')}"
-        if "*" not in self.origins and headers.get("origin", own_origin) not in (own_origin, *self.origins):
+        server_origin = f"{scope['scheme']}://{headers.get('host')}"
+        if "*" not in self.origins and headers.get("origin", server_origin) not in (server_origin, *self.origins):
             return 403
         if "transfer-encoding" in headers:
             return 411

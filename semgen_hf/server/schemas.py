@@ -4,7 +4,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
-MAX_TEXT = 20_000  # Characters
+MAX_TEXT = 20_000  # In characters
 
 Result = TypeVar("Result")
 Text = Annotated[str, Field(max_length=MAX_TEXT)]

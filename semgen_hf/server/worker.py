@@ -1,4 +1,7 @@
-"""One thread runs the models. Requests for the same job go through it together, and a long one takes turns."""
+"""The one thread that runs the models.
+
+Requests for the same job go through it as a batch, and a long request takes turns with the others.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -21,9 +24,12 @@ class QueueFullError(Exception):
 
 @dataclass(frozen=True)
 class Job(Generic[Asked, Checked, Result]):
-    """`each` sees one request, and whatever it raises or warns of is that one's alone. `together` sees a batch.
+    """The work behind one route.
 
-    With `has_steps`, `each` gives an iterator of lists, which are joined. Other requests run between its steps.
+    `each` is called for one request, and its errors and warnings belong to that request alone. `together`, if given, is
+    then called with what `each` returned for a batch of requests.
+
+    With `has_steps`, `each` returns an iterator of lists, which are joined. Other requests run between its steps.
     """
 
     each: Callable[[Asked], Checked]
@@ -39,11 +45,14 @@ class _Request:
     result: Any = None
     warnings: list[str] = field(default_factory=list)
     error: Exception | None = None
-    steps: Iterator[list] | None = None  # Those that remain
+    steps: Iterator[list] | None = None  # The steps that remain
 
 
 class Worker:
-    """Its queue belongs to the event loop, so it needs no lock."""
+    """A queue of requests, and the thread that works through it.
+
+    Only the event loop touches the queue, so it needs no lock.
+    """
 
     def __init__(self, max_waiting: int) -> None:
         self.max_waiting, self._thread = max_waiting, ThreadPoolExecutor(1)
@@ -64,13 +73,15 @@ class Worker:
             self._waiting = [other for other in self._waiting if other is not request]
 
     async def _drain(self) -> None:
+        """Work until no request waits. Each round runs all the short requests, and one step of one long request."""
         while waiting := [request for request in self._waiting if not request.answer.done()]:
             # A short request may pass the long ones, but only once between two steps, or they would never end.
-            turn = [request for request in waiting if not request.job.has_steps]
-            for batch in [*_batches(turn), *[[request] for request in waiting if request.job.has_steps][:1]]:
+            short = [request for request in waiting if not request.job.has_steps]
+            for batch in [*_batches(short), *[[request] for request in waiting if request.job.has_steps][:1]]:
                 await self._work_on([request for request in batch if not request.answer.done()])
 
     async def _work_on(self, batch: list[_Request]) -> None:
+        """Run a batch in the thread, then answer each request, or queue it again if it has steps left."""
         self._waiting = [request for request in self._waiting if request not in batch]
         await asyncio.wrap_future(self._thread.submit(_run, batch))
         for request in batch:
@@ -85,24 +96,27 @@ class Worker:
 
 
 def _batches(requests: list[_Request]) -> Iterator[list[_Request]]:
+    """Yield the requests in batches of one job each. A job without `together` gets batches of one."""
     for job in dict.fromkeys(request.job for request in requests):
         alike, size = [request for request in requests if request.job is job], MAX_BATCH if job.together else 1
         yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
 
 def _run(batch: list[_Request]) -> None:
+    """Run the job's `each` for every request of a batch, and then its `together` for those that did not fail."""
     for request in batch:
         with collected_notes(request.warnings):
             try:
                 _advance(request)
             except Exception as error:  # The request's own task raises it.
                 request.error = error
-    sound = [request for request in batch if not request.error]
-    if sound and (together := sound[0].job.together):
-        _run_together(together, sound)
+    passed = [request for request in batch if not request.error]
+    if passed and (together := passed[0].job.together):
+        _run_together(together, passed)
 
 
 def _advance(request: _Request) -> None:
+    """Run the job's `each` for a request, or only its next step if it has steps."""
     if not request.job.has_steps:
         request.result = request.job.each(request.asked)
         return
@@ -115,6 +129,7 @@ def _advance(request: _Request) -> None:
 
 
 def _run_together(together: Callable[[list], Sequence], batch: list[_Request]) -> None:
+    """Run `together` on a batch. If that fails, run it on each request alone."""
     try:
         results = together([request.result for request in batch])
     except Exception as error:  # One request must not fail the others.

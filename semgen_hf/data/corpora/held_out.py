@@ -5,30 +5,35 @@ from semgen_hf.modeling.inflections import tokens_of
 
 
 class HeldOut:
-    """Many WordNet examples are excerpts of SemCor, so excerpts count too."""
+    """A set of definitions and sentences that training must not see.
 
-    OPENING = 4  # A shorter example is a common phrase, and counts only as a whole sentence.
+    A sentence that contains a held-out one counts too, since many WordNet examples are excerpts of SemCor.
+    """
+
+    # Sentences are indexed by this many first tokens. A shorter one is a common phrase, so it must match whole.
+    OPENING = 4
 
     def __init__(self) -> None:
         self._definitions: set[str] = set()
         self._by_opening: dict[tuple[str, ...], list[list[str]]] = {}
 
     def add_definition(self, definition: str) -> None:
-        self._definitions.add(_gloss_key(definition))
+        self._definitions.add(_definition_key(definition))
 
     def has_definition(self, definition: str) -> bool:
-        return _gloss_key(definition) in self._definitions
+        return _definition_key(definition) in self._definitions
 
     def add_sentence(self, sentence: str) -> None:
         tokens = tokens_of(sentence)
         self._by_opening.setdefault(tuple(tokens[: self.OPENING]), []).append(tokens)
 
     def has(self, entry: Entry) -> bool:
-        """Whether the entry has a held-out definition or sentence."""
+        """Return whether the entry has a held-out definition or sentence."""
         sentences = filter(None, (entry.context, entry.usage))
         return self.has_definition(entry.definition or "") or any(map(self.is_in, sentences))
 
     def is_in(self, sentence: str) -> bool:
+        """Return whether the sentence is or contains a held-out one."""
         tokens = tokens_of(sentence)
         return any(
             tokens[start : start + len(held)] == held
@@ -37,6 +42,6 @@ class HeldOut:
         )
 
 
-def _gloss_key(definition: str) -> str:
-    """Dictionaries differ on whether a verb's definition opens with "to"."""
+def _definition_key(definition: str) -> str:
+    """Return the key by which definitions are compared, without the "to" that only some dictionaries give a verb."""
     return text_key(definition).removeprefix("to ")

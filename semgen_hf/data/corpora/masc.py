@@ -1,4 +1,4 @@
-"""MASC as Yuan et al. 2016 published it: modern text, tagged with senses that their map leads to WordNet's."""
+"""MASC as Yuan et al. 2016 published it: modern text tagged with senses, and a map from those to WordNet's."""
 
 import gzip
 import os
@@ -41,6 +41,7 @@ def _sentences(document: ElementTree.Element) -> list[list[ElementTree.Element]]
 def _tagged_words(
     document: str, tokens: list[ElementTree.Element], wordnet_keys: dict[str, tuple[str, ...]]
 ) -> list[TaggedWord]:
+    """Join a sentence's tokens into its text, and return the words whose sense has WordNet keys."""
     text, tags = "", []
     for token in tokens:
         if text and token.get("break_level") != "NO_BREAK":

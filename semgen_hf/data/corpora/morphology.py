@@ -14,7 +14,11 @@ WordSets = Mapping[str, set[str]]
 def build_inflections(
     lemmas: WordSets, exceptions: Mapping[str, WordSets], edited_words: set[str], web_words: set[str]
 ) -> Inflections:
-    """`lemmas` and `exceptions` are by part of speech. A regular form must be in one of the two word sets."""
+    """Return the table of each lemma's listed exceptions and attested regular forms.
+
+    `lemmas` and `exceptions` are keyed by part of speech. A regular form is attested if it is in `edited_words` or, for
+    a lemma without exceptions, in `web_words`.
+    """
     all_words = edited_words | web_words
     table: dict[str, set[str]] = defaultdict(set)
     for pos in SUFFIXES_OF:
@@ -24,17 +28,20 @@ def build_inflections(
             # The web also has "childs" and "goed".
             attested = edited_words if listed else all_words
             forms[lemma] = listed | _regular_forms(lemma, pos, listed, attested, lemmas)
-        for lemma, own in forms.items():
-            table[lemma] |= own
+        for lemma, lemma_forms in forms.items():
+            table[lemma] |= lemma_forms
             first, space, rest = lemma.partition(" ")
-            if pos == "verb" and space:  # "gave up", "took place"
+            if pos == "verb" and space:  # A verb phrase inflects its first word: "gave up", "took place".
                 table[lemma].update(f"{form} {rest}" for form in forms.get(first, ()))
     return Inflections({word: sorted(table[word] - {word}) for word in sorted(table) if table[word] - {word}})
 
 
 def _regular_forms(lemma: str, pos: str, listed: set[str], attested: set[str], lemmas: WordSets) -> set[str]:
+    """Return the lemma's regular forms that are `attested`, except those that belong to another word."""
     # After a doubled consonant, the plain form is another word's: "hoped" is not from "hop".
-    forms = {s: add_suffix(lemma, s) for s in SUFFIXES_OF[pos] if lemma + lemma[-1] + s not in listed}
+    forms = {
+        suffix: add_suffix(lemma, suffix) for suffix in SUFFIXES_OF[pos] if lemma + lemma[-1] + suffix not in listed
+    }
     if pos == "adj" and forms.get("est") not in attested:  # "owner" does not make "own" gradable.
         return set()
     if len(lemma) < 3:  # "as" is not the plural of "a".
@@ -50,7 +57,7 @@ def _regular_forms(lemma: str, pos: str, listed: set[str], attested: set[str], l
 
 
 def with_lemminflect(inflections: Inflections, words: Iterable[str]) -> Inflections:
-    """Add the forms of `words` that LemmInflect lists, such as "women" and "dice".
+    """Return the table with the forms of `words` that LemmInflect lists, such as "women" and "dice".
 
     A regular form that is not among the words is left out. Rules find it anyway, and a usage should not prefer it.
     """

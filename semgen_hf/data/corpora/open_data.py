@@ -17,14 +17,14 @@ SPLITS = ("train", "validation", "test")
 MAX_USAGE_WORDS = 16
 SENTENCE_WORDS = range(6, 25)
 _SUBJECTS = ("he", "she", "we", "they", "you", "it")
-MAX_GLOSS_WORDS = 20  # Longer ones in Wiktionary are mostly encyclopedic.
+MAX_DEFINITION_WORDS = 20  # Longer ones in Wiktionary are mostly encyclopedic.
 
 # The sentences that show each (word, definition).
 Senses = dict[tuple[str, str], list[str]]
 
 
 def split_of(text: str) -> str:
-    """The split of a definition, or of a SemCor document by its name."""
+    """Return the split of a definition, or of a SemCor document given its name."""
     return {0: "test", 1: "validation"}.get(split_hash(text) % 20, "train")
 
 
@@ -33,18 +33,21 @@ def is_short(text: str) -> bool:
 
 
 def is_sentence(text: str) -> bool:
-    """Dictionaries open a whole sentence with a capital or, in WordNet, with a subject, and a phrase with neither."""
+    """Return whether an example is a whole sentence of a moderate length.
+
+    Dictionaries open a whole sentence with a capital or, in WordNet, with a subject, and a phrase with neither.
+    """
     words = text.split()
     return len(words) in SENTENCE_WORDS and (text[0].isupper() or words[0] in _SUBJECTS)
 
 
 def as_sentence(text: str) -> str:
-    """With the capital and the full stop that WordNet leaves out."""
+    """Return the text with the capital and the full stop that WordNet leaves out."""
     return text[0].upper() + text[1:] + ("." if text[-1].isalnum() else "")
 
 
 class OpenData:
-    """(word, context, definition, usage) rows from WordNet and, optionally, SemCor and Wiktionary.
+    """A source of (word, context, definition, usage) rows from WordNet and, optionally, SemCor and Wiktionary.
 
     `is_usage` says which of a sense's examples may be a row's usage.
     """
@@ -57,11 +60,14 @@ class OpenData:
         is_usage: Callable[[str], bool] = is_short,
     ) -> None:
         self.wordnet, self.semcor, self.wiktionary, self.is_usage = wordnet, semcor, wiktionary, is_usage
-        # From WordNet alone, so that the benchmark's rows do not depend on anything else.
+        # The forms come from WordNet alone, so that the benchmark's rows do not depend on anything else.
         self.inflections = wordnet.inflections()
 
     def benchmark(self, split: str) -> list[Entry]:
-        """A row for each WordNet example of a word. It has a usage if the sense has another example."""
+        """Return a row for each WordNet example of a word in the split.
+
+        A row has a usage if its sense has another example.
+        """
         if split not in SPLITS:
             raise ValueError(f"Unknown split {split!r}. Choose from {', '.join(SPLITS)}.")
         return [
@@ -72,7 +78,11 @@ class OpenData:
         ]
 
     def training(self, max_rows_per_sense: int = 4, has_vector: Callable[[str], bool] = bool) -> list[Entry]:
-        """Each sense in a few of its sentences and, if `has_vector(word)`, without a context too."""
+        """Return the training rows, which hold nothing that is held out.
+
+        Each sense gets a row for each of a few of its sentences. If that leaves room and `has_vector(word)`, it also
+        gets a row without a context.
+        """
         senses: Senses = {sense: list(sentences) for sense, sentences in self._wordnet_senses.items()}
         tagged = list(read_semcor(self.semcor)) if self.semcor else []
         held_out = self.held_out(tagged)
@@ -80,7 +90,7 @@ class OpenData:
             self._add_semcor(senses, tagged)
         if self.wiktionary:
             for word, definition, examples in read_wiktionary(self.wiktionary):
-                if len(definition.split()) <= MAX_GLOSS_WORDS and (word, definition) not in self._wordnet_senses:
+                if len(definition.split()) <= MAX_DEFINITION_WORDS and (word, definition) not in self._wordnet_senses:
                     senses.setdefault((word, definition), []).extend(self._showing(word, examples))
 
         files = {synset.definition: synset.lexicographer_file for synset in self.wordnet.synsets}
@@ -91,14 +101,17 @@ class OpenData:
                 rows = list(self._rows(word, definition, kept, max_rows_per_sense))
                 if len(rows) < max_rows_per_sense and has_vector(word):
                     rows.append(Entry(word, None, definition, next(filter(self.is_usage, kept), None)))
-                own = self._wordnet_senses.get((word, definition))
+                wordnet_examples = self._wordnet_senses.get((word, definition))
                 for row in rows:
-                    source = "wiktionary" if own is None else "wordnet" if row.context in (None, *own) else "semcor"
+                    if wordnet_examples is None:
+                        source = "wiktionary"
+                    else:
+                        source = "wordnet" if row.context in (None, *wordnet_examples) else "semcor"
                     entries.append(replace(row, source=source, lexicographer_file=files.get(definition)))
         return entries
 
     def held_out(self, tagged: list[TaggedSentence]) -> HeldOut:
-        """The definitions and examples outside the train split, and the sentences of SemCor's other documents."""
+        """Return WordNet's definitions and examples and SemCor's sentences that lie outside the train split."""
         held_out = HeldOut()
         for synset in self.wordnet.synsets:
             if split_of(synset.definition) != "train":
@@ -123,10 +136,11 @@ class OpenData:
         return dict(senses)
 
     def _showing(self, word: str, sentences: list[str] | tuple[str, ...]) -> list[str]:
+        """Return the sentences that contain a form of the word."""
         return [sentence for sentence in sentences if self.inflections.find(word, sentence)]
 
     def _add_semcor(self, senses: Senses, tagged: list[TaggedSentence]) -> None:
-        """Add the training documents' sentences, shortest first."""
+        """Add the sentences of SemCor's training documents to their senses, shortest first."""
         synsets = self.wordnet.sense_keys()
         for sentence in sorted(tagged, key=lambda sentence: len(sentence.text)):
             if split_of(sentence.document) != "train":
@@ -139,7 +153,10 @@ class OpenData:
                     senses[sense].append(sentence.text)
 
     def _rows(self, word: str, definition: str, sentences: list[str], limit: int | None = None) -> Iterator[Entry]:
-        """Each sentence as a context. Its usage is the next that may be one, unless one is an excerpt of the other."""
+        """Yield a row with each distinct sentence as its context, up to `limit` rows.
+
+        A row's usage is the next sentence that may be a usage, skipping any where one is an excerpt of the other.
+        """
         distinct = list({f" {text_key(sentence)} ": sentence for sentence in sentences}.items())
         for i, (key, context) in enumerate(distinct[:limit]):
             later = distinct[i + 1 :] + distinct[:i]

@@ -16,7 +16,7 @@ _WIKITEXT = re.compile(r" @([-,.])@ |<unk>| (?=[,.;:!?)](?: |$)|'s\b)|(?<=\() ")
 
 
 def read_sentences(path: str | os.PathLike) -> Iterator[str]:
-    """The sentences of a text file, without headings. A long one comes in pieces."""
+    """Yield the sentences of a text file, without headings. A sentence of over `MAX_WORDS` words comes in pieces."""
     is_empty, language = True, Language()
     with open_binary(path) as stream, open_text(stream, str(path)) as text:
         for number, line in enumerate(lines_of(text, str(path)), 1):

@@ -22,7 +22,7 @@ class TaggedSentence:
 
 
 def read_semcor(path: str | os.PathLike) -> Iterator[TaggedSentence]:
-    """The sentences of semcor.zip, or of the folder that it unpacks to."""
+    """Yield the sentences of semcor.zip, or of the folder that it unpacks to."""
     documents = _documents(Path(path))
     if not documents:
         raise FileNotFoundError(
@@ -57,10 +57,10 @@ def _read_sentence(document: str, sentence: ElementTree.Element) -> TaggedSenten
 
 
 def joined(tokens: Iterable[str]) -> tuple[str, list[Span]]:
-    """A treebank's tokens as people write them, and where each stands."""
+    """Join a treebank's tokens as people write them, and return the text and each token's span in it."""
     text, previous, spans = "", "(", []
     for token in tokens:
-        if token in ("``", "''"):  # Most open or close in another sentence.
+        if token in ("``", "''"):  # Quotation marks are dropped, since most open or close in another sentence.
             spans.append((len(text), len(text)))
             continue
         if not (_JOINS_LEFT.fullmatch(token) or previous in _JOINS_RIGHT):

@@ -16,6 +16,8 @@ _TAGS = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 
 @dataclass(frozen=True)
 class TaggedWord:
+    """A word in its context, with the WordNet sense keys that are right for it."""
+
     document: str
     context: str
     span: Span
@@ -31,10 +33,11 @@ class TaggedWord:
 
 
 def read_all_words(path: str | os.PathLike) -> list[TaggedWord]:
-    """A NAME.data.xml of Raganato et al. 2017, with NAME.gold.key.txt beside it."""
+    """Read the tagged words of a NAME.data.xml of Raganato et al. 2017, with NAME.gold.key.txt beside it."""
     gold = Path(path).with_name(Path(path).name.removesuffix(".data.xml") + ".gold.key.txt")
     lines = map(str.split, gold.read_text(encoding="utf-8-sig").splitlines())
-    keys, words = {name: tuple(own) for name, *own in filter(None, lines)}, []
+    keys = {name: tuple(sense_keys) for name, *sense_keys in filter(None, lines)}
+    words = []
     try:
         for text in ElementTree.parse(path).iter("text"):
             for sentence in text:
@@ -60,9 +63,9 @@ def semcor_words(wordnet: WordNet, semcor: str | os.PathLike, split: str) -> lis
 
 
 def example_words(wordnet: WordNet, split: str) -> list[TaggedWord]:
-    """The benchmark's rows, whose senses no bundled weights have seen."""
+    """Return the benchmark's rows as tagged words. No bundled weights have seen the senses of its held-out splits."""
     data = OpenData(wordnet)
-    keys = {(lemma_of_key(key), own.definition): key for key, own in wordnet.sense_keys().items()}
+    keys = {(lemma_of_key(key), synset.definition): key for key, synset in wordnet.sense_keys().items()}
     return [
         TaggedWord(entry.definition or "", entry.context or "", span, (keys[entry.word, entry.definition or ""],))
         for entry in data.benchmark(split)

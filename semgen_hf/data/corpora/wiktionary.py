@@ -13,7 +13,7 @@ from semgen_hf.data.tables.row import Cells
 
 _POINTER_TAGS = {"form-of", "alt-of", "no-gloss"}
 _UNLEARNED_LABELS = {"obsolete", "vulgar", "offensive", "slur", "derogatory"}
-# Glosses that point at another word and do not define this one.
+# These match definitions that only point at another word, such as "plural of mouse".
 _POINTER = re.compile(
     r"[\w\s,-]{0,60}\b(form|spelling|misspelling|plural|participle|past|tense|abbreviation|initialism|acronym"
     r"|synonym|clipping|contraction) of\b\s+\S+(\s\S+)?$",
@@ -56,31 +56,32 @@ def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[st
             yield sense.word, sense.definition, sense.examples
 
 
-def _in_wordnet_style(gloss: str, pos: str | None) -> str:
-    """No capital to open, and no "to" before a verb, so that a generator learns one style."""
-    if not gloss[1:2].isupper():
-        gloss = gloss[0].lower() + gloss[1:]
-    return re.sub(r"(^|; )to ", r"\1", gloss) if pos == "verb" else gloss
+def _in_wordnet_style(definition: str, pos: str | None) -> str:
+    """Return a definition with no opening capital and no "to" before a verb, so that a generator learns one style."""
+    if not definition[1:2].isupper():
+        definition = definition[0].lower() + definition[1:]
+    return re.sub(r"(^|; )to ", r"\1", definition) if pos == "verb" else definition
 
 
 def _definition(sense: Cells) -> str | None:
-    # A nested sense lists its parents' glosses first.
-    gloss = (sense.get("glosses") or [""])[-1].strip().rstrip(".: ")
-    is_pointer = sense.get("form_of") or _POINTER.match(gloss) or _SHORT_FOR.match(gloss)
-    if is_pointer or _POINTER_TAGS.intersection(sense.get("tags", [])) or _DEBRIS.search(gloss):
+    """Return a sense's definition, or None if it only points at another word or has leftover markup."""
+    # A nested sense lists its parents' definitions first.
+    definition = (sense.get("glosses") or [""])[-1].strip().rstrip(".: ")
+    is_pointer = sense.get("form_of") or _POINTER.match(definition) or _SHORT_FOR.match(definition)
+    if is_pointer or _POINTER_TAGS.intersection(sense.get("tags", [])) or _DEBRIS.search(definition):
         return None
-    return gloss
+    return definition
 
 
 def _labels(sense: Cells) -> tuple[str, ...]:
-    """Return the sense's tags, and the labels in the brackets that open its raw gloss."""
+    """Return the sense's tags, and the labels in the brackets that open its raw definition."""
     brackets = re.match(r"\((.*?)\)", (sense.get("raw_glosses") or [""])[-1])
     written = [label.strip() for label in brackets[1].split(",")] if brackets else []
     return tuple(dict.fromkeys(filter(None, [*written, *sense.get("tags", [])])))
 
 
 def open_dictionary_pages(folder: Path) -> Iterator[Cells]:
-    """The `api` folder of mhollingshead/open-dictionary, as pages in the format of kaikki.org."""
+    """Yield the entries in the `api` folder of mhollingshead/open-dictionary as pages in the format of kaikki.org."""
     files = sorted(folder.glob("*/*.json"))
     if not files:
         raise FileNotFoundError(f"{folder} holds no files like a/ab.json. Give open-dictionary's api folder.")
@@ -91,6 +92,9 @@ def open_dictionary_pages(folder: Path) -> Iterator[Cells]:
 
 
 def _recast(sense: Cells) -> Cells:
-    gloss = re.sub(r"^\(.*?\)\s*", "", sense["sense"])  # Without a label such as "(archaic)"
-    recast: Cells = {"glosses": [gloss]} | ({"raw_glosses": [sense["sense"]]} if gloss != sense["sense"] else {})
+    """Return a sense of open-dictionary in the format of kaikki.org."""
+    definition = re.sub(r"^\(.*?\)\s*", "", sense["sense"])  # This drops a label such as "(archaic)".
+    recast: Cells = {"glosses": [definition]}
+    if definition != sense["sense"]:
+        recast["raw_glosses"] = [sense["sense"]]
     return recast | ({"examples": [{"text": text} for text in sense["examples"]]} if sense["examples"] else {})

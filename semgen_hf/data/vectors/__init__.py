@@ -1,1 +1,1 @@
-"""Word vectors, in and out."""
+"""Reading and writing word vectors."""

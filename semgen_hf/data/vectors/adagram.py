@@ -26,14 +26,14 @@ def _read(stream: IO[bytes]) -> SenseTable:
         content = stream.read(np.dtype(dtype).itemsize * int(np.prod(shape)))
         return torch.from_numpy(np.frombuffer(content, dtype).reshape(shape).copy())
 
-    count, size, most = map(int, stream.readline(100).split())
+    count, size, max_senses = map(int, stream.readline(100).split())
     alpha, discount = map(float, stream.readline(100).split())
     depth = int(stream.readline(100))
     array("<i8", count)  # The words' frequencies
     codes, paths = array("i1", count, depth), array("<i4", count, depth)
-    priors, outputs = _stick_breaking(array("<f4", count, most), alpha, discount), array("<f4", count, size)
+    priors, outputs = _stick_breaking(array("<f4", count, max_senses), alpha, discount), array("<f4", count, size)
 
-    words, senses = [], torch.zeros(count, most, size)
+    words, senses = [], torch.zeros(count, max_senses, size)
     for row in range(count):
         words.append(stream.readline().strip().decode(errors="replace"))
         for _ in range(int(stream.readline(100))):
@@ -46,9 +46,10 @@ def _read(stream: IO[bytes]) -> SenseTable:
 
 
 def _stick_breaking(counts: Tensor, alpha: float, discount: float) -> Tensor:
-    """Each sense's expected probability, given how often each was used."""
-    later = counts.sum(1, keepdim=True) - counts.cumsum(1)
-    own, rest = 1 + counts - discount, alpha + discount * torch.arange(1, counts.shape[1] + 1) + later.clamp(min=0)
-    shares = own / (own + rest)
+    """Return each sense's expected probability, given how often each was used."""
+    later_counts = counts.sum(1, keepdim=True) - counts.cumsum(1)
+    this_sense = 1 + counts - discount
+    later_senses = alpha + discount * torch.arange(1, counts.shape[1] + 1) + later_counts.clamp(min=0)
+    shares = this_sense / (this_sense + later_senses)
     shares[:, -1] = 1
     return shares * torch.cat([torch.ones(len(counts), 1), (1 - shares[:, :-1]).cumprod(1)], 1)

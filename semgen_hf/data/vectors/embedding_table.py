@@ -10,9 +10,9 @@ from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 
 def read_embedding_table(name: str | os.PathLike) -> WordTable:
-    """A token that is a whole word is named by that word, and any other starts with "##".
+    """Return a model's input embeddings as a word table, or the word table of one of our checkpoints.
 
-    For one of our own checkpoints, this is its word table.
+    A token that is a whole word is named by that word, and the name of any other starts with "##".
     """
     check_files(name, [WORD_TABLE_NAME])
     try:

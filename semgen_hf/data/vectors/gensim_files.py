@@ -16,13 +16,14 @@ def read_fasttext_model(stream: IO[bytes], path: str | os.PathLike) -> Iterator[
 
 
 def read_keyed_vectors(stream: IO[bytes], path: str | os.PathLike) -> Iterator[tuple[bytes, np.ndarray]]:
-    """A pickle of KeyedVectors, or of a model that has them."""
+    """Return the words and vectors in a pickle of KeyedVectors, or of a model that has them."""
     return _read(stream, path, "a gensim pickle", lambda gensim: gensim.models.KeyedVectors.load)
 
 
 def _read(
     stream: IO[bytes], path: str | os.PathLike, kind: str, loader: Callable[[ModuleType], Callable]
 ) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Return the words and vectors of a file, read by the function that `loader` picks from the gensim module."""
     try:
         import gensim
     except ImportError:

@@ -1,4 +1,4 @@
-"""Word vectors as a program holds them."""
+"""Word vectors that a program already holds in memory, turned into a word table."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,10 @@ Space = str | os.PathLike | WordTable | Mapping[str, Vector] | Matrix | tuple[Wo
 
 
 def table_of(vectors: Space, words: Words | None = None) -> WordTable:
-    """It also takes gensim's KeyedVectors. `words` names a matrix's rows: in their order, or each with its row."""
+    """Return a word table for any kind of `Space`, or for gensim's KeyedVectors.
+
+    `words` names a matrix's rows. It lists the words in the rows' order, or maps each word to its row.
+    """
     if isinstance(vectors, tuple) and len(vectors) == 2 and words is None:
         return table_of(*(vectors if _is_matrix(vectors[0]) else vectors[::-1]))
     if _is_matrix(vectors) != (words is not None):
@@ -44,11 +47,12 @@ def table_of(vectors: Space, words: Words | None = None) -> WordTable:
 
 def _is_matrix(value: object) -> bool:
     if isinstance(value, np.ndarray):
-        return value.dtype.kind in "fiu"  # And not one of words
+        return value.dtype.kind in "fiu"  # An array of strings holds the words.
     return isinstance(value, Tensor | nn.Embedding)
 
 
 def _checked(words: list[str], rows: object) -> WordTable:
+    """Return a table of the words and rows, after checking that each distinct word has one finite vector."""
     try:
         values = (
             torch.stack([torch.as_tensor(row) for row in rows]) if isinstance(rows, list) else torch.as_tensor(rows)

@@ -10,12 +10,13 @@ from semgen_hf.data.text import open_text
 
 
 def query_from(text: str) -> str | list[float]:
-    """Three numbers or more are a vector. Anything else is a word or a sum."""
+    """Return the text as a vector if it is three numbers or more, or else unchanged, as a word or a sum."""
     numbers = _numbers(text)
     return numbers if len(numbers) > 2 else text
 
 
 def read_vector(path: str | os.PathLike) -> list[float]:
+    """Read one vector from a .npy file, or from a text file of numbers."""
     with open_binary(path) as stream:
         is_numpy = stream.read(6) == b"\x93NUMPY"
         stream.seek(0)
@@ -31,8 +32,9 @@ def read_vector(path: str | os.PathLike) -> list[float]:
 
 
 def _numbers(text: str) -> list[float]:
+    """Return the numbers in a pasted list, array or tensor, or an empty list if the text holds anything else."""
     inner = re.sub(r"^(?:array|tensor)?\(|(?:, dtype=\S+)?\)$", "", text.strip()).replace("\u2212", "-")
-    if ";" in inner:  # As spreadsheets save it where the decimal mark is a comma
+    if ";" in inner:  # Spreadsheets separate numbers with semicolons where the decimal mark is a comma.
         inner = inner.replace(",", ".")
     try:
         return [float(item) for item in re.findall(r"[^\s,;\[\]\"]+", inner)]

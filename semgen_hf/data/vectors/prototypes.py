@@ -22,7 +22,7 @@ ANCHOR = 3.0  # How many occurrences the word's own vector is worth to a sense
 
 
 def fit_senses(sentences: Iterable[str], table: WordTable, count: int = 3) -> SenseTable:
-    """`count` vectors for each frequent word, by hard EM on the skip-gram objective with negative sampling.
+    """Fit `count` vectors for each frequent word, by hard EM on the skip-gram objective with negative sampling.
 
     A small corpus cannot teach which contexts are alike. So the context vectors are the word vectors, centred and
     frozen, and each sense is the word's vector plus an offset.
@@ -56,7 +56,10 @@ def fit_senses(sentences: Iterable[str], table: WordTable, count: int = 3) -> Se
 
 
 def _fit_word(vector: Tensor, contexts: Tensor, noise: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """One word's senses, and how many of its (occurrences, window, size) contexts each explains best."""
+    """Return one word's sense vectors, and how many of its occurrences each explains best.
+
+    `contexts` has the shape (occurrences, window, size).
+    """
     senses = vector.repeat(count, 1)
     chosen = torch.randint(count, (len(contexts),))
     fits, sizes = contexts @ senses.T, contexts.any(2).sum(1, keepdim=True)
@@ -71,7 +74,7 @@ def _fit_word(vector: Tensor, contexts: Tensor, noise: Tensor, count: int) -> tu
 
 
 def _encode(sentences: Iterable[str], table: WordTable) -> tuple[list[str], Tensor]:
-    """The vocabulary, and the text as its ids. The id after the last word's keeps sentences apart."""
+    """Return the vocabulary, and the text as its ids. The id after the last word's pads the gaps between sentences."""
     texts = list(islice(sentences, MAX_SENTENCES))
     counts = Counter(chain.from_iterable(map(tokens_of, texts)))
     known = [word for word, _ in counts.most_common(MAX_WORDS) if table.find(word) is not None]

@@ -57,7 +57,7 @@ def read_vectors(path: str | os.PathLike, limit: int | None = None, trust_pickle
 
 
 def stream_vectors(path: str | os.PathLike, limit: int | None = None) -> Iterator[WordTable]:
-    """The same in chunks, for files that need not fit in memory."""
+    """Yield what `read_vectors` returns in chunks, so that the file need not fit in memory."""
     if not Path(path).is_file():
         table = read_embedding_table(path)
         yield WordTable(table.words[:limit], table.rows(slice(limit)))
@@ -72,7 +72,10 @@ def stream_vectors(path: str | os.PathLike, limit: int | None = None) -> Iterato
 
 
 def _usable(vectors: Vectors, path: str | os.PathLike) -> Iterator[tuple[str, np.ndarray]]:
-    """Leave out blank, undecodable and repeated words, with one warning for each kind."""
+    """Yield the decoded words with their vectors, leaving out blank, undecodable and repeated words.
+
+    Each kind of skipped word gets one warning.
+    """
     seen: set[str] = set()
     skipped: dict[str, list[bytes]] = {}
     has_warned = False
@@ -98,6 +101,7 @@ def _usable(vectors: Vectors, path: str | os.PathLike) -> Iterator[tuple[str, np
 
 
 def _read(path: str | os.PathLike) -> Vectors:
+    """Yield each word, as bytes, with its vector. The file's first bytes tell its format."""
     with open_binary(path) as stream:
         start = stream.read(4)
         stream.seek(0)
@@ -126,22 +130,23 @@ def _read(path: str | os.PathLike) -> Vectors:
             vectors = _read_text(lines, size, path, first_line=2)
         else:
             vectors = _read_binary(sample, stream, size, path)
-        found = 0
+        words_read = 0
         for pair in vectors:
-            found += 1
+            words_read += 1
             yield pair
-        if found != count:
-            message = f"{path} announces {count} words and holds {found}."
-            warnings.warn(message + " It may be cut short." * (found < count), stacklevel=2)
+        if words_read != count:
+            message = f"{path} announces {count} words and holds {words_read}."
+            warnings.warn(message + " It may be cut short." * (words_read < count), stacklevel=2)
 
 
 def _is_text(sample: bytes, size: int) -> bool:
-    """Whether the first line ends in numerals, where a binary file has the bytes of its first vector."""
+    """Return whether the first line ends in numerals, where a binary file has the bytes of its first vector."""
     numbers = sample.lstrip().partition(b"\n")[0].split()[1:][-2:]
     return len(numbers) >= min(size, 2) and all(re.fullmatch(rb"[-+.,\deE]+|nan|-?inf", n) for n in numbers)
 
 
 def _read_text(lines: Iterable[bytes], size: int | None, path: str | os.PathLike, first_line: int) -> Vectors:
+    """Yield the word and vector on each line. Without a `size`, the first line sets it."""
     for number, line in enumerate(lines, first_line):
         if not line.strip():
             continue
@@ -151,22 +156,22 @@ def _read_text(lines: Iterable[bytes], size: int | None, path: str | os.PathLike
         size = size or _count_numbers(fields)
         # A word may hold spaces, so the numbers are counted from the right. A line that starts with a
         # space has a blank word.
-        words = len(fields) - size
+        word_fields = len(fields) - size
         try:
-            vector = np.array(fields[words:], dtype=np.float32)
-            fits = size > 0 and words >= (0 if line[:1].isspace() else 1)
+            vector = np.array(fields[word_fields:], dtype=np.float32)
+            fits = size > 0 and word_fields >= (0 if line[:1].isspace() else 1)
         except ValueError:
             fits = False
-        if not fits or (words > 1 and re.fullmatch(rb"-?\d+\.\d+([eE][-+]?\d+)?", fields[words - 1])):
+        if not fits or (word_fields > 1 and re.fullmatch(rb"-?\d+\.\d+([eE][-+]?\d+)?", fields[word_fields - 1])):
             raise ValueError(
                 f"{path}, line {number}: expected a word and {size or 'its'} numbers, separated by spaces and "
                 "with decimal points. Repair or remove the line."
             )
-        yield b" ".join(fields[:words]), vector
+        yield b" ".join(fields[:word_fields]), vector
 
 
 def _count_numbers(fields: list[bytes]) -> int:
-    """How many of the fields after the first are numbers, counted from the right."""
+    """Return how many of the fields after the first are numbers, counted from the right."""
     for count, field in enumerate(reversed(fields[1:])):
         try:
             float(field)
@@ -176,6 +181,7 @@ def _count_numbers(fields: list[bytes]) -> int:
 
 
 def _read_binary(buffer: bytes, stream: IO[bytes], size: int, path: str | os.PathLike) -> Vectors:
+    """Yield the words and vectors of word2vec's binary format. `buffer` holds the bytes that were read already."""
     position = 0
     while True:
         space = buffer.find(b" ", position)

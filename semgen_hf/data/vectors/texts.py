@@ -11,7 +11,10 @@ FREQUENT_WORDS = 20_000  # Word tables start with their most frequent words.
 
 
 class TextVectors:
-    """The sum of its words' directions from the table's `centre`. Frequent words count for less."""
+    """A function from a text to a vector: the sum of its words' directions from the table's `centre`.
+
+    Frequent words count for less.
+    """
 
     def __init__(self, table: WordTable) -> None:
         self.table, self.centre = table, table.rows(slice(FREQUENT_WORDS)).mean(0)
