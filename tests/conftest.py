@@ -308,7 +308,9 @@ def write_semcor(folder, documents):
     names = {split_of(f"br-{number}"): f"br-{number}" for number in range(200)}
     for split, sentences in documents.items():
         tokens = [[token.partition("%") for token in sentence.split()] for sentence in sentences]
-        tagged = ["".join(f'<wf lemma="{word}" lexsn="{key}">{word}</wf>' for word, _, key in own) for own in tokens]
+        tagged = [
+            "".join(f'<wf lemma="{word}" lexsn="{key}">{word}</wf>' for word, _, key in sentence) for sentence in tokens
+        ]
         (folder / f"{names[split]}.xml").write_text(f"<doc><s>{'</s><s>'.join(tagged)}</s></doc>")
     return folder
 

@@ -24,13 +24,14 @@ from .lines import Line, Source, read_concordance
 CENTRE_SHARE = 0.5  # The recipe dwug_scores cross-validates it.
 # A sense is present with at least this share of a period's lines, and absent with at most that (SemEval-2020 task 1).
 PRESENT, ABSENT, MIN_LINES = 0.05, 0.02, 2
-MIN_SENTENCES = 3  # Different ones of a word, on each side. With fewer, the interval has next to no width.
+MIN_SENTENCES = 3  # A word needs this many different sentences on each side, or its interval has almost no width.
 SHUFFLES = 200
-STRAYS = 0.1  # Or with this part of its share in the other period, since a large group draws in stray lines.
+# A sense is also absent with at most this part of its share in the other period, as a large group draws in stray lines.
+STRAYS = 0.1
 
 
 class WordChange(TypedDict):
-    """docs/change.md describes the keys."""
+    """How far one word's use moved, and the senses that it gained and lost. docs/change.md describes the keys."""
 
     word: str
     change: float
@@ -44,6 +45,8 @@ class WordChange(TypedDict):
 
 
 class Ranking(NamedTuple):
+    """The words in order of change, with a message for whatever was left out."""
+
     changes: list[WordChange]  # The most changed first
     description: str  # Of the two periods, and how they were formed
     left_out: list[str]
@@ -64,7 +67,7 @@ def rank_change(
         lines: A table's path, a folder of DWUG, a DataFrame, or dicts of word, context and period.
         model: The generator that labels the senses gained and lost.
         periods: The earlier and the later period, or range of years. By default all the lines are split in two.
-        columns: The columns that have other names than the usual, such as {"period": "decade"}.
+        columns: The names of any columns that are not named as usual, such as {"period": "decade"}.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
         device: Where the generator runs.
 
@@ -90,23 +93,25 @@ def rank_change(
 def find_changes(
     lines: Sequence[Line], periods: Sequence[str | int] | None, encoder: SenseEncoder, writer: Writer
 ) -> Ranking:
+    """Rank the words by their change between two sides. A word with too few sentences on a side is left out."""
     comparison = comparison_of(lines, periods)
     undated = [line.place for line in lines if line.period is None]
-    changes, left_out = [], [f"{len(undated)} lines have no period. The first is {place}." for place in undated[:1]]
-    for of_word in each_word(lines):
+    changes = []
+    left_out = [f"{len(undated)} lines have no period. The first is {place}." for place in undated[:1]]
+    for all_uses in each_word(lines):
         sides = comparison.side_of_row
-        compared = [replace(line, period=sides[line.row]) for line in of_word if line.row in sides]
+        compared = [replace(line, period=sides[line.row]) for line in all_uses if line.row in sides]
         counts = [len({line.query.context for line in compared if line.period == name}) for name in comparison.names]
         if min(counts) < MIN_SENTENCES:
             left_out.append(
-                f"{of_word[0].word!r} is not ranked: it needs {MIN_SENTENCES} different sentences in each period, and "
+                f"{all_uses[0].word!r} is not ranked: it needs {MIN_SENTENCES} different sentences in each period, and "
                 f"has {counts[0]} in {comparison.names[0]} and {counts[1]} in {comparison.names[1]}."
             )
         else:
             changes.append(_change_of(compared, comparison, encoder, writer))
     if not changes:
         raise ValueError(f"No word can be ranked. {left_out[-1]}")
-    return Ranking(sorted(changes, key=lambda found: -found["change"]), comparison.description(), left_out)
+    return Ranking(sorted(changes, key=lambda change: -change["change"]), comparison.description(), left_out)
 
 
 def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEncoder, writer: Writer) -> WordChange:
@@ -133,32 +138,36 @@ def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEnco
 
 def ranking_rows(ranking: Ranking, notes: Sequence[str] = ()) -> Iterator[Cells]:
     """Yield a table's row for each word, and then one for each note, so that the file says all that the report does."""
-    for found in ranking.changes:
-        (earlier, earlier_lines), (later, later_lines) = found["periods"].items()
+    for change in ranking.changes:
+        (earlier, earlier_lines), (later, later_lines) = change["periods"].items()
         yield {
-            **{key: value for key, value in found.items() if isinstance(value, str | float)},
+            **{key: value for key, value in change.items() if isinstance(value, str | float)},
             "earlier": earlier,
             "earlier_lines": earlier_lines,
             "later": later,
             "later_lines": later_lines,
-            "gained": " | ".join(sense["definition"] for sense in found["gained"]),
-            "lost": " | ".join(sense["definition"] for sense in found["lost"]),
+            "gained": " | ".join(sense["definition"] for sense in change["gained"]),
+            "lost": " | ".join(sense["definition"] for sense in change["lost"]),
             "note": None,
         }
     yield from ({"note": note} for note in (ranking.description, *ranking.left_out, *notes))
 
 
 def first_and_last(embeds: Tensor, periods: Sequence[str | None], order: Sequence[str]) -> list[Tensor]:
-    return [embeds[[own == period for own in periods]] for period in (order[0], order[-1])]
+    """Return the vectors of the first period in `order`, and those of the last. `periods` has each row's period."""
+    return [embeds[[row_period == period for row_period in periods]] for period in (order[0], order[-1])]
 
 
 def change_between(earlier: Tensor, later: Tensor, centre_share: float = CENTRE_SHARE) -> float:
-    """A mix of two cosine distances: the mean over all pairs of an earlier and a later use, and that of the centres.
+    """Return how far a word's uses moved, as a mix of two cosine distances.
 
-    The first is high for any word of many senses, and the second for any word of few lines (Kutuzov et al. 2022).
+    One is the mean distance over all pairs of an earlier and a later use, which is high for any word of many senses.
+    The other is the distance between the centres, which is high for any word of few lines (Kutuzov et al. 2022).
     """
-    a, b = earlier.mean(0), later.mean(0)
-    return max(0.0, 1 - float((a @ b).lerp(torch.cosine_similarity(a, b, 0), centre_share)))
+    earlier_mean, later_mean = earlier.mean(0), later.mean(0)
+    pair_cosine = earlier_mean @ later_mean
+    centre_cosine = torch.cosine_similarity(earlier_mean, later_mean, 0)
+    return max(0.0, 1 - float(pair_cosine.lerp(centre_cosine, centre_share)))
 
 
 def _interval(earlier: Tensor, later: Tensor) -> tuple[float, float]:
@@ -182,7 +191,10 @@ def _by_chance(earlier: Tensor, later: Tensor) -> float:
 
 
 def _fate(group: Group, sizes: dict[str, int]) -> str | None:
-    """A doubtful line does not show that a sense is present."""
+    """Return "gained" or "lost" if the group's sense is present on one side and absent on the other, or else None.
+
+    Doubtful lines are not counted, since they do not show that a sense is present.
+    """
     for kind, (without, within) in (("gained", list(sizes)), ("lost", list(sizes)[::-1])):
         clear = [line.period for line in group.lines if line.row not in group.doubtful_rows]
         is_absent = clear.count(without) <= max(ABSENT, STRAYS * clear.count(within) / sizes[within]) * sizes[without]

@@ -14,6 +14,8 @@ _YEARS = re.compile(r"(?P<first>\d{4})\s*[-\u2013]\s*(?P<last>\d{4}|\d\d)|(?P<de
 
 @dataclass(frozen=True)
 class Comparison:
+    """A split of the lines into an earlier and a later side."""
+
     names: tuple[str, str]  # Of the earlier side and of the later
     side_of_row: dict[int, str]  # A line that is on neither side is missing.
     method: str  # A sentence for the user on how the sides were formed
@@ -25,7 +27,7 @@ class Comparison:
 
 
 def comparison_of(lines: Sequence[Line], chosen: Sequence[str | int] | None = None) -> Comparison:
-    """Put each dated line on the earlier or the later side, or only those of the two `chosen` periods."""
+    """Return a split of all the dated lines into two sides, or of only the lines in the two `chosen` periods."""
     dated = [line for line in lines if line.period]
     dates = in_order(line.date for line in dated)
     if len(dates) < 2:
@@ -48,7 +50,7 @@ def comparison_of(lines: Sequence[Line], chosen: Sequence[str | int] | None = No
 
 
 def _chosen_sides(lines: Sequence[Line], chosen: list[str]) -> Comparison:
-    """Each of `chosen` is a period, a date, or a range of years such as 1900-1949."""
+    """Return the comparison of two `chosen` sides. Each is a period, a date, or a range of years such as 1900-1949."""
     sides = [{line.row for line in lines if _is_within(line, period)} for period in chosen]
     if len(sides) != 2 or not all(sides) or sides[0] & sides[1]:
         periods = _listed(in_order(line.period for line in lines))
@@ -79,20 +81,25 @@ def _years_in(period: str) -> range:
 
 
 def _best_cut(dates: Sequence[str], counts: Counter[str | None]) -> int:
-    """Return how many of the ordered dates are earlier. The cut leaves the least variance within the sides (Otsu)."""
+    """Return how many of the ordered dates go on the earlier side.
+
+    The cut leaves the least variance within the two sides (Otsu's method).
+    """
     years = [year_of(date) or 0 for date in dates]
     times = years if all(years) and years[0] < years[-1] else range(len(dates))
-    lines, total = counts.total(), sum(time * counts[date] for date, time in zip(dates, times, strict=True))
+    lines = counts.total()
+    total = sum(time * counts[date] for date, time in zip(dates, times, strict=True))
     scores, earlier_lines, earlier_total = {}, 0, 0
     for cut, (date, time) in enumerate(zip(dates[:-1], times, strict=False), 1):
         earlier_lines, earlier_total = earlier_lines + counts[date], earlier_total + time * counts[date]
         gap = (total - earlier_total) / (lines - earlier_lines) - earlier_total / earlier_lines
-        if time < times[cut]:  # A year stays whole.
+        if time < times[cut]:  # The dates of one year stay on the same side.
             scores[cut] = earlier_lines * (lines - earlier_lines) * gap**2
     return max(scores, key=scores.__getitem__)
 
 
 def _name_of(dates: Sequence[str]) -> str:
+    """Return a name for the side that has these ordered dates, such as 1900-1949."""
     first, last = dates[0], dates[-1]
     if len(dates) == 1:
         return first

@@ -1,4 +1,4 @@
-"""From a concordance to each word's senses, labelled."""
+"""Grouping each word's lines in a concordance into senses, and labelling each sense with a definition."""
 
 import os
 import warnings
@@ -28,6 +28,8 @@ TYPICAL_LINES = 3
 
 
 class TypicalLine(TypedDict):
+    """A line that is quoted as an example of its sense."""
+
     row: int
     place: str
     context: str
@@ -35,7 +37,7 @@ class TypicalLine(TypedDict):
 
 
 class WordSense(TypedDict):
-    """A group of a word's lines. docs/senses.md describes the keys."""
+    """One sense of a word: a group of its lines, with a definition. docs/senses.md describes the keys."""
 
     word: str
     definition: str
@@ -65,7 +67,7 @@ def group_senses(
     Args:
         lines: A table's path, a folder of DWUG, a DataFrame, or dicts of word and context.
         model: The generator that writes the labels.
-        columns: The columns that have other names than the usual, such as {"period": "decade"}.
+        columns: The names of any columns that are not named as usual, such as {"period": "decade"}.
         clusters: A table of identifier and cluster, whose groups are labelled as they stand.
         device: Where the generator runs.
         dictionary: "wordnet" or a table, in which each group's known sense is looked up.
@@ -89,12 +91,15 @@ def group_senses(
 
 @dataclass(eq=False)
 class Group:
+    """The lines of one word that share a sense, and the vectors of their uses."""
+
     lines: list[Line]  # The most typical first
     doubtful_rows: set[int]
     embeds: Tensor
 
     @property
     def typical(self) -> list[Line]:
+        """Return the few most typical lines, no two with the same context."""
         by_text = {line.query.context: line for line in self.lines[::-1]}
         return [by_text[text] for text in dict.fromkeys(line.query.context for line in self.lines)][:TYPICAL_LINES]
 
@@ -102,20 +107,22 @@ class Group:
 def find_senses(
     lines: Sequence[Line], writer: Writer, encoder: SenseEncoder, finder: SenseFinder | None = None
 ) -> list[WordSense]:
+    """Return each word's labelled senses. With a `finder`, each is also looked up in its dictionary."""
     senses, periods = [], in_order(line.period for line in lines)
     warn_of([line.place for line in lines if periods and line.period is None], "no period, and count in none")
-    for own in each_word(lines):
-        groups = groups_of(own, encoder.uses([line.query for line in own]))
+    for word_lines in each_word(lines):
+        groups = groups_of(word_lines, encoder.uses([line.query for line in word_lines]))
         for group, sense in zip(groups, describe(groups, groups, periods, writer, encoder), strict=True):
             if finder:
-                found = finder.look_up_group(replace(group.lines[0].query, word=sense["word"]), group.embeds)
-                sense["known"] = found if found and found["fits"] else None
+                known = finder.look_up_group(replace(group.lines[0].query, word=sense["word"]), group.embeds)
+                sense["known"] = known if known and known["fits"] else None
                 sense["is_new"] = sense["known"] is None
             senses.append(sense)
     return senses
 
 
 def each_word(lines: Sequence[Line]) -> Iterable[list[Line]]:
+    """Return the lines of each word in turn, with a progress bar."""
     by_word = defaultdict(list)
     for line in lines:
         by_word[line.word].append(line)
@@ -123,7 +130,7 @@ def each_word(lines: Sequence[Line]) -> Iterable[list[Line]]:
 
 
 def groups_of(lines: Sequence[Line], embeds: Tensor) -> list[Group]:
-    """One word's groups, the largest first."""
+    """Return one word's groups, the largest first. Lines that come with clusters are grouped by those."""
     if lines[0].cluster is None:
         numbers = cluster_uses(embeds)
         doubtful = is_doubtful(embeds, numbers)
@@ -147,16 +154,19 @@ def describe(
     encoder: SenseEncoder,
     with_usages: bool = True,
 ) -> list[WordSense]:
-    """Some of a word's groups, with labels that tell them from all the others."""
+    """Return a sense for each of `groups`, with a definition that tells it apart from the rest of `all_groups`."""
     typical = [[replace(line.query, word=line.word) for line in group.typical] for group in groups]
     centres = torch.stack([group.embeds.mean(0) for group in dict.fromkeys([*groups, *all_groups])])
     definitions = label_groups(typical, centres, writer, encoder)
-    usages = writer.usages([request_for(own[0]) for own in typical]) if with_usages else [None] * len(groups)
-    return [_sense(*own, periods) for own in zip(groups, definitions, usages, strict=True)]
+    usages = writer.usages([request_for(queries[0]) for queries in typical]) if with_usages else [None] * len(groups)
+    return [
+        _sense(group, definition, usage, periods)
+        for group, definition, usage in zip(groups, definitions, usages, strict=True)
+    ]
 
 
 def labelled_rows(concordance: Concordance, senses: Sequence[WordSense]) -> Iterator[Cells]:
-    """Every row of the input, with its sense's number within its word and that sense's definition."""
+    """Yield every row of the input, with its sense's number within its word and that sense's definition."""
     numbers: Counter[str] = Counter()
     added: dict[int, Cells] = {
         row: {"error": error} for row, error in (concordance.skipped | concordance.errors).items()
@@ -169,7 +179,8 @@ def labelled_rows(concordance: Concordance, senses: Sequence[WordSense]) -> Iter
             known = sense["known"]
             label |= {"known_definition": known and known["definition"], "known_id": known and known["id"]}
             label["is_new"] = sense["is_new"]
-        doubtful, blank = set(sense["doubtful_rows"]), blank | dict.fromkeys(label)
+        doubtful = set(sense["doubtful_rows"])
+        blank = blank | dict.fromkeys(label)
         added |= {row: label | {"doubtful": row in doubtful} for row in sense["rows"]}
     for number, row in enumerate(concordance.rows):
         yield extend_row(row.cells, blank | added.get(number, {}), reserved=[*blank, "error"])

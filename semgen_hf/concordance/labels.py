@@ -1,4 +1,4 @@
-"""A definition for each of a word's groups, no two alike."""
+"""Choosing a definition for each of a word's groups, so that no two are alike."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from semgen_hf.modeling.queries import Query, Request
 
 CONTRAST = 0.5  # How much it counts against a text that it also suits another group
 LIKELIHOOD = 0.1  # The weight of the generator's own score
-_NOT_ITS_OWN = -10.0
+_NOT_ITS_OWN = -10.0  # The score of a text that was written only for other groups
 
 
 def request_for(query: Query) -> Request:
@@ -24,25 +24,32 @@ def request_for(query: Query) -> Request:
 def label_groups(
     typical: Sequence[Sequence[Query]], centres: Tensor, writer: Writer, encoder: SenseEncoder
 ) -> list[str]:
-    """Of all candidates for its typical lines, each group takes the one nearest its centre and far from the others.
+    """Return a different definition for each group.
 
-    `centres` may go on past `typical`, with groups that need no label.
+    The generator writes candidates for each group's `typical` lines. Each group then takes the one that is nearest to
+    its centre and far from the other centres. `centres` may have more rows than `typical`, for groups that need no
+    label.
     """
-    lines = [(group, query) for group, own in enumerate(typical) for query in own]
+    lines = [(group, query) for group, queries in enumerate(typical) for query in queries]
     written = writer.candidates([request_for(query) for _, query in lines])
-    texts = {text_key(found["generated_text"]): found["generated_text"] for own in written for found in own}
+    texts = {
+        text_key(candidate["generated_text"]): candidate["generated_text"]
+        for candidates in written
+        for candidate in candidates
+    }
     columns = {key: column for column, key in enumerate(texts)}
     scores = torch.full((len(typical), len(texts)), _NOT_ITS_OWN)
-    for (group, _), own in zip(lines, written, strict=True):
-        for found in own:
-            place = group, columns[text_key(found["generated_text"])]
-            scores[place] = scores[place].clamp(min=LIKELIHOOD * found["score"])
+    for (group, _), candidates in zip(lines, written, strict=True):
+        for candidate in candidates:
+            place = group, columns[text_key(candidate["generated_text"])]
+            scores[place] = scores[place].clamp(min=LIKELIHOOD * candidate["score"])
 
     cosines = centres @ encoder.sense_texts([sense_text([lines[0][1].word], text) for text in texts.values()]).T
     for group, row in enumerate(scores):
         others = torch.cat([cosines[:group], cosines[group + 1 :]])
         row += cosines[group] - (CONTRAST * others.amax(0) if len(others) else 0)
-    chosen, labels = dict(zip(*linear_sum_assignment(scores, maximize=True), strict=True)), list(texts.values())
+    chosen = dict(zip(*linear_sum_assignment(scores, maximize=True), strict=True))
+    labels = list(texts.values())
     # With more groups than texts, a number tells them apart.
     return [
         labels[chosen[group]] if group in chosen else f"{labels[int(row.argmax())]} ({group + 1})"

@@ -30,6 +30,8 @@ Source = str | os.PathLike | Iterable[Mapping[str, object]] | list[Row]  # Or a 
 
 @dataclass(frozen=True)
 class Line:
+    """One use of a word in a concordance. `row` is its row's index, and `cell` is its context as the row has it."""
+
     row: int
     query: Query
     period: str | None
@@ -40,7 +42,7 @@ class Line:
     date: str | None = None  # As the row has it. Many dates are gathered into one period.
 
     def quoted(self) -> Query:
-        """For people: with the markup that the model does not get."""
+        """Return the query as it should be shown to people, with the markup that the model does not get."""
         word, target = self.query.word, self.query.context[slice(*self.query.span)]
         for match in islice(re.finditer(re.escape(target), self.cell), MAX_QUOTED_MATCHES):
             if locate(word, self.cell, match.span(), Inflections(), WINDOW) == self.query:
@@ -51,14 +53,17 @@ class Line:
 
 @dataclass(frozen=True)
 class Concordance:
+    """A table's rows, the lines that could be made of them, and the reasons that the other rows gave none."""
+
     rows: list[Row]
     lines: list[Line]
     errors: dict[int, str]  # Why each row that cannot be used failed
     dates: dict[str, str] = field(default_factory=dict)  # The years of periods whose names do not give them
-    skipped: dict[int, str] = field(default_factory=dict)  # Why each sound row is in no group
+    skipped: dict[int, str] = field(default_factory=dict)  # Why a row without an error is in no group
 
     @property
     def failures(self) -> list[str]:
+        """Return a message for each row that failed, with its place."""
         return [f"{self.rows[number].place}: {error}" for number, error in self.errors.items()]
 
 
@@ -68,67 +73,81 @@ def read_concordance(
     columns: Mapping[str, str | None],
     clusters: str | os.PathLike | None = None,
 ) -> Concordance:
-    """`source` is a table's path, DWUG's folder, a DataFrame or dicts. `clusters` gives each identifier's cluster."""
+    """Read a concordance from a table's path, a folder of DWUG, a DataFrame or dicts.
+
+    `clusters` is the path of a table that gives each identifier's cluster.
+    """
     chosen = ColumnOptions(columns) if isinstance(columns, ColumnOptions) else dict(columns)
     period_column, cluster_column = chosen.pop("period", None), chosen.pop("cluster", None)
     rows = _rows(source, chosen)
     _check_contexts([row for row in rows if not row.error])
     dates = dates_of(_column(rows, period_column, PERIOD_COLUMNS) or [None] * len(rows))
     periods = periods_of(dates)
-    ids = _join(rows, clusters, cluster_column) if clusters else _column(rows, cluster_column, CLUSTER_COLUMNS)
+    cluster_ids = _join(rows, clusters, cluster_column) if clusters else _column(rows, cluster_column, CLUSTER_COLUMNS)
 
-    found = Concordance(rows, [], {}, years_of(periods, _column(rows, None, DATE_COLUMNS) or []))
+    concordance = Concordance(rows, [], {}, years_of(periods, _column(rows, None, DATE_COLUMNS) or []))
     for number, row in enumerate(rows):
-        cluster = ids[number] if ids else None
+        cluster = cluster_ids[number] if cluster_ids else None
         try:
-            if row.error or ids is None or cluster not in (None, NO_CLUSTER):
+            if row.error or cluster_ids is None or cluster not in (None, NO_CLUSTER):
                 query = _query(row, language.inflections)
                 cell = str(row.fields()["context"])
-                found.lines.append(
+                concordance.lines.append(
                     Line(number, query, periods[number], cluster, cell, place=row.place, date=dates[number])
                 )
             else:
-                found.skipped[number] = "The line has no cluster." if cluster is None else "The line's cluster is -1."
+                concordance.skipped[number] = (
+                    "The line has no cluster." if cluster is None else "The line's cluster is -1."
+                )
         except ValueError as error:
-            found.errors[number] = str(error)
-    if not found.lines:
+            concordance.errors[number] = str(error)
+    if not concordance.lines:
         remedy = "Give rows with a word and a context, and a cluster other than -1 if any."
-        raise ValueError(f"No line can be used. {next(iter(found.failures), remedy)}")
-    if ids and not clusters:  # A file of clusters has its own message.
-        warn_of([row.place for row, own in zip(rows, ids, strict=True) if own is None], "no cluster, and are skipped")
-    if ids:
+        raise ValueError(f"No line can be used. {next(iter(concordance.failures), remedy)}")
+    if cluster_ids and not clusters:  # A file of clusters has its own message.
         warn_of(
-            [row.place for row, label in zip(rows, ids, strict=True) if label == NO_CLUSTER],
+            [row.place for row, label in zip(rows, cluster_ids, strict=True) if label is None],
+            "no cluster, and are skipped",
+        )
+    if cluster_ids:
+        warn_of(
+            [row.place for row, label in zip(rows, cluster_ids, strict=True) if label == NO_CLUSTER],
             "the cluster -1, and are skipped",
         )
-    words = _words(found.lines, language)
-    return replace(found, lines=[replace(line, word=words[fold(line.query.word)]) for line in found.lines])
+    words = _words(concordance.lines, language)
+    return replace(concordance, lines=[replace(line, word=words[fold(line.query.word)]) for line in concordance.lines])
 
 
 def dwug_tables(folder: str | os.PathLike) -> list[Path]:
+    """Return the path of every uses.csv under a folder of DWUG, or an empty list if it is not a folder."""
     return sorted(Path(folder).rglob("uses.csv")) if Path(folder).is_dir() else []
 
 
 def warn_of(places: Sequence[str], lack: str) -> None:
+    """Warn that the lines at `places`, if there are any, have a `lack` such as "no period"."""
     if places:
         warnings.warn(f"Some lines have {lack}: {len(places)} in all. The first is {places[0]}.", stacklevel=3)
 
 
 def _words(lines: Sequence[Line], language: Language) -> dict[str, str]:
-    """A form joins its lemma where that, or another of its forms, is among the words.
+    """Map each folded word of the lines to the word that it is grouped under.
 
-    "ground" stays apart from "grind" if any of its lines shows it inflected itself, as "grounds".
+    A form joins its lemma if that lemma, or another of its forms, is among the words. But "ground" stays apart from
+    "grind" if any of its lines shows it inflected itself, as "grounds".
     """
     spellings = {fold(line.query.word): line.query.word for line in lines[::-1]}
     targets = {(fold(line.query.word), fold(line.query.context[slice(*line.query.span)])) for line in lines}
     inflected = {word for word, target in targets if target in language.inflections.forms(word)[1:]}
     lemmas = {word: [] if word in inflected else list(language.lemmas(word)) for word in spellings}
-    shared = Counter([*spellings, *(lemma for own in lemmas.values() for lemma in own)])
-    chosen = {word: next((lemma for lemma in own if shared[lemma] > 1), word) for word, own in lemmas.items()}
+    shared = Counter([*spellings, *(lemma for candidates in lemmas.values() for lemma in candidates)])
+    chosen = {
+        word: next((lemma for lemma in candidates if shared[lemma] > 1), word) for word, candidates in lemmas.items()
+    }
     return {word: spellings.get(lemma, lemma) for word, lemma in chosen.items()}
 
 
 def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:
+    """Return the rows of any kind of `Source`."""
     if isinstance(source, str | os.PathLike):
         return [
             row
@@ -139,16 +158,21 @@ def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:
     if not all(isinstance(record, Mapping | Row) for record in records):
         raise ValueError('A line is no dict. Give each as {"word": ..., "context": ...}.')
     names = columns_with(columns)
-    return [own if isinstance(own, Row) else Row(f"Row {i}", dict(own), columns=names) for i, own in enumerate(records)]
+    return [
+        record if isinstance(record, Row) else Row(f"Row {i}", dict(record), columns=names)
+        for i, record in enumerate(records)
+    ]
 
 
 def _check_contexts(rows: Sequence[Row]) -> None:
+    """Raise ValueError if the table has no column that can give a context."""
     names = dict.fromkeys(column_key(name) for row in rows for name in row.cells)
     if rows and names.keys().isdisjoint([*rows[0].columns["context"], "stem"]) and not has_kwic(names):
         raise ValueError(f"The table has no column named context. It has: {', '.join(islice(names, 20))}.")
 
 
 def _query(row: Row, inflections: Inflections) -> Query:
+    """Return the query for a row, or raise ValueError if the row is broken or its context does not show its word."""
     if row.error:
         raise ValueError(row.error)
     fields = row.fields()
@@ -160,7 +184,10 @@ def _query(row: Row, inflections: Inflections) -> Query:
 
 
 def _column(rows: Sequence[Row], named: str | None, usual: Sequence[str] = ()) -> list[str | None] | None:
-    """The labels in the named column, or in the first of the usual ones that holds any."""
+    """Return each row's label in the `named` column, or else in the first of the `usual` ones that holds any.
+
+    Return None if no usual column holds a label. A named column that holds none is an error.
+    """
     cells = [{column_key(name): value for name, value in row.cells.items()} for row in rows]
     for name in [column_key(named)] if named else usual:
         if any(labels := [_label(row.get(name)) for row in cells]):
@@ -171,22 +198,24 @@ def _column(rows: Sequence[Row], named: str | None, usual: Sequence[str] = ()) -
 
 
 def _label(value: object) -> str | None:
-    """The same for 1, 1.0 and "1", as programs save them."""
+    """Return a cell as a label, or None if it is blank. 1, 1.0 and "1" give the same, as programs save any of them."""
     text = label_of(value).replace("\u2212", "-")
     return re.sub(r"^'?(-?\d+)(?:[.,]0+)?$", r"\1", text) or None
 
 
 def _join(rows: Sequence[Row], path: str | os.PathLike, column: str | None) -> list[str | None]:
-    """As in DWUG, whose clusters stand in a file of their own."""
+    """Return each row's cluster, looked up by its identifier in a separate file, as DWUG keeps them."""
     listed = list(read_table(path, {"word": "identifier"}))
     for row in listed:
         row.checked()
-    ids = _column(listed, column, CLUSTER_COLUMNS)
-    if ids is None:
+    cluster_ids = _column(listed, column, CLUSTER_COLUMNS)
+    if cluster_ids is None:
         raise ValueError(f"{path} gives no clusters. It needs the columns identifier and cluster.")
-    cluster_of = dict(zip(_column(listed, "identifier") or (), ids, strict=True))
-    names = _column(rows, "identifier") or []
-    if missing := [name for name in names if name not in cluster_of]:
-        message = f"{len(missing)} of {len(names)} lines are not in {path}, and are skipped. The first: {missing[0]}"
+    cluster_of = dict(zip(_column(listed, "identifier") or (), cluster_ids, strict=True))
+    identifiers = _column(rows, "identifier") or []
+    if missing := [identifier for identifier in identifiers if identifier not in cluster_of]:
+        message = (
+            f"{len(missing)} of {len(identifiers)} lines are not in {path}, and are skipped. The first: {missing[0]}"
+        )
         warnings.warn(message, stacklevel=2)
-    return [name and cluster_of.get(name) for name in names]
+    return [identifier and cluster_of.get(identifier) for identifier in identifiers]

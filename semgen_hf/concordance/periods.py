@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 MAX_PERIODS = 12
-YEARS_SHARE = 0.75  # Of the labels of a column that holds years
+YEARS_SHARE = 0.75  # A column holds years if more than this share of its labels have one.
 SPANS = (1, 5, 10, 25, 50, 100, 1000)
-YEAR = re.compile(r"(?<!\d)[12]\d{3}(?=(?:\d{4})?(?!\d))")  # Also that of 19010304
+YEAR = re.compile(r"(?<!\d)[12]\d{3}(?=(?:\d{4})?(?!\d))")  # It also finds the year in 19010304.
 
 _COMPACT_DATE = re.compile(r"(?<!\d)([12]\d{3})(\d\d)(\d\d)(?!\d)")
 _NO_DATE = re.compile(
@@ -16,7 +16,7 @@ _NO_DATE = re.compile(
     r"|[12]\d(?:\d[?xu]|[?xu]{2}))?\W*"
 )
 _MONTHS = "january february march april may june july august september october november december"
-# Words that order periods, from the earliest. Labels are compared by one of these lists only.
+# Each scale lists words that order periods, from the earliest. Labels are compared on one scale only.
 _SCALES = [
     [rank.split("|") for rank in scale.split()]
     for scale in (
@@ -30,11 +30,14 @@ _SCALES = [
 
 
 def year_of(label: str) -> int | None:
-    return int(found[0]) if (found := YEAR.search(label)) else None
+    return int(match[0]) if (match := YEAR.search(label)) else None
 
 
 def dates_of(labels: Sequence[str | None]) -> list[str | None]:
-    """Return the labels, with None for each that says that the date is missing. Among years, any other text does."""
+    """Return the labels, with None for each that says that the date is missing, such as "n.d.".
+
+    In a column of years, any label without a number counts as missing too.
+    """
     with_year = [label for label in labels if label and year_of(label)]
     are_years = len(set(with_year)) > 1 and len(with_year) > YEARS_SHARE * sum(map(bool, labels))
 
@@ -46,7 +49,10 @@ def dates_of(labels: Sequence[str | None]) -> list[str | None]:
 
 
 def periods_of(labels: Sequence[str | None]) -> list[str | None]:
-    """A few labels are periods as they stand. Many dates are gathered into years, decades or longer spans."""
+    """Return each label's period.
+
+    A few distinct labels are periods as they stand. Many dates are gathered into years, decades or longer spans.
+    """
     distinct = set(filter(None, labels))
     years = {label: int(year[0]) for label in distinct if (year := YEAR.search(label))}
     if len(distinct) <= MAX_PERIODS:
@@ -62,12 +68,12 @@ def periods_of(labels: Sequence[str | None]) -> list[str | None]:
 
 
 def years_of(periods: Sequence[str | None], dates: Sequence[str | None]) -> dict[str, str]:
-    """The first and last year of each period that is not named by a year, as DWUG's 1 and 2 are not."""
+    """Return the range of years of each period whose name has no year, such as DWUG's periods 1 and 2."""
     years: dict[str, set[str]] = {}
     for period, date in zip(periods, dates, strict=False):
         if period and date and not YEAR.search(period) and (year := YEAR.search(date)):
             years.setdefault(period, set()).add(year[0])
-    return {period: "-".join(sorted({min(own), max(own)})) for period, own in years.items()}
+    return {period: "-".join(sorted({min(period_years), max(period_years)})) for period, period_years in years.items()}
 
 
 def in_order(periods: Iterable[str | None]) -> list[str]:
@@ -78,13 +84,13 @@ def in_order(periods: Iterable[str | None]) -> list[str]:
 
 
 def is_order_known(periods: Sequence[str]) -> bool:
-    """Whether the names tell the order of distinct periods, at least from one year to the next."""
+    """Return whether the names of distinct periods tell their order, at least from one year to the next."""
     years = set(map(year_of, periods))
     return bool(_times(periods)) or (None not in years and len(years) > 1)
 
 
 def _times(periods: Sequence[str]) -> dict[str, tuple[int, ...]]:
-    """Return a key for each period that sorts it, or nothing if some cannot be told apart."""
+    """Return a sort key for each period, or an empty dict if no way of reading the names tells them all apart."""
     spelled = {period: _COMPACT_DATE.sub(r"\1-\2-\3", period.lower()) for period in periods}
     numbers = {period: tuple(map(int, re.findall(r"^-\d+$|\d+", text))) for period, text in spelled.items()}
     frames = {re.sub(r"^-\d+$|\d+(?:st|nd|rd|th)?", "#", text) for text in spelled.values()}
@@ -92,9 +98,11 @@ def _times(periods: Sequence[str]) -> dict[str, tuple[int, ...]]:
     is_dated = all(year for (year,) in years.values())
     candidates: list[dict[str, tuple[int, ...]]] = []
     counts_forward = not any(re.search(r"\bb\.?c|ago", frame) for frame in frames)
-    # Of 1/2/2001, only the year is sure.
-    leads = all(len(found) == 1 or found[:1] == years[period] for period, found in numbers.items())
-    if len(frames) == 1 and counts_forward and leads and not _may_cross_a_century(periods):
+    # In 1/2/2001 only the year is certain, so several numbers give the order only if the year comes first.
+    first_number_orders = all(
+        len(period_numbers) == 1 or period_numbers[:1] == years[period] for period, period_numbers in numbers.items()
+    )
+    if len(frames) == 1 and counts_forward and first_number_orders and not _may_cross_a_century(periods):
         candidates.append(numbers)
     if is_dated:
         candidates.append(years)
@@ -112,17 +120,19 @@ def _times(periods: Sequence[str]) -> dict[str, tuple[int, ...]]:
 
 def _may_cross_a_century(periods: Sequence[str]) -> bool:
     """Return whether years of two digits leave the order open, as "90s" and "00s" do, or "1999" and "05"."""
-    short = [int(found[1]) for period in periods if (found := re.search(r"(?<!\d)(\d\d)(?!\d)", period))]
-    if not short or all(map(year_of, periods)):
+    short_years = [int(match[1]) for period in periods if (match := re.search(r"(?<!\d)(\d\d)(?!\d)", period))]
+    if not short_years or all(map(year_of, periods)):
         return False
     are_years = any(re.search(r"['\u2019]\d\d|\d0'?s\b|(?<!\d)0\d", period) for period in periods)
-    return any(map(year_of, periods)) or (are_years and max(short) - min(short) > 50 and len(periods) < 50)
+    return any(map(year_of, periods)) or (are_years and max(short_years) - min(short_years) > 50 and len(periods) < 50)
 
 
 def _rank(period: str, scale: list[list[str]]) -> tuple[int, ...]:
+    """Return the earliest rank on the scale that a word of the period has, in a tuple that is empty if none has one."""
     words = set(re.findall("[a-z]+", period.lower()))
     return tuple(rank for rank, names in enumerate(scale) if words.intersection(names))[:1]
 
 
 def _without(period: str, scale: list[list[str]]) -> frozenset[str]:
+    """Return the words of a period's name that are not on the scale."""
     return frozenset(re.findall("[a-z]+", period.lower())).difference(*scale)

@@ -27,7 +27,10 @@ def find_uses(
     language: Language,
     period_pattern: str | None = None,
 ) -> list[Row]:
-    """A row for each use. Its period is what the pattern, or its first group, finds in the file's path."""
+    """Return a row for each use of the `words` in these files and folders.
+
+    A row's period is what `period_pattern`, or its first group, finds in the file's path. By default that is a year.
+    """
     patterns = {lemma: _forms(lemma, language.inflections) for lemma in (_lemma(word, language) for word in words)}
     files, rows = _periods(paths, period_pattern), []
     for file, period in files.items():
@@ -43,12 +46,13 @@ def find_uses(
 
 
 def _uses_in(paragraph: Paragraph, patterns: Mapping[str, re.Pattern[str]], language: Language) -> Iterator[Cells]:
+    """Yield the word, context and span of each use in a paragraph."""
     prose = prose_of(paragraph, language)
     shown = {word: pattern for word, pattern in patterns.items() if pattern.search(prose.text)}
     for sentence in sentences_in(prose, language) if shown else ():
         for word, pattern in shown.items():
             for use in pattern.finditer(sentence.text):
-                if sentence.place_of(*use.span()):  # It is no code.
+                if sentence.place_of(*use.span()):  # A use within code has no place, and is skipped.
                     # A corpus in plain text may still hold tags, such as <s>.
                     before, after = without_markup(sentence.text[: use.start()]), sentence.text[use.end() :]
                     before, target = before.lstrip(), without_markup(use[0])
@@ -57,7 +61,7 @@ def _uses_in(paragraph: Paragraph, patterns: Mapping[str, re.Pattern[str]], lang
 
 
 def _lemma(word: str, language: Language) -> str:
-    """A form such as "mice" stands for its lemma, but a headword such as "saw" for itself."""
+    """Return the word to search for. A form such as "mice" gives its lemma, but a headword such as "saw" stays."""
     if not (word := " ".join(word.split())):
         raise ValueError("A word is empty. Give one, such as mouse.")
     lemmas = [] if fold(word) in language.inflections.table else list(language.lemmas(fold(word)))
@@ -65,24 +69,28 @@ def _lemma(word: str, language: Language) -> str:
 
 
 def _forms(lemma: str, inflections: Inflections) -> re.Pattern[str]:
+    """Return a pattern that matches any form of the lemma as a whole word."""
     forms = sorted({*inflections.forms(lemma), *inflections.guesses(fold(lemma))}, key=len, reverse=True)
     spelled = (r"[\s-]".join(map(re.escape, re.split("[ -]", form))).replace("'", "['\u2019]") for form in forms)
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelled)})(?![^\W_]|['\u2019]t\b)", re.IGNORECASE)
 
 
 def _periods(paths: Sequence[str | os.PathLike], pattern: str | None) -> dict[Path, str | None]:
-    """The file's own name comes first, and then its folders, up to the one that was given."""
+    """Map each text file under `paths` to its period, or to None if its path names none.
+
+    The file's name is searched first, and then its folders, from the one that was given down.
+    """
     try:
-        period = re.compile(pattern or YEAR)
+        period_regex = re.compile(pattern or YEAR)
     except re.error as error:
         raise ValueError(f"The period pattern {pattern!r} is no regular expression ({error}).") from None
     files: dict[Path, str | None] = {}
     for path in map(Path, paths):
         for file in _files(path):
             within = file.parts[len((path if path.is_dir() else path.parent).parts[:-1]) :]
-            found = period.search(file.name) or period.search("/".join(within))
-            files[file] = found and (found[1] if period.groups else found[0])
-    undated = [file for file, own in files.items() if not own]
+            match = period_regex.search(file.name) or period_regex.search("/".join(within))
+            files[file] = match and (match[1] if period_regex.groups else match[0])
+    undated = [file for file, file_period in files.items() if not file_period]
     if pattern and len(undated) == len(files):
         raise ValueError(f"The period pattern {pattern!r} matches no file's name, such as {undated[0]}.")
     if 0 < len(undated) < len(files):
@@ -91,15 +99,16 @@ def _periods(paths: Sequence[str | os.PathLike], pattern: str | None) -> dict[Pa
 
 
 def _files(path: Path) -> list[Path]:
+    """Return the path itself if it is a file or a book, or else the visible text files and books under it."""
     if not path.is_dir() or is_book_folder(path):
         return [path]
-    shown = [f for f in sorted(path.rglob("*")) if not any(part[0] == "." for part in f.relative_to(path).parts)]
-    books = set(filter(is_book_folder, shown))
-    shown = [file for file in shown if books.isdisjoint(file.parents)]
-    files = [file for file in shown if file in books or (file.is_file() and plain_suffix(file) in TEXT_SUFFIXES)]
+    visible = [f for f in sorted(path.rglob("*")) if not any(part[0] == "." for part in f.relative_to(path).parts)]
+    books = set(filter(is_book_folder, visible))
+    visible = [file for file in visible if books.isdisjoint(file.parents)]
+    files = [file for file in visible if file in books or (file.is_file() and plain_suffix(file) in TEXT_SUFFIXES)]
     if not files:
         raise FileNotFoundError(f"{path} holds no text files ({', '.join(TEXT_SUFFIXES[1:])}). Name the files.")
-    if others := [file for file in shown if file.is_file() and plain_suffix(file) not in TEXT_SUFFIXES]:
+    if others := [file for file in visible if file.is_file() and plain_suffix(file) not in TEXT_SUFFIXES]:
         message = f"{len(others)} files in {path} are skipped, such as {others[0].name}. Name any that are text."
         warnings.warn(message, stacklevel=2)
     return files

@@ -1,1 +1,1 @@
-"""What a vector holds: areas, edits and alignment."""
+"""Explaining what a vector holds: its DWE areas, edits to them, and alignment from other spaces."""

@@ -18,7 +18,11 @@ TRUSTED_TOP_10 = 50.0
 
 
 class AlignmentQuality(TypedDict):
-    """`top_1` and `top_10` are the percentages of held-out words that land so near to themselves."""
+    """How well an alignment maps words that it was not fitted on.
+
+    `top_1` and `top_10` are the percentages of those words whose true vector is the nearest, or among the ten nearest,
+    to where they land.
+    """
 
     shared_words: int
     held_out_words: int
@@ -29,16 +33,16 @@ class AlignmentQuality(TypedDict):
 
 
 class PoorAlignmentWarning(UserWarning):
-    """Held-out words do not land near themselves."""
+    """The warning for an alignment whose held-out words do not land near their true vectors."""
 
 
 class TooFewWordsError(ValueError):
-    """Two spaces share too few words to be aligned."""
+    """The error for two spaces that share too few words to be aligned."""
 
 
 @dataclass(frozen=True)
 class DirectionMap:
-    """Ridge regression between directions."""
+    """A linear map from directions in one space to directions in another, fitted by ridge regression."""
 
     centre: Tensor
     spread: Tensor
@@ -52,13 +56,13 @@ class DirectionMap:
 
 @dataclass(frozen=True)
 class Alignment(DirectionMap):
-    """A map to word vectors. `quality` is measured on a tenth that it is not fitted on."""
+    """A map to word vectors. Its `quality` is measured on up to a tenth of the words, which it is not fitted on."""
 
     length: Tensor
     quality: AlignmentQuality
 
     def __call__(self, vectors: Tensor) -> Tensor:
-        """At the typical length of the target's vectors, since a regression shrinks towards the mean."""
+        """Return the mapped vectors at the target's typical length, since a regression shrinks towards the mean."""
         return super().__call__(vectors) * self.length
 
     def warn_if_poor(self) -> None:
@@ -72,6 +76,7 @@ class Alignment(DirectionMap):
 
 
 def align(source: WordTable, target: WordTable) -> Alignment:
+    """Fit a map from `source` to `target` on the words that they share, and warn if it is too poor to trust."""
     shared = shared_rows(source, target)
     rows = list(shared)[:MAX_SHARED]
     try:
@@ -84,21 +89,28 @@ def align(source: WordTable, target: WordTable) -> Alignment:
 
 
 def shared_rows(source: WordTable, target: WordTable) -> dict[int, int]:
-    """From the target's row to the source's. Of a word in several cases, the target's counts, or else the first."""
+    """Map the target's row of each shared word to its row in the source.
+
+    If the source has a word in several cases, the target's spelling is taken, or else the first.
+    """
     shared: dict[int, int] = {}
-    for row, word in enumerate(source.words):
-        if (own := target.find(word)) is not None and (own not in shared or word == target.words[own]):
-            shared[own] = row
+    for source_row, word in enumerate(source.words):
+        if (target_row := target.find(word)) is not None and (
+            target_row not in shared or word == target.words[target_row]
+        ):
+            shared[target_row] = source_row
     return shared
 
 
 def is_same_space(first: WordTable, second: WordTable) -> bool:
+    """Return whether two tables give nearly the same directions to the words that they share."""
     shared = shared_rows(first, second) if first.size == second.size else {}
     cosines = torch.cosine_similarity(first.rows([*shared.values()]), second.rows([*shared])) if shared else None
     return cosines is not None and bool(cosines.median() > 0.99)
 
 
 def fit_map(x: Tensor, y: Tensor, standardise: bool) -> DirectionMap:
+    """Fit a map from the directions of `x` to those of `y`. With `standardise`, `x` is centred and scaled first."""
     from sklearn.linear_model import RidgeCV  # Slow to import
 
     centre, spread = (x.mean(0), x.std(0) + 1e-6) if standardise else (torch.zeros(()), torch.ones(()))
@@ -107,14 +119,18 @@ def fit_map(x: Tensor, y: Tensor, standardise: bool) -> DirectionMap:
 
 
 def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, standardise: bool = False) -> Alignment:
-    """From `x` to `y`, which stand for the words in the target's `rows`. A word may come more than once."""
+    """Fit an alignment from `x` to `y`, and measure its quality on held-out words.
+
+    `rows` gives the target's row of the word that each pair of vectors stands for. A word may come more than once.
+    """
     words = sorted(set(rows), key=lambda row: split_hash(target.words[row]))
     if len(words) < MIN_SHARED:
         raise TooFewWordsError(
             f"The vectors share {len(words)} word(s) with the model, and aligning them takes {MIN_SHARED} at "
             "least, and thousands to do it well. Give a larger vocabulary in the model's language."
         )
-    held, places = words[: min(MAX_TESTED, len(words) // 10)], {row: place for place, row in enumerate(rows)}
+    held = words[: min(MAX_TESTED, len(words) // 10)]
+    places = {row: place for place, row in enumerate(rows)}
     is_fitted = ~torch.isin(torch.tensor(rows), torch.tensor(held))
     fitted = fit_map(x[is_fitted], y[is_fitted], standardise)
     quality = AlignmentQuality(
@@ -123,9 +139,9 @@ def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, 
     alignment = Alignment(**vars(fitted), length=target.rows(words[len(held) :]).norm(dim=1).median(), quality=quality)
 
     cosines = F.normalize(alignment(x[[places[row] for row in held]])) @ F.normalize(target.rows()).T
-    own_cosines = cosines[range(len(held)), held]
-    ranks = (cosines > own_cosines[:, None]).sum(1)
+    true_cosines = cosines[range(len(held)), held]
+    ranks = (cosines > true_cosines[:, None]).sum(1)
     top_1, top_10 = (100 * float((ranks < top).float().mean()) for top in (1, 10))
-    quality |= {"cosine": float(own_cosines.mean()), "top_1": top_1, "top_10": top_10}
+    quality |= {"cosine": float(true_cosines.mean()), "top_1": top_1, "top_10": top_10}
     quality["trusted"] = top_10 >= TRUSTED_TOP_10
     return alignment

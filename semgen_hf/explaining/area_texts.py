@@ -26,24 +26,35 @@ NO_TEXT = Texts(definition=None, usage=None)
 
 
 class AreaReader:
-    """`space` has the vectors that the index's DWE was fitted to. Without a trusted alignment, there is no text."""
+    """A writer of a definition and a usage for a vector, and for each of its areas.
+
+    `space` has the vectors that the index's DWE was fitted to. If they are not the generator's, they are aligned to
+    those. Without a trusted alignment, no text is written.
+    """
 
     def __init__(self, writer: Writer, index: AreaIndex, space: WordTable) -> None:
-        self.writer, self.index, own = writer, index, writer.word_table
+        self.writer, self.index = writer, index
+        generator_table = writer.word_table
         self.alignment: Alignment | None = None
-        self._can_write, known = space is own, writer.dwe
-        if space is not own:
+        self._can_write = space is generator_table
+        generator_dwe = writer.dwe
+        if space is not generator_table:
             try:
-                self.alignment = align(space, own)
+                self.alignment = align(space, generator_table)
                 self._can_write = self.alignment.quality["trusted"]
             except TooFewWordsError as error:
                 warnings.warn(f"No text can be written. {error}", stacklevel=2)
-        elif known is None or not torch.allclose(known.rotation.float().cpu(), index.layer.rotation, atol=0.01):
+        elif generator_dwe is None or not torch.allclose(
+            generator_dwe.rotation.float().cpu(), index.layer.rotation, atol=0.01
+        ):
             message = "The generator was not trained with this DWE's areas, so its text may not follow them."
             warnings.warn(message, stacklevel=2)
 
     def __call__(self, vector: Tensor, areas: Sequence[str], sense: Tensor | None) -> tuple[Texts, dict[str, Texts]]:
-        """The texts of the whole, and of each area. A `sense` settles which of the whole's senses is meant."""
+        """Return the texts for the whole vector, and those for each of the `areas`.
+
+        A `sense` vector settles which sense of the whole is meant.
+        """
         if not self._can_write:
             return NO_TEXT, {}
         whole = self.alignment(vector) if self.alignment else vector
@@ -53,11 +64,17 @@ class AreaReader:
         else:
             definitions = self.writer.definitions(queries)
         usages = self.writer.usages(queries)
-        first, *others = (Texts(definition=d, usage=u) for d, u in zip(definitions, usages, strict=True))
+        first, *others = (
+            Texts(definition=definition, usage=usage) for definition, usage in zip(definitions, usages, strict=True)
+        )
         return first, dict(zip(areas, others, strict=True))
 
     def _view(self, vector: Tensor, area: str) -> Tensor:
-        """A map is fitted to whole vectors. So in another space, the words that are nearest in the area stand in."""
+        """Return the vector that the generator reads for one area.
+
+        An alignment is fitted to whole vectors, and not to their parts. So in another space, the mean of the words that
+        are nearest in the area stands in.
+        """
         if self.alignment is None:
             return self.index.layer.view(vector, area)
         table = self.index.table

@@ -13,7 +13,7 @@ from semgen_hf.modeling.word_table import WordTable
 
 
 class AreaIndex:
-    """Nearest neighbours within a DWE area.
+    """An index that finds a word's nearest neighbours within a DWE area.
 
     Args:
         model: A DWE model, or its bundled name, folder or Hub id.
@@ -41,7 +41,7 @@ class AreaIndex:
         self.rotated = self.layer(self.table.rows())
 
     def neighbors(self, word: str, area: Names, count: int = 10) -> list[tuple[str, float]]:
-        """The `count` other words with the highest cosine to `word`, in one `area` or several, and those cosines."""
+        """Return the `count` other words nearest to `word` in one `area` or several, each with its cosine."""
         row = self.table.find(word)
         if row is None:
             raise ValueError(
@@ -50,7 +50,10 @@ class AreaIndex:
         return self.nearest(self.table.rows([row])[0], area, count, {row})
 
     def nearest(self, vector: Tensor, area: Names, count: int, skipped: Set[int]) -> list[tuple[str, float]]:
-        """The `count` words nearest in `area` to any unrotated `vector`, without the table's `skipped` rows."""
+        """Return the `count` words nearest in `area` to any unrotated `vector`, each with its cosine.
+
+        The table's rows in `skipped` are left out.
+        """
         dimensions = self.layer.dimensions(area)
         cosines = F.normalize(self.rotated[:, dimensions]) @ F.normalize(self.layer(vector)[dimensions], dim=0)
         best, rows = cosines.topk(min(count + len(skipped), len(cosines)))

@@ -15,8 +15,8 @@ _DASHED_WORDS = re.compile(r"[^\s+*-]+(?:-[^\s+*-]+)+")
 
 
 def evaluate_sum(expression: str, table: WordTable) -> tuple[Tensor, set[int]]:
-    """The vector, and the table's rows that went into it."""
-    text = re.sub("[\u2010-\u2015\u2212]", "-", plain_text(expression)).strip()  # Word processors change a hyphen.
+    """Return the vector of a word or a sum, and the table's rows that went into it."""
+    text = re.sub("[\u2010-\u2015\u2212]", "-", plain_text(expression)).strip()  # Word processors type dashes.
     if not text:
         raise ValueError("The word is empty. Give a word, a sum such as 'king - man + woman', or a vector.")
     spaced = _DASHED_WORDS.sub(lambda words: _with_clear_dashes(words[0], text, table), text)
@@ -49,7 +49,7 @@ def _with_clear_dashes(words: str, expression: str, table: WordTable) -> str:
 
 
 def _rows(word: str, table: WordTable) -> list[int]:
-    """A phrase that the table lacks stands for the mean of its words."""
+    """Return a word's row in a list. For a phrase that the table lacks, return its words' rows, to be averaged."""
     rows = [table.find(word)] if table.find(word) is not None else list(map(table.find, re.split(r"[\s_-]+", word)))
     if None in rows and re.search(r"[()/]", word):
         raise ValueError(f"{word[:60]!r} has a bracket or a slash. Write a sum as '0.5*king + 0.5*queen'.")

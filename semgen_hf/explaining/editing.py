@@ -15,13 +15,15 @@ EMPTY = 1e-4  # The share of a vector's length below which an area holds only ro
 
 
 class AreaEditor:
+    """An editor that scales a vector's DWE areas by weights, and measures the strengths of the result."""
+
     def __init__(self, dwe: DWEModel) -> None:
         self.dwe, self.layer = dwe, dwe.layer()
 
     def weights(self, drop: Names, boost: Names, given: Mapping[str, float]) -> dict[str, float]:
-        """A weight for every area, checked."""
+        """Return a weight for every area, after checking the names and numbers. An area that is not named gets 1."""
         drop, boost = ([names] if isinstance(names, str) else names for names in (drop, boost))
-        self.layer.dimensions([*drop, *boost, *given])  # Refuses an unknown name
+        self.layer.dimensions([*drop, *boost, *given])  # This refuses an unknown name.
         if both := set(drop) & set(boost):
             raise ValueError(f"The area {min(both)!r} is both dropped and boosted. Choose one.")
         if not all(0 <= weight <= MAX_WEIGHT for weight in given.values()):
@@ -33,34 +35,47 @@ class AreaEditor:
     def edit(
         self, vector: Tensor, weights: Mapping[str, float], is_sum: bool = False
     ) -> tuple[Tensor, dict[str, float]]:
-        """The edited vector, and each area's strength: DWE's probability of its attribute, or of none for Unseen."""
+        """Return the edited vector, and each area's strength.
+
+        A strength is DWE's probability of the area's attribute. For Unseen, it is the probability of having none.
+        """
         z = self.layer(vector)
         for area, weight in weights.items():
             if weight > 1:
                 self._boost(z, area, weight)
         logits = self.dwe(self.layer.inverse(z)).logits
-        if is_sum:  # DWE's even odds bring out a word's rare senses, and in a sum the faint traces of its words.
+        # DWE assumes even odds, which brings out a word's rare senses. In a sum it would also bring out faint traces
+        # of the words, so a sum is judged with the attributes' priors.
+        if is_sum:
             logits = logits + self.dwe.statistics.prior.logit(1e-6)
         chances = logits.sigmoid().tolist()
 
         # A fainter area says less, and not the opposite, so a weight below 1 scales the strength too.
         kept = {}
-        for area, own in self.layer.areas.items():
-            kept[area] = min(1.0, weights[area]) if z[own].norm() > EMPTY * vector.norm() else 0.0
-            z[own] *= kept[area]
+        for area, dimensions in self.layer.areas.items():
+            kept[area] = min(1.0, weights[area]) if z[dimensions].norm() > EMPTY * vector.norm() else 0.0
+            z[dimensions] *= kept[area]
         if not any(kept.values()):
             raise ValueError("Every area is dropped, so nothing is left to explain. Keep one.")
-        strengths = {area: p * kept[area] for area, p in zip(self.dwe.config.attributes, chances, strict=True)}
+        strengths = {
+            area: chance * kept[area] for area, chance in zip(self.dwe.config.attributes, chances, strict=True)
+        }
         strengths[UNSEEN] = math.prod(1 - strength for strength in strengths.values()) * kept[UNSEEN]
         return self.layer.inverse(z), strengths
 
     def _boost(self, z: Tensor, area: str, weight: float) -> None:
-        """Scaling alone would make a word that is no animal even less of one, so it also moves towards them."""
-        own, statistics = self.layer.areas[area], self.dwe.statistics
-        step = torch.zeros(len(own))
+        """Scale an area of the rotated vector `z` in place, and move it towards the words that have the attribute.
+
+        Scaling alone would make a word that is not an animal even less of one.
+        """
+        dimensions, statistics = self.layer.areas[area], self.dwe.statistics
+        step = torch.zeros(len(dimensions))
         if area != UNSEEN:
-            a = list(self.dwe.config.attributes).index(area)
-            towards = F.normalize(self.dwe.classifier_weight[a, own] * (1 - self.dwe.dropout_rates[a, own]), dim=0)
-            gap = self.layer(statistics.mean_difference[a] * statistics.scale)[own] @ towards
-            step = (gap.abs() + (-z[own] @ towards).relu()) * towards
-        z[own] = weight * z[own] + (weight - 1) * step
+            attribute = list(self.dwe.config.attributes).index(area)
+            towards = F.normalize(
+                self.dwe.classifier_weight[attribute, dimensions] * (1 - self.dwe.dropout_rates[attribute, dimensions]),
+                dim=0,
+            )
+            gap = self.layer(statistics.mean_difference[attribute] * statistics.scale)[dimensions] @ towards
+            step = (gap.abs() + (-z[dimensions] @ towards).relu()) * towards
+        z[dimensions] = weight * z[dimensions] + (weight - 1) * step

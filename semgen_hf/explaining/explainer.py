@@ -29,7 +29,10 @@ STRONG = 0.5
 
 
 class Area(TypedDict):
-    """`strength` is DWE's probability of the attribute. Only a strong area is put into words."""
+    """What a vector holds in one area.
+
+    `strength` is DWE's probability of the area's attribute. Only a strong area gets a definition and a usage.
+    """
 
     strength: float
     neighbors: list[str]
@@ -72,7 +75,7 @@ def explain(
         model, dwe, vectors, device, words, from_model: As for `Explainer`.
 
     Returns:
-        Strengths, neighbours and text.
+        The areas' strengths, and the neighbours and text of the whole vector and of each area.
 
     Example:
         >>> "chicken" in explain("turkey", model="small")["areas"]["animal"]["neighbors"]
@@ -83,7 +86,7 @@ def explain(
 
 
 class Explainer:
-    """Says what a vector holds in each DWE area, in numbers and in words.
+    """A tool that says what a vector holds in each DWE area, in numbers and in words.
 
     Args:
         model: The generator: a bundled name, a folder or a Hub id.
@@ -114,8 +117,8 @@ class Explainer:
             raise ValueError("A model's hidden states take the place of vectors. Give one of the two.")
         given = None if vectors is None else table_of(vectors, words)
         self.writer, self.dwe = Writer.of(model, device), load_dwe(dwe).float()
-        own = self.writer.word_table
-        space = _space_of(dwe, self.dwe.config.hidden_size, own, given)
+        generator_table = self.writer.word_table
+        space = _space_of(dwe, self.dwe.config.hidden_size, generator_table, given)
         self.alignment = align(given, space) if given and given is not space else None
         self.table = given or space
         encoder, device = self.writer.contextual_encoder, self.writer.device
@@ -139,16 +142,16 @@ class Explainer:
 
         Args:
             query: A word, a sum such as "king - man + woman", or a vector. With `from_model`, a word.
-            drop, boost: Areas whose weight becomes 0, or 2.
+            drop, boost: The areas whose weight becomes 0, and those whose weight becomes 2.
             weights: Any area's weight. By default it is 1.
             neighbors: How many nearby words to give.
-            context, layer: With `from_model`, the word's sentence, and a layer. By default it is two thirds up.
+            context, layer: With `from_model`, the word's sentence and the layer. The default is two thirds up.
 
         Returns:
-            Strengths, neighbours and text, for the whole vector and for each area.
+            The areas' strengths, and the neighbours and text of the whole vector and of each area.
         """
         weights = self.editor.weights(drop, boost, weights or {})
-        used: set[int] = set()
+        used_rows: set[int] = set()
         alignment, sense = self.alignment or self._reader.alignment, None
         if self._states:
             layer = self._states.layer(layer)
@@ -158,14 +161,14 @@ class Explainer:
         elif context is not None or layer is not None:
             raise ValueError("A word vector has no context or layer. They go with a model's hidden states.")
         else:
-            vector, used = self._vector(query)
-        edited, strengths = self.editor.edit(vector, weights, is_sum=len(used) > 1)
+            vector, used_rows = self._vector(query)
+        edited, strengths = self.editor.edit(vector, weights, is_sum=len(used_rows) > 1)
 
         def nearest(names: Names) -> list[str]:
-            return [word for word, _ in self.index.nearest(edited, names, neighbors, used)]
+            return [word for word, _ in self.index.nearest(edited, names, neighbors, used_rows)]
 
         strong = [area for area, strength in strengths.items() if strength >= STRONG]
-        is_edited = any(weight != 1 for weight in weights.values())  # The sense would bring back what was dropped.
+        is_edited = any(weight != 1 for weight in weights.values())  # A sense would bring back what was dropped.
         whole, texts = self._reader(edited, strong, None if is_edited else sense)
         result: Explanation = {
             "query": query if isinstance(query, str) else None,
@@ -185,13 +188,14 @@ class Explainer:
 
     @property
     def layers(self) -> range:
-        """Those of `from_model`, from its embeddings up."""
+        """Return the numbers of the layers of `from_model`, from its embeddings up. Without one, there are none."""
         return range(len(self._states.alignments) if self._states else 0)
 
     def _aligned(self, vectors: Tensor) -> Tensor:
         return self.alignment(vectors) if self.alignment else vectors
 
     def _vector(self, query: str | Vector) -> tuple[Tensor, set[int]]:
+        """Return the query's vector in DWE's space, and the table's rows that went into it."""
         if isinstance(query, str):
             vector, used = evaluate_sum(query, self.table)
         else:
@@ -205,15 +209,25 @@ class Explainer:
         return self._aligned(vector), used
 
     def locate(self, word: str | Vector, context: str | None) -> Query:
+        """Return the query for `word` in its `context`, from which a hidden state is read."""
         if not isinstance(word, str):
             raise ValueError("A model's hidden state is that of a word. Give one, and no vector.")
         return locate(word, context, None, self.writer.inflections, CONTEXT_WINDOW)
 
 
-def _space_of(dwe: str | os.PathLike, size: int, own: WordTable, given: WordTable | None) -> WordTable:
-    """The vectors that a DWE model was fitted to. One that was saved without them is known by their size."""
+def _space_of(dwe: str | os.PathLike, size: int, generator_table: WordTable, given: WordTable | None) -> WordTable:
+    """Return the vectors that a DWE model was fitted to.
+
+    If the model was saved without them, the generator's or the given vectors are taken, whichever first has its size.
+    """
     saved = checkpoint_file(resolve_model(dwe), WORD_TABLE_NAME)
-    known = [WordTable.load(saved)] if saved else [table for table in (own, given) if table and table.size == size]
-    if not known:
+    candidates = (
+        [WordTable.load(saved)]
+        if saved
+        else [table for table in (generator_table, given) if table and table.size == size]
+    )
+    if not candidates:
         raise ValueError(f"{dwe} rotates vectors of {size} dimensions, and was saved without them. Give those vectors.")
-    return next((table for table in (own, given) if table and is_same_space(table, known[0])), known[0])
+    return next(
+        (table for table in (generator_table, given) if table and is_same_space(table, candidates[0])), candidates[0]
+    )

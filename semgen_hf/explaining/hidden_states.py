@@ -1,8 +1,8 @@
 """A Transformer's hidden states as a generator's inputs, through maps for each layer that are fitted once and cached.
 
 A map to the words' own vectors would learn to ignore the context. So each training word's vector is turned towards
-the words of its sense's gloss. A word vector still holds little of a sense, so a second map leads to the generator's
-contextual encoder.
+the words of its sense's definition. A word vector still holds little of a sense, so a second map leads to the
+generator's contextual encoder.
 """
 
 import hashlib
@@ -34,10 +34,12 @@ from .alignment import Alignment, DirectionMap, fit_alignment, fit_map
 
 MAPS_NAME = "maps.pt"
 FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
-GLOSS_WEIGHT = 1.0  # Beside the word's own vector
+GLOSS_WEIGHT = 1.0  # The weight of the definition's vector, where the word's vector has 1
 
 
 class _AnyModel(ContextualEncoder):
+    """A contextual encoder over any Hugging Face model. Of an encoder-decoder, it uses only the encoder."""
+
     @cached_property
     def _loaded(self) -> Pretrained:
         model, tokenizer = load_pretrained(self.name, trust_remote_code=False)
@@ -45,12 +47,18 @@ class _AnyModel(ContextualEncoder):
 
     @cached_property
     def opening(self) -> str:
-        """A decoder's first state is huge whatever its token, so no word may stand there."""
+        """Return the text to put before each context, which is empty if the tokenizer adds tokens by itself.
+
+        A decoder's first state is huge whatever its token, so no word may stand there.
+        """
         return "" if self.tokenizer("")["input_ids"] else f"{self.tokenizer.bos_token or '.'} "
 
 
 class HiddenStates:
-    """Layer 0 is the embeddings. A word's state is the mean over its pieces."""
+    """A model's hidden states, mapped layer by layer to word vectors and sense vectors.
+
+    Layer 0 is the embeddings. A word's state is the mean over its pieces.
+    """
 
     def __init__(
         self,
@@ -65,7 +73,9 @@ class HiddenStates:
         key = repr((self._model.identity, FITTED_ROWS, GLOSS_WEIGHT, targets))
 
         def fit(folder: Path) -> None:
-            fitted = [[asdict(one) for one in maps] for maps in self._fit(target, encoder, WordNet(wordnet))]
+            fitted = [
+                [asdict(layer_map) for layer_map in maps] for maps in self._fit(target, encoder, WordNet(wordnet))
+            ]
             with write_whole(folder / MAPS_NAME, "wb") as stream:
                 torch.save(fitted, stream)
 
@@ -75,14 +85,17 @@ class HiddenStates:
         self._to_senses = [DirectionMap(**fields) for fields in to_senses]
 
     def layer(self, layer: int | None) -> int:
-        """By default the one at two thirds of the depth. A negative one counts from the top."""
+        """Return a layer's number, checked. None gives the layer two thirds up, and a negative counts from the top."""
         count = len(self.alignments)
         if not (layer is None or (isinstance(layer, int) and -count <= layer < count)):
             raise ValueError(f"There is no layer {layer!r}. Give a number from 0 to {count - 1}.")
         return round((count - 1) * 2 / 3) if layer is None else layer % count
 
     def __call__(self, queries: Sequence[Query]) -> list[list[tuple[Tensor, Tensor | None]]]:
-        """For each layer and query: a vector in the target's space and, if there is an encoder, a sense in its own."""
+        """Return a pair of a word vector and a sense vector for each layer, and within it for each query.
+
+        The first is in the target's space. The second is in the encoder's, or is None if there is no encoder.
+        """
         return [
             [(to_vector(state), to_sense(state) if to_sense else None) for state in states]
             for states, to_vector, to_sense in zip_longest(
@@ -98,6 +111,7 @@ class HiddenStates:
     def _fit(
         self, target: WordTable, encoder: ContextualEncoder | None, wordnet: WordNet
     ) -> tuple[list[Alignment], list[DirectionMap]]:
+        """Fit each layer's maps on WordNet's examples. Return those to word vectors, and those to sense vectors."""
         data = OpenData(wordnet)
         entries = [entry for entry in data.benchmark("train") if entry.word in target.index]
         entries = random.Random(0).sample(entries, min(FITTED_ROWS, len(entries)))
@@ -109,8 +123,8 @@ class HiddenStates:
         states = torch.cat([self._states(queries[start : start + ROWS_AT_ONCE]) for start in starts])
 
         rows, text_vectors = [target.index[entry.word] for entry in entries], TextVectors(target)
-        glosses = F.normalize(torch.stack([text_vectors(entry.definition or "") for entry in entries]))
-        vectors = F.normalize(target.rows(rows)) + GLOSS_WEIGHT * glosses
+        definition_vectors = F.normalize(torch.stack([text_vectors(entry.definition or "") for entry in entries]))
+        vectors = F.normalize(target.rows(rows)) + GLOSS_WEIGHT * definition_vectors
         alignments = [fit_alignment(layer, vectors, rows, target, standardise=True) for layer in states.unbind(1)]
         if encoder is None:
             return alignments, []

@@ -15,12 +15,13 @@ from semgen_hf.data.tables.writing import check_output, write_table
 from .glosses import GENERATED, Gloss, first_of_each_sense
 
 ANKI_SEPARATORS = {".txt": ("tab", "\t"), ".tsv": ("tab", "\t"), ".csv": ("comma", ",")}
-# The columns have no names, so Anki fills the first two fields of a note, whatever its language calls them. Left to
-# itself it would overwrite the user's note with the same front. By the ids, a second import adds nothing.
+# The columns have no names, so Anki fills the first two fields of a note, whatever its language calls them. Without
+# "keep both", it would overwrite a user's note that has the same front. The ids keep a second import from adding cards.
 ANKI_SETTINGS = "#html:true\n#notetype:Basic\n#guid column:3\n#if matches:keep both\n#tags:semgen\n"
 
 
 def check_cards_file(path: str | os.PathLike) -> None:
+    """Raise an error if cards cannot be written to `path`."""
     (check_writable if plain_suffix(path) in ANKI_SEPARATORS else check_output)(path)
 
 
@@ -52,6 +53,7 @@ def _cards(glosses: Iterable[Gloss]) -> Iterator[tuple[Cells, Gloss]]:
 
 
 def _back(gloss: Gloss) -> str:
+    """Return the HTML of a card's back: the definition, the context and the definition's source."""
     source = "written by a model" if gloss["source"] == GENERATED else gloss["source"]
     if gloss["confidence"] is not None:
         source += f", confidence {gloss['confidence']:.2f}"
@@ -60,10 +62,14 @@ def _back(gloss: Gloss) -> str:
 
 
 def _note_id(gloss: Gloss) -> str:
+    """Return an id for Anki that is the same whenever the lemma and the definition are."""
     return "semgen-" + hashlib.sha256(f"{gloss['lemma']}\0{gloss['definition']}".encode()).hexdigest()[:16]
 
 
 def _as_html(text: str) -> str:
-    """Also escape what a spreadsheet takes for a formula, and Anki for a comment, a sound, a cloze or LaTeX."""
+    """Return the text as one line of escaped HTML.
+
+    This also escapes what a spreadsheet takes for a formula, and what Anki takes for a comment, sound, cloze or LaTeX.
+    """
     escaped = html.escape(" ".join(text.split()), quote=False)
     return re.sub(r"^[=+\-@#]|[\[{\\]", lambda mark: f"&#{ord(mark[0])};", escaped)

@@ -32,21 +32,27 @@ from .vocabulary import Vocabulary
 
 SPOTS_AT_ONCE, SPOTS_IN_A_STEP = 512, 8
 MAX_NAMED_WORDS = 20
-MIN_RARE_CHANCE = 0.8  # Chosen on SemCor's validation documents, where 95% are then rare indeed
+MIN_RARE_CHANCE = 0.8  # On SemCor's validation documents, where this was chosen, 95% of such senses really are rare.
 
 
 class HardSpot(NamedTuple):
+    """A spot that gets a gloss, with the judge's verdict and the reason that it is hard."""
+
     spot: Spot
     verdict: Verdict
     reason: str
     listed: Meaning | None  # None where no listed sense fits
 
 
-Written = dict[str, list[tuple[Tensor, Meaning]]]  # By lemma: the use that each definition was written for
+# This holds each lemma's generated meanings, each with the vector of the use that it was written for.
+Written = dict[str, list[tuple[Tensor, Meaning]]]
 
 
 class Glosser:
-    """Finds a text's hard words and their meanings. `definer` is not called until a word needs a definition written."""
+    """A finder of a text's hard words and their meanings.
+
+    `definer` returns the generator. It is not called until a word without a fitting sense needs it.
+    """
 
     def __init__(self, finder: SenseFinder, definer: Callable[[], Definer]) -> None:
         self.finder, self._definer = finder, cache(definer)
@@ -64,6 +70,7 @@ class Glosser:
         return cls(SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx")), definer)
 
     def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
+        """Return an iterator over the glosses for a reader of this `level`, in the text's order."""
         return chain.from_iterable(self._steps(paragraphs, level, known, SPOTS_AT_ONCE, SPOTS_AT_ONCE))
 
     def in_steps(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known) -> Iterator[list[Placed]]:
@@ -73,34 +80,44 @@ class Glosser:
     def _steps(
         self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, read_at_once: int, glossed_at_once: int
     ) -> Iterator[list[Placed]]:
+        """Yield the glosses in lists, and at the end warn about the words that nothing knows.
+
+        The judge reads about `read_at_once` spots at a time, and each list has at most `glossed_at_once` glosses.
+        """
         vocabulary = Vocabulary(self.finder.dictionary, level, known)
         written: Written = defaultdict(list)
         unknown: dict[str, None] = {}
         for spots in _batches(Spotter(paragraphs, vocabulary), read_at_once):
-            chosen = list(_hard(spots, self.finder.verdicts([spot.query for spot in spots]), vocabulary))
-            for start in range(0, max(1, len(chosen)), glossed_at_once):
+            hard_spots = list(_hard(spots, self.finder.verdicts([spot.query for spot in spots]), vocabulary))
+            for start in range(0, max(1, len(hard_spots)), glossed_at_once):
                 step = []
-                for found in chosen[start : start + glossed_at_once]:
-                    if found.listed is None and self._is_no_word(found.verdict, vocabulary):
-                        unknown[found.spot.query.word] = None
+                for hard_spot in hard_spots[start : start + glossed_at_once]:
+                    if hard_spot.listed is None and self._is_no_word(hard_spot.verdict, vocabulary):
+                        unknown[hard_spot.spot.query.word] = None
                     else:
-                        step.append(found)
-                generated = iter(self.generate([found.verdict for found in step if found.listed is None], written))
-                yield [_placed(found, found.listed or next(generated), paragraphs) for found in step]
+                        step.append(hard_spot)
+                generated = iter(
+                    self.generate([hard_spot.verdict for hard_spot in step if hard_spot.listed is None], written)
+                )
+                yield [_placed(hard_spot, hard_spot.listed or next(generated), paragraphs) for hard_spot in step]
         if unknown:
             words = ", ".join(islice(unknown, MAX_NAMED_WORDS)) + ", ..." * (len(unknown) > MAX_NAMED_WORDS)
             warnings.warn(f"Unknown to the dictionary and the model, and so not glossed: {words}", stacklevel=2)
 
     def _is_no_word(self, verdict: Verdict, vocabulary: Vocabulary) -> bool:
-        """Return whether no dictionary, frequency list or model has met the word, so that any meaning is invented."""
+        """Return whether no dictionary, frequency list or model knows the word, so any meaning would be invented."""
         query = verdict.candidates.query
         if verdict.candidates.senses or vocabulary.zipf(fold(query.word)) > 0:
             return False
         return self._definer().is_unknown(query)
 
     def generate(self, verdicts: Sequence[Verdict], written: Written) -> list[Meaning]:
-        """Write a meaning for each use. One that lies near an earlier use of its word shares that one's definition."""
-        inflections, meanings, new = self.finder.dictionary.language.inflections, [], []
+        """Return a generated meaning for each use, and add the new ones to `written`.
+
+        A use whose vector lies near an earlier use of its word shares that use's definition.
+        """
+        inflections = self.finder.dictionary.language.inflections
+        meanings, new = [], []
         for verdict in verdicts:
             use, query = verdict.candidates, verdict.candidates.query
             lemma = likeliest(verdict)["lemma"] if use.senses else inflections.headword(fold(query.word))
@@ -136,25 +153,26 @@ def likeliest(verdict: Verdict, allowed: Sequence[bool] | None = None) -> Meanin
     )
 
 
-def _placed(found: HardSpot, meaning: Meaning, paragraphs: Sequence[Paragraph]) -> Placed:
-    spot = found.spot
+def _placed(hard_spot: HardSpot, meaning: Meaning, paragraphs: Sequence[Paragraph]) -> Placed:
+    """Return the gloss of a hard spot, with its place in its paragraph."""
+    spot = hard_spot.spot
     seen = {"span": list(spot.span), "word": paragraphs[spot.paragraph].text[slice(*spot.place)]}
-    gloss = seen | meaning | {"reason": found.reason, "context": plain_text(spot.query.context)}
+    gloss = seen | meaning | {"reason": hard_spot.reason, "context": plain_text(spot.query.context)}
     return Placed(gloss, spot.paragraph, spot.place)  # type: ignore[arg-type]
 
 
 def _hard(spots: Sequence[Spot], verdicts: Iterable[Verdict], vocabulary: Vocabulary) -> Iterator[HardSpot]:
     """Yield the spots that get a gloss. The words within a phrase get none, even if the phrase is an easy one."""
-    taken = (0, 0)
+    phrase_end = (0, 0)
     for spot, verdict in zip(spots, verdicts, strict=True):
-        if (spot.paragraph, spot.place[0]) < taken:
+        if (spot.paragraph, spot.place[0]) < phrase_end:
             continue
         senses = verdict.candidates.senses
         if spot.is_phrase:
             # Words often meet by chance, as in "came to the door", but not with hyphens between them.
             is_compound = " " not in spot.query.word
             if meaning := likeliest(verdict) if is_compound and senses else looked_up(verdict):
-                taken = (spot.paragraph, spot.place[1])
+                phrase_end = (spot.paragraph, spot.place[1])
                 if vocabulary.is_hard_phrase(spot.query.word, meaning["definition"], senses):
                     yield HardSpot(spot, verdict, "phrase", meaning)
         elif vocabulary.is_hard(fold(spot.query.word)):
@@ -166,7 +184,10 @@ def _hard(spots: Sequence[Spot], verdicts: Iterable[Verdict], vocabulary: Vocabu
 
 
 def _batches(spotter: Spotter, size: int) -> Iterator[list[Spot]]:
-    """Of whole sentences, so that each is encoded once."""
+    """Yield the spots in batches of about `size`, with a progress bar.
+
+    A batch holds whole sentences, so that each sentence is encoded only once.
+    """
     batch: list[Spot] = []
     total = sum(len(paragraph.text) for paragraph in spotter.paragraphs)
     with tqdm(total=total, unit="char", unit_scale=True, disable=None, leave=False, delay=2) as progress:

@@ -1,4 +1,4 @@
-"""What glossing gives."""
+"""The types of the results of glossing."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
@@ -9,6 +9,8 @@ GENERATED = "generated"  # The source of a definition that a model wrote
 
 
 class Meaning(TypedDict):
+    """What a word means in one use, according to a dictionary or a generator."""
+
     lemma: str
     definition: str
     source: str
@@ -18,7 +20,7 @@ class Meaning(TypedDict):
 
 
 class Gloss(Meaning):
-    """docs/glossing.md describes the keys."""
+    """The note on one hard word in a text: its meaning and its position. docs/glossing.md describes the keys."""
 
     span: list[int]
     word: str
@@ -35,6 +37,7 @@ class Placed(NamedTuple):
 
 
 def first_of_each_sense(glosses: Iterable[Gloss]) -> list[Gloss]:
+    """Return the first gloss for each pair of a lemma and a definition, in their order."""
     firsts: dict[tuple[str, str], Gloss] = {}
     for gloss in glosses:
         firsts.setdefault((gloss["lemma"], gloss["definition"]), gloss)

@@ -28,10 +28,10 @@ def gloss(
     encoder: str | os.PathLike = "senses",
     device: Device = None,
 ) -> list[Gloss]:
-    """Say what a text's hard words and phrases mean there. For many texts, keep a `pipeline("glossing")`.
+    """Return what a text's hard words and phrases mean in context. For many texts, keep a `pipeline("glossing")`.
 
     Args:
-        text: English, of any length.
+        text: An English text of any length.
         level: "beginner", "intermediate", "advanced", or the Zipf frequency below which a word is hard.
         known: Words to skip, or a file of them.
         format: "text", "markdown", "html", "srt", "vtt" or "ass".
@@ -43,7 +43,7 @@ def gloss(
 
     Example:
         >>> _ = Path("glossary.csv").write_text("word,definition\\nheron,a wading bird with long legs")
-        >>> [(own["span"], own["definition"]) for own in gloss("Two herons flew by.", dictionary="glossary.csv")]
+        >>> [(note["span"], note["definition"]) for note in gloss("Two herons flew by.", dictionary="glossary.csv")]
         [([4, 10], 'a wading bird with long legs')]
     """
     from semgen_hf.data.documents.reading import paragraphs_of
@@ -51,22 +51,24 @@ def gloss(
     from .glosser import Glosser
 
     paragraphs = paragraphs_of(text, format)
-    return [own.gloss for own in Glosser.load(dictionary, model, wordnet, encoder, device)(paragraphs, level, known)]
+    return [
+        placed.gloss for placed in Glosser.load(dictionary, model, wordnet, encoder, device)(paragraphs, level, known)
+    ]
 
 
 class GlossingPipeline(Pipeline):
-    """Glosses texts, as `gloss` does.
+    """A pipeline that glosses texts as `gloss` does.
 
     Args:
         model: The generator. By default it is `base`.
         dictionary, wordnet, encoder: As for `SenseLookup`.
         engine: As for the other pipelines.
-        **kwargs: Those of any pipeline. `level`, `known` and `format` may be given here or in a call.
+        **kwargs: The arguments of any pipeline. `level`, `known` and `format` may be given here or in a call.
 
     Example:
         >>> _ = Path("glossary.csv").write_text("word,definition\\nheron,a wading bird with long legs")
         >>> read = pipeline("glossing", model=semgen_hf.checkpoint("small"), dictionary="glossary.csv")
-        >>> [(own["lemma"], own["source"]) for own in read("Two herons flew over the estuary.")]
+        >>> [(note["lemma"], note["source"]) for note in read("Two herons flew over the estuary.")]
         [('heron', 'glossary.csv'), ('estuary', 'generated')]
     """
 
@@ -107,7 +109,7 @@ class GlossingPipeline(Pipeline):
         """
         settings = self._forward_params | self._sanitize_parameters(**kwargs)[1]
         if isinstance(inputs, str | dict) or not isinstance(inputs, Iterable):
-            return self._forward(inputs, **settings)  # type: ignore[arg-type]  # It refuses what is no text.
+            return self._forward(inputs, **settings)  # type: ignore[arg-type]  # It refuses anything but text.
         results = (self._forward(text, **settings) for text in inputs)
         return list(results) if isinstance(inputs, list | tuple) else results
 
@@ -127,14 +129,17 @@ class GlossingPipeline(Pipeline):
     ) -> list[Gloss]:
         from semgen_hf.data.documents.reading import paragraphs_of
 
-        return [own.gloss for own in self._glosser(paragraphs_of(text, format), level, known)]
+        return [placed.gloss for placed in self._glosser(paragraphs_of(text, format), level, known)]
 
     def postprocess(self, glosses: list[Gloss]) -> list[Gloss]:
         return glosses
 
 
 class DefaultModel:
-    """The folder and revision that `pipeline()` unpacks. The folder is assembled only then, and not on import."""
+    """The pair of a folder and a revision that `pipeline()` unpacks as its default model.
+
+    The folder is assembled only when the pair is unpacked, and not on import.
+    """
 
     def __iter__(self) -> Iterator[str | None]:
         return iter((checkpoint("base"), None))

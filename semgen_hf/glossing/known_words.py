@@ -17,7 +17,8 @@ Known = str | os.PathLike | Iterable[str]
 # Lute and LingQ have "term", AnkiMorphs "Morph-Lemma", and flash cards "front".
 WORD_COLUMNS = (*USUAL_COLUMNS["word"], "term", "morph-lemma", "morph-inflection", "front", "english", "vocabulary")
 MORE_WORD_COLUMNS = ("parent", "morph-inflection", "stem")
-MIN_ENGLISH_SHARE, MIN_ENGLISH_ZIPF = 0.8, 2.0  # So many of a column's cells must be so frequent in English.
+# A column counts as English if this share of its cells have at least this Zipf frequency in English.
+MIN_ENGLISH_SHARE, MIN_ENGLISH_ZIPF = 0.8, 2.0
 _NUMBERING = re.compile(r"^\s*(?:\(?\d+\s*[.):-]|\d+\s|[-*+\u2022\u00b7\u2013\u2014]|\[[ xX]?\])*\s*")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\s/[^/]+/(?!\S)")  # A note, or a pronunciation
 _BEFORE_TRANSLATION = re.compile(r"\s[-\u2010]|[-\u2010]\s|--|[\u2013\u2014=:\t\u2192]|\s{3,}")
@@ -42,7 +43,10 @@ def known_words(known: Known) -> list[str]:
 
 
 def words_in(entry: str) -> list[str]:
-    """Return what an entry may stand for: "dwindle" and "to dwindle" for "3. to dwindle (v) - schwinden"."""
+    """Return the words that an entry may stand for.
+
+    For "3. to dwindle (v) - schwinden", they are "to dwindle" and "dwindle".
+    """
     text = _BRACKETS.sub(" ", _NUMBERING.sub("", entry.replace("\u200b", ""), count=1))
     head = without_markup(_BEFORE_TRANSLATION.split(text.strip())[0])
     words = [_PART_OF_SPEECH.sub("", word).strip() for word in re.split("[,;/|]", head)]
@@ -50,6 +54,7 @@ def words_in(entry: str) -> list[str]:
 
 
 def _entries_of(row: Row) -> list[str]:
+    """Return a row's word, and any related forms that the row gives, such as its stem."""
     if row.error and len(row.cells) > 1:  # In a plain list, a tab only sets off a translation.
         row.checked()
     more = [cell for name, cell in row.cells.items() if column_key(name) in MORE_WORD_COLUMNS]
@@ -63,7 +68,7 @@ def _entries_of(row: Row) -> list[str]:
 
 
 def _without_header(path: str | os.PathLike) -> list[str]:
-    """Return each row's first word, and those of any further column that is English and so no translation."""
+    """Return each row's first word, and the words of any further column that is English and so not a translation."""
     rows = [row.cells.values() for row in read_records(path, {**USUAL_COLUMNS, "word": ("1",)})]
     filled = [[text for cell in cells if re.search(r"[^\W\d]", text := label_of(cell))] for cells in rows]
     if len(filled) == 1:

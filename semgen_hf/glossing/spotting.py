@@ -34,15 +34,17 @@ class _Word(NamedTuple):
     text: str
     start: int
     end: int
-    capital_tells: bool  # It stands where only a name has a capital.
+    capital_tells: bool  # The word stands where only a name would have a capital.
     among_capitals: bool
     follows_title: bool
 
 
 class Spotter:
+    """An iterable over a text's sentences that finds the words and phrases that may need a gloss."""
+
     def __init__(self, paragraphs: Sequence[Paragraph], vocabulary: Vocabulary) -> None:
         self.paragraphs, self.vocabulary, self.language = paragraphs, vocabulary, vocabulary.language
-        # A capital that opens a sentence says nothing, so the rest of the text is asked.
+        # A capital that opens a sentence says nothing, so names are learnt from the rest of the text.
         capitalised: set[str] = set()
         self._lower_case: set[str] = set()
         for paragraph in paragraphs:
@@ -66,6 +68,7 @@ class Spotter:
                 yield len(sentence.text), spots
 
     def _spans(self, sentence: str, words: list[_Word]) -> Iterator[tuple[int, int, bool]]:
+        """Yield the start and end of each spot in a sentence, and whether it is a phrase."""
         are_names = list(map(self._is_name, words))
         for first, word in enumerate(words):
             for last in self._phrase_ends(sentence, words, first):
@@ -81,8 +84,10 @@ class Spotter:
                 yield word.start, word.end, False
 
     def _phrase_ends(self, sentence: str, words: list[_Word], first: int) -> list[int]:
-        """Return the number of the last word of each listed phrase that opens with this one, the longest first."""
-        start, ends, dictionary = words[first].start, [], self.vocabulary.dictionary
+        """Return the index of the last word of each listed phrase that opens with `words[first]`, the longest first."""
+        start = words[first].start
+        dictionary = self.vocabulary.dictionary
+        ends = []
         for last in range(first + 1, len(words)):
             between = sentence[words[last - 1].end : words[last].start]
             so_far = sentence[start : words[last].start]
@@ -93,7 +98,7 @@ class Spotter:
         return ends[::-1]
 
     def _in_compound(self, word: _Word) -> Iterator[tuple[int, int, bool]]:
-        """Yield a word with hyphens as a whole, or else those of its parts that mean what they do alone."""
+        """Yield the span of a hyphenated word as a whole, or else of its hard parts if they mean what they do alone."""
         vocabulary, folded = self.vocabulary, fold(word.text)
         if senses := vocabulary.dictionary.senses(folded):
             is_phrase = all(regex.search("[ -]", sense.word) for sense in senses) and not vocabulary.is_hard(folded)
@@ -116,6 +121,7 @@ class Spotter:
         return MIN_LETTERS <= len(word) <= MAX_LETTERS and self.vocabulary.may_be_hard(fold(word))
 
     def _is_name(self, word: _Word) -> bool:
+        """Return whether a word is a name, judging by its capitals here and in the rest of the text."""
         folded = fold(word.text)
         if word.text[0].islower() and (word.text.islower() or "-" in word.text):
             return False

@@ -1,4 +1,4 @@
-"""The one place that the jobs for readers ask about sentences, words, lemmas, frequencies and capitals."""
+"""The `Language` class, which answers all questions about sentences, words, lemmas, frequencies and capitals."""
 
 import re
 from collections.abc import Iterator
@@ -11,13 +11,14 @@ from .parts_of_speech import universal_tag
 
 SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's length.
 REMEMBERED_FORMS = 2**16
-LOOK_BACK = 16  # So many characters before a word show whether it opens a sentence.
+LOOK_BACK = 16  # This many characters before a word are enough to show whether it opens a sentence.
 
 
 class Language:
-    """English, from libraries and a table of inflected forms. Words are given to it folded to lower case.
+    """The rules of English, drawn from libraries and a table of inflected forms.
 
-    The libraries are imported where they are used, because some are slow to load and most commands need few of them.
+    The methods expect words that are folded to lower case. The libraries are imported where they are used, because some
+    are slow to load and most commands need few of them.
     """
 
     code = "en"
@@ -43,7 +44,7 @@ class Language:
             start += ends[-1]
 
     def words(self, sentence: str) -> list[Span]:
-        """Return the span of each word. Numbers, addresses and identifiers are no words."""
+        """Return the span of each word. Numbers, addresses and identifiers do not count as words."""
         return [token.span("word") for token in spelling.TOKEN.finditer(sentence) if token["word"]]
 
     def may_join_phrase(self, between: str) -> bool:
@@ -56,6 +57,7 @@ class Language:
         return not (spelling.PREFIXES.isdisjoint(parts[:-1]) and spelling.SUFFIXES.isdisjoint(parts[1:]))
 
     def may_follow_hanging_hyphen(self, word: str) -> bool:
+        """Return whether a hyphen may hang before this word, as it does before "and" in "pre- and post-war"."""
         return word in spelling.CONJUNCTIONS
 
     def capital_marks_name(self, sentence: str, start: int, is_verse: bool = False) -> bool:
@@ -72,6 +74,7 @@ class Language:
         return re.search(r"(^|[.!?:])\W*$", text[:start][-20:]) is not None
 
     def always_has_capital(self, word: str) -> bool:
+        """Return whether the word has a capital without being a name, as "I" does."""
         return word in spelling.ALWAYS_CAPITAL
 
     def zipf(self, word: str) -> float:
@@ -93,8 +96,8 @@ class Language:
         import lemminflect
 
         lemmas: dict[str, set[str]] = {lemma: set() for lemma in self.inflections.lemmas(form)}
-        for tag, of_tag in lemminflect.getAllLemmas(form).items():
-            for lemma in of_tag:
+        for tag, tag_lemmas in lemminflect.getAllLemmas(form).items():
+            for lemma in tag_lemmas:
                 lemmas.setdefault(lemma, set()).add(universal_tag(tag) or tag)
         first, *rest = form.split() or [""]
         if rest:  # A phrase may be inflected at either end: "gave up", "field mice".

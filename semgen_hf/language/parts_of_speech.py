@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-# Universal tags, WordNet's letters, names in full or cut short, and the Penn and CLAWS tags of the open classes.
+# These match Universal tags, WordNet's letters, full and short names, and the Penn and CLAWS tags of the open classes.
 _SPELLINGS = {
     "NOUN": r"n|noun|propn|proper noun|name|n[np][a-z]?[a-z012]?",
     "VERB": r"v|verb|aux|((in)?transitive|phrasal) verb|vt|vi|v[bv][a-z0]?",
@@ -23,6 +23,6 @@ KNOWN_TAGS = "Give a Universal tag (NOUN, VERB, ADJ, ADV) or WordNet's (n, v, a,
 
 @lru_cache
 def universal_tag(tag: str | None) -> str | None:
-    """None for a tag that we do not know."""
+    """Return the Universal tag for a corpus's or a dictionary's tag, or None for a tag that we do not know."""
     text = (tag or "").strip().lower().rstrip(".")
     return next((name for name, spellings in _SPELLINGS.items() if re.fullmatch(spellings, text)), None)

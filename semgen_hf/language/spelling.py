@@ -2,14 +2,14 @@
 
 import regex
 
-# The rest of a compound with one of these means something else than it does alone, often the opposite.
+# The rest of a compound with one of these means something other than it does alone, often the opposite.
 PREFIXES = frozenset(
     "a ab ante anti co contra counter de dis ex extra hyper hypo il ill im in inter intra ir lack mal mis mock "  # noqa: SIM905
     "ne'er neo never no non not post pre pro pseudo quasi re semi sub un under would zero".split()
 )
 SUFFIXES = frozenset(["free", "less", "proof", "resistant", "averse", "deficient", "deprived"])
 VERB_ENDINGS = ("ed", "ing")
-ALWAYS_CAPITAL = frozenset(["i"])  # These have a capital, and yet are no names.
+ALWAYS_CAPITAL = frozenset(["i"])  # These have a capital, and yet are not names.
 CONJUNCTIONS = ("and", "or", "nor", "to")  # A hyphen may hang before them, as in "pre- and post-war".
 
 _LETTERS = r"[\p{Latin}\d][\p{Latin}\p{M}\d]*"

@@ -122,7 +122,7 @@ def test_dwugs_folders_are_read_as_they_are(semgen, tmp_path):
         (tmp_path / f"data/{word}_nn/uses.csv").write_text("\n".join(rows))
     status, output, _ = semgen("change", tmp_path, "--model", "small", "--json")
     assert status == 0
-    assert [(own["word"], list(own["periods"])) for own in json.loads(output)] == [
+    assert [(change["word"], list(change["periods"])) for change in json.loads(output)] == [
         ("crane", ["1", "2"]),
         ("bread", ["1", "2"]),
     ]

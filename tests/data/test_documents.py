@@ -41,7 +41,11 @@ def words(paragraphs):
 
 
 def spans(paragraphs):
-    return {word[0]: own.in_source(*word.span()) for own in paragraphs for word in re.finditer(r"\w+", own.text)}
+    return {
+        word[0]: paragraph.in_source(*word.span())
+        for paragraph in paragraphs
+        for word in re.finditer(r"\w+", paragraph.text)
+    }
 
 
 def write_book(path, **changes):
@@ -78,7 +82,7 @@ def test_code_is_kept_but_is_no_prose(format, source):
 
 
 def test_wrapped_lines_are_joined_and_a_poems_are_not():
-    assert [own.text.count("\n") for own in paragraphs_of("word " * 14 + "\nend\n\nshort\nlines")] == [0, 1]
+    assert [paragraph.text.count("\n") for paragraph in paragraphs_of("word " * 14 + "\nend\n\nshort\nlines")] == [0, 1]
 
 
 def test_a_book_is_read_in_the_order_of_its_spine(tmp_path):

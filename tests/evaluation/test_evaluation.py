@@ -96,10 +96,12 @@ def test_the_interval_is_the_textbook_one_and_copies_of_a_row_do_not_narrow_it()
 def test_controls_swap_one_input_and_keep_the_others(processor, table):
     queries = [processor.query(entry["word"], entry["context"]) for entry in ENTRIES[1:]]
     controls = damaged_inputs(queries, table, seed=0)
-    for own, context, vector in zip(queries, controls["shuffled contexts"], controls["shuffled vectors"], strict=True):
-        assert context.word == vector.word == own.word
-        assert context.context != own.context == vector.context
-        assert not vector.vector.equal(table.vector(own.word))
+    for query, context, vector in zip(
+        queries, controls["shuffled contexts"], controls["shuffled vectors"], strict=True
+    ):
+        assert context.word == vector.word == query.word
+        assert context.context != query.context == vector.context
+        assert not vector.vector.equal(table.vector(query.word))
 
 
 def test_the_nearest_gloss_follows_word_and_context(table):

@@ -104,9 +104,9 @@ def test_the_lookup_recipe_scores_and_fits(all_words, semcor, wordnet_folder, ca
 def test_the_dwug_recipe_scores_groups_and_change(tmp_path, capsys):
     periods = {"moved_nn": "111222", "leaning_nn": "112122", "mixed_nn": "121212"}
     (tmp_path / "clusters/opt").mkdir(parents=True)
-    for name, own in periods.items():
+    for name, groupings in periods.items():
         (tmp_path / "data" / name).mkdir(parents=True)
-        rows = [f"crane\t{i}\t{own[i % 6]}\t{line['context']} {i}" for i, line in enumerate(CRANES * 2)]
+        rows = [f"crane\t{i}\t{groupings[i % 6]}\t{line['context']} {i}" for i, line in enumerate(CRANES * 2)]
         (tmp_path / "data" / name / "uses.csv").write_text("\n".join(["lemma\tidentifier\tgrouping\tcontext", *rows]))
         clusters = [f"{i}\t{i % 6 // 3 if i else -1}" for i in range(12)]
         (tmp_path / f"clusters/opt/{name}.csv").write_text("\n".join(["identifier\tcluster", *clusters]))

@@ -73,7 +73,7 @@ def test_an_own_dwe_of_any_size_gives_strengths_and_neighbours_and_text_if_it_al
     )
     file = write_text_vectors(tmp_path / "own.txt", [prefix + word for word in words], theirs.round(decimals=2))
     labels = [(word, "bird") for word in BIRDS] + [(word, "other") for word in words[-40:]]
-    (tmp_path / "labels.csv").write_text("word,attribute\n" + "".join(f"{prefix}{w},{own}\n" for w, own in labels))
+    (tmp_path / "labels.csv").write_text("word,attribute\n" + "".join(f"{prefix}{w},{label}\n" for w, label in labels))
     options = "--labels", tmp_path / "labels.csv", "--steps", 60, "--output", tmp_path / "dwe"
     assert semgen("disentangle", file, *options)[0] == 0
     status, output, errors = semgen(
@@ -105,7 +105,8 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
     options = "--from-model", name, "--model", "small", "--wordnet", wordnet_folder, "--json"
     status, output, _ = semgen("explain", "bank", "--context", "We fished from the bank.", "--layer", "all", *options)
     results = json.loads(output)
-    assert status == 0 and [own["layer"] for own in results] == [0, 1, 2] and results[0]["alignment"]["held_out_words"]
+    assert status == 0 and [result["layer"] for result in results] == [0, 1, 2]
+    assert results[0]["alignment"]["held_out_words"]
 
     monkeypatch.delattr(HiddenStates, "_fit")
     explainer = semgen_hf.Explainer(writer, from_model=name)
@@ -118,7 +119,7 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
     monkeypatch.setattr(writer, "usages", lambda queries: asked.append(queries[0]) or [None] * len(queries))
     for edits in ({}, {"drop": "location"}):
         explainer(rows[0].word, context=rows[0].context, **edits)
-    own = writer.definer.processor.encode([writer.definer.processor.query(rows[0].word, rows[0].context)])[
+    encoded = writer.definer.processor.encode([writer.definer.processor.query(rows[0].word, rows[0].context)])[
         "contextual_embeds"
     ][0, -1]
-    assert asked[0].sense @ own > 0.3 and asked[1].sense is None  # A sense would bring back what was dropped.
+    assert asked[0].sense @ encoded > 0.3 and asked[1].sense is None  # A sense would bring back what was dropped.

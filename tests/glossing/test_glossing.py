@@ -36,17 +36,17 @@ def glossary(tmp_path_factory):
 @pytest.fixture(scope="module")
 def gloss(glossary):
     glosser = Glosser.load(glossary, "small")
-    return lambda text, level=4.0, known=(): [own.gloss for own in glosser(paragraphs_of(text), level, known)]
+    return lambda text, level=4.0, known=(): [placed.gloss for placed in glosser(paragraphs_of(text), level, known)]
 
 
 def column(glosses, key="word"):
-    return [own[key] for own in glosses]
+    return [gloss[key] for gloss in glosses]
 
 
 def test_each_hard_word_gets_the_sense_of_its_sentence_and_its_place(gloss):
     text = "Two cranes waded in the marsh, hunting frogs.\n\n“Look,” he said. The crane lifted the steel onto the roof."
-    found = [own for own in gloss(text) if own["lemma"] == "crane"]
-    assert [text[slice(*own["span"])] for own in found] == column(found) == ["cranes", "crane"]
+    found = [note for note in gloss(text) if note["lemma"] == "crane"]
+    assert [text[slice(*note["span"])] for note in found] == column(found) == ["cranes", "crane"]
     assert column(found, "definition") == [SENSES[2][1], SENSES[1][1]]
     assert found[1]["context"] == "The crane lifted the steel onto the roof." and found[1]["source"] == "glossary.csv"
 
@@ -92,13 +92,13 @@ def test_names_addresses_and_endings_are_left_alone(gloss, text, hard):
 def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeypatch):
     asked, search = [], Search.__init__
     monkeypatch.setattr(
-        Search, "__init__", lambda own, *args, **rest: asked.extend(args[2]) or search(own, *args, **rest)
+        Search, "__init__", lambda self, *args, **rest: asked.extend(args[2]) or search(self, *args, **rest)
     )
     monkeypatch.setattr("semgen_hf.glossing.glosser.SPOTS_AT_ONCE", 1)
     found = gloss("The mole dug a hole in the garden. Moles dig in the ground. A mole in the agency sold its secrets.")
-    moles = [own for own in found if own["lemma"] == "mole"]
-    assert column(moles, "source") == ["generated"] * 3 and all(0 < own["confidence"] < 1 for own in moles)
-    assert moles[0]["definition"] == moles[1]["definition"] and [own.word for own in asked].count("mole") == 2
+    moles = [note for note in found if note["lemma"] == "mole"]
+    assert column(moles, "source") == ["generated"] * 3 and all(0 < note["confidence"] < 1 for note in moles)
+    assert moles[0]["definition"] == moles[1]["definition"] and [query.word for query in asked].count("mole") == 2
 
 
 def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
@@ -127,7 +127,7 @@ def test_the_pipeline_needs_no_model(glossary):
 def test_cards_serve_as_known_words(semgen, glossary, tmp_path, name):
     text = "A heron, and a heron, flew by. The crane lifted the steel onto the roof. The crane flew to its eggs."
     command, cards = ("gloss", "--text", text, "--dictionary", glossary, "--level", 4), tmp_path / name
-    assert semgen(*command, "--output", cards)[1].splitlines() == [f"{word}: {own}" for word, own in SENSES[:3]]
+    assert semgen(*command, "--output", cards)[1].splitlines() == [f"{word}: {meaning}" for word, meaning in SENSES[:3]]
     status, output, errors = semgen(*command, "--known", cards)
     assert (status, output) == (0, "") and "No word is hard" in errors and "warning" not in errors
 

@@ -107,8 +107,8 @@ def test_a_result_has_the_dictionarys_own_columns_and_ranked_alternatives(saws):
 
 def test_senses_without_ids_are_numbered_and_wordnets_have_their_keys(table_of_senses, wordnet_folder):
     request = {"word": "banks", "context": "Both banks refused her a loan."}
-    own, wordnet = SenseLookup(table_of_senses)(request), SenseLookup("wordnet", wordnet_folder)(request)
-    assert (own["id"], own["lemma"], own["pos"]) == ("bank.2", "bank", None)
+    from_table, wordnet = SenseLookup(table_of_senses)(request), SenseLookup("wordnet", wordnet_folder)(request)
+    assert (from_table["id"], from_table["lemma"], from_table["pos"]) == ("bank.2", "bank", None)
     assert (wordnet["id"], wordnet["lemma"], wordnet["pos"]) == ("bank%1:14:00::", "bank", "NOUN")
 
 

@@ -36,9 +36,9 @@ def write_adagram(path):
 
 @pytest.fixture(scope="module")
 def baseline_processor(processor, table, tmp_path_factory):
-    own = BaselineProcessor(processor.tokenizer, table, Inflections(INFLECTIONS))
-    own.sense_table = read_adagram(write_adagram(tmp_path_factory.mktemp("adagram") / "model"))
-    return own
+    baseline = BaselineProcessor(processor.tokenizer, table, Inflections(INFLECTIONS))
+    baseline.sense_table = read_adagram(write_adagram(tmp_path_factory.mktemp("adagram") / "model"))
+    return baseline
 
 
 @pytest.fixture(params=BASELINES)

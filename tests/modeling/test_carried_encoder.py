@@ -42,9 +42,9 @@ def run(request, senses, recipe, lm_recipe, trained, tmp_path_factory):
 
 
 def test_the_input_is_the_uses_vector_and_a_text_is_read_as_a_gloss(run, senses):
-    processor, own = AutoProcessor.from_pretrained(run), AutoProcessor.from_pretrained(senses)
-    own.inflections = processor.inflections
-    expected = AutoModel.from_pretrained(senses)(**own(**QUERY, gloss=["a bird", "a firm", "a bird"]))
+    processor, sense_processor = AutoProcessor.from_pretrained(run), AutoProcessor.from_pretrained(senses)
+    sense_processor.inflections = processor.inflections
+    expected = AutoModel.from_pretrained(senses)(**sense_processor(**QUERY, gloss=["a bird", "a firm", "a bird"]))
     assert_close(processor.contextual_encoder.sentences(["a bird", "a firm", "a bird"]), expected.gloss_embeds)
     assert_close(processor(**QUERY)["contextual_embeds"][:, -1], expected.use_embeds)
     mixed = processor(word=["bank", None], vector=[None, [0.1] * 8])["contextual_embeds"]
@@ -88,5 +88,5 @@ def test_the_bundle_holds_one_sense_encoder_and_lends_it(run, senses, tmp_path, 
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
     bundle(run, "tiny", half=False, destination=tmp_path)
     assert not any(map(Path.is_dir, (tmp_path / "tiny").iterdir()))
-    found, expected = (AutoProcessor.from_pretrained(own)(**QUERY) for own in (semgen_hf.checkpoint("tiny"), run))
+    found, expected = (AutoProcessor.from_pretrained(path)(**QUERY) for path in (semgen_hf.checkpoint("tiny"), run))
     assert_close(found["contextual_embeds"], expected["contextual_embeds"])

@@ -289,9 +289,10 @@ def test_the_noise_is_the_papers_unless_it_is_scaled_by_the_keep_rate(scale_nois
 @pytest.mark.parametrize("as_weight", [False, True])
 def test_in_another_models_embedding_it_keeps_the_outputs_and_is_saved(encoder, tmp_path, auto, as_weight):
     bert, ids = auto.from_pretrained(encoder), torch.tensor([[2, 6, 7, 3]])
-    layer, own = DWELayer({"bird": [0, 1], "unseen": range(2, 12)}, random_rotation(12)), bert.get_input_embeddings()
-    before, table = bert(ids)[0], own.weight.detach().clone()
-    bert.set_input_embeddings(layer.embedding(own.weight if as_weight else own, tune="bird"))
+    layer = DWELayer({"bird": [0, 1], "unseen": range(2, 12)}, random_rotation(12))
+    embedding = bert.get_input_embeddings()
+    before, table = bert(ids)[0], embedding.weight.detach().clone()
+    bert.set_input_embeddings(layer.embedding(embedding.weight if as_weight else embedding, tune="bird"))
     assert_close(bert(ids)[0], before, atol=1e-4, rtol=1e-4)
 
     bert(ids)[0][..., 6].sum().backward()

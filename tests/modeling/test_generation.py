@@ -229,10 +229,10 @@ def test_a_row_without_padding_keeps_clear_of_its_context_as_in_stock_generation
     ],
 )
 def test_the_article_before_the_headword_suits_it(processor, table, before, word, expected):
-    own = SemGenProcessor(processor.tokenizer, table, Inflections({"apply": ["applies"]}))
-    start, rest = own.tokenize([before, word])
-    ids = [1, *start, own.tokenizer.convert_tokens_to_ids("<headword>"), *rest, 2]
-    assert own.batch_decode(torch.tensor([ids]), skip_special_tokens=True) == [expected]
+    inflecting = SemGenProcessor(processor.tokenizer, table, Inflections({"apply": ["applies"]}))
+    start, rest = inflecting.tokenize([before, word])
+    ids = [1, *start, inflecting.tokenizer.convert_tokens_to_ids("<headword>"), *rest, 2]
+    assert inflecting.batch_decode(torch.tensor([ids]), skip_special_tokens=True) == [expected]
 
 
 def test_a_capital_a_is_an_article_only_where_it_opens_a_sentence():

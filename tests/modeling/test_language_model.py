@@ -235,11 +235,11 @@ def test_the_logits_are_the_backbones_own(make_backbone, lm_recipe, table, kind)
     batch = processor(word="bank", context="We fished from the bank.", definition="the side of a river")
     text = batch["labels"][:, :-1]
     ids = torch.cat([torch.zeros(1, 3).long(), batch["input_ids"], torch.zeros(1, 1).long(), text], 1)
-    own = backbone(ids).logits[:, -text.shape[1] - 1 :, : model.config.headword_token_id]
+    backbone_logits = backbone(ids).logits[:, -text.shape[1] - 1 :, : model.config.headword_token_id]
 
     scored = model(**batch).logits
     assert scored.shape[-1] == len(processor.tokenizer) and scored[..., -1].isfinite().all()
-    assert_close(scored[..., : own.shape[-1]], own, atol=1e-4, rtol=1e-4)
+    assert_close(scored[..., : backbone_logits.shape[-1]], backbone_logits, atol=1e-4, rtol=1e-4)
     options = {"max_new_tokens": 4, "output_logits": True, "return_dict_in_generate": True, "min_new_tokens": 4}
     written = model.generate(**processor(word="bank", context="We fished from the bank."), **options)
     forced = model(**batch | {"labels": written.sequences[:, 1:]}).logits

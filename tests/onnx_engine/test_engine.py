@@ -173,7 +173,7 @@ def test_an_encoder_gives_nearly_the_same_embeddings(encoder, tmp_path, has_side
         AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
     slow, fast, contexts = load_encoder(str(folder)), load_encoder(str(folder)), column("context")
     fast.use_engine(bert_engine)
-    for embed in (lambda own: own(contexts, [(0, 2)] * 6), lambda own: own.sentences(contexts)):
+    for embed in (lambda loaded: loaded(contexts, [(0, 2)] * 6), lambda loaded: loaded.sentences(contexts)):
         assert 0 < (embed(fast) - embed(slow)).norm() / embed(slow).norm() < 0.06
     assert len(list(cache.glob(f"*/{GRAPH_NAME}"))) == 1 + has_sides
 

@@ -44,7 +44,7 @@ def test_ratings_return_to_their_systems(export, semgen, suffix):
     fill(sheets[0])
     fill(sheets[1], readability=None)
     report = json.loads(semgen("ratings", "score", *sheets, "--key", "sheets/key.json", "--json")[1])
-    assert [own["quality"]["value"] for own in report["systems"].values()] == pytest.approx([5, 10 / 6])
+    assert [system["quality"]["value"] for system in report["systems"].values()] == pytest.approx([5, 10 / 6])
     assert report["agreement"] == {"quality": 1, "readability": None} and report["blank"] == 11
     assert "| alpha " in semgen("ratings", "score", *sheets, "--key", "sheets/key.json")[1]
 

@@ -48,7 +48,8 @@ def test_requests_that_come_together_each_get_their_own_answer(post, parts):
     bodies = [*WORDS, {"word": ""}, {"word": "owl", "context": "It hooted."}]
     *answers, failed, warned = post(*(("/define", {"json": body}) for body in bodies))
     expected = [pytest.approx(best | {"unknown_word": False}, abs=1e-3) for best, *_ in parts[0].writer.definer(WORDS)]
-    assert [own.json()["result"] for own in answers] == expected and not any(own.json()["warnings"] for own in answers)
+    assert [answer.json()["result"] for answer in answers] == expected
+    assert not any(answer.json()["warnings"] for answer in answers)
     assert failed.status_code == 422 and "The word is empty" in failed.json()["detail"]
     assert "'owl' is not in its context" in warned.json()["warnings"][0]
 
@@ -60,7 +61,8 @@ def test_every_route_answers_and_is_documented(post, parts):
     assert parts[1].encoder.processor.inflections.find("mouse", use["generated_text"]) and unlisted is None
     assert (sense["id"], gloss["span"]) == ("2", [2, 7]) and "chicken" in explanation["areas"]["animal"]["neighbors"]
     paths = build_app(*parts).openapi()["paths"]
-    assert paths.keys() == {"/define", *bodies} and all("429" in own["post"]["responses"] for own in paths.values())
+    assert paths.keys() == {"/define", *bodies}
+    assert all("429" in path["post"]["responses"] for path in paths.values())
 
 
 async def in_chunks():
@@ -90,8 +92,8 @@ def test_a_request_past_a_limit_is_refused(post, route, options, status):
 
 def test_an_allowed_page_may_read_the_answer_and_a_full_queue_gives_429(post):
     answers = post(*[("/define", {"json": WORDS[0], "headers": {"origin": PAGE}})] * 8, max_waiting=1)
-    assert {own.status_code for own in answers} == {200, 429}
-    assert {own.headers["access-control-allow-origin"] for own in answers} == {PAGE}
+    assert {answer.status_code for answer in answers} == {200, 429}
+    assert {answer.headers["access-control-allow-origin"] for answer in answers} == {PAGE}
 
 
 def test_the_worker_batches_what_waits_refuses_the_rest_at_once_and_fails_one_alone():

@@ -91,13 +91,15 @@ def test_an_engines_embeddings_are_cached_apart(processor, tmp_path):
         return lambda inputs, *_: [-layer for layer in model(**inputs, output_hidden_states=True).hidden_states]
 
     changed.contextual_encoder.use_engine(negating_engine)
-    plain, other = (build_dataset(entries, own, tmp_path)[0]["contextual_embeds"] for own in (processor, changed))
+    plain, other = (
+        build_dataset(entries, variant, tmp_path)[0]["contextual_embeds"] for variant in (processor, changed)
+    )
     assert (plain != other).any()
 
 
 def test_a_recipe_may_ask_for_sentences_and_no_circular_definitions(wordnet_folder, table, tmp_path):
     examples = {"One who hops.": ["a hopper"], "A bin.": HOPPERS}
-    senses = [{"glosses": [gloss], "examples": [{"text": text} for text in own]} for gloss, own in examples.items()]
+    senses = [{"glosses": [gloss], "examples": [{"text": text} for text in texts]} for gloss, texts in examples.items()]
     wiktionary = write_jsonl(tmp_path / "w.jsonl", [{"word": "hopper", "senses": senses}])
     args = RecipeArguments(wordnet=wordnet_folder, wiktionary=wiktionary)
 

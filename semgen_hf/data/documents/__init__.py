@@ -1,1 +1,1 @@
-"""Texts to read, from plain text, Markdown, HTML, subtitles and EPUB."""
+"""Readers that turn plain text, Markdown, HTML, subtitles and EPUB into paragraphs and sentences."""

@@ -20,6 +20,8 @@ _UTF8_FLAG = 0x800
 
 
 class _Member(NamedTuple):
+    """A file of the book, whether it lies in an archive or in a folder."""
+
     size: int
     open: Callable[[], IO]
 
@@ -29,7 +31,7 @@ def is_book_folder(path: Path) -> bool:
 
 
 def chapters(book: IO[bytes] | Path, name: str, limit: int) -> list[str]:
-    """Return the HTML of each chapter. `limit` is that of their bytes together."""
+    """Return the HTML of each chapter. Raise ValueError if together they have more than `limit` bytes."""
     if isinstance(book, Path):
         files = [file for file in book.rglob("*") if file.is_file() and file.resolve().is_relative_to(book.resolve())]
         members = {f.relative_to(book).as_posix(): _Member(f.stat().st_size, partial(f.open, "rb")) for f in files}
@@ -40,7 +42,10 @@ def chapters(book: IO[bytes] | Path, name: str, limit: int) -> list[str]:
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:
-    """EPUB's names are UTF-8, though many programs leave out the flag that tells `zipfile` so."""
+    """Return an archive member's name, decoded as UTF-8 where possible.
+
+    An EPUB's names are always UTF-8, but many programs leave out the flag that tells `zipfile` so.
+    """
     if not info.flag_bits & _UTF8_FLAG:
         with suppress(UnicodeError):
             return info.filename.encode("cp437").decode()
@@ -52,6 +57,7 @@ def _composed(name: str) -> str:
 
 
 def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str]:
+    """Return the HTML of the pages that the book's spine lists. Refuse a damaged, locked or oversized book."""
     members = {_composed(path): member for path, member in members.items()}
 
     def text_of(path: str) -> str:
@@ -78,7 +84,10 @@ def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str
 
 
 def _spine(package: ElementTree.Element, name: str) -> Iterator[str]:
-    """Yield the link of each page. One in a foreign format names a fallback, which may name another."""
+    """Yield the link of each readable page, in reading order, and warn about the other pages.
+
+    A page in a foreign format names a fallback, which may name another.
+    """
     items = {item.get("id"): item.attrib for item in package.iterfind(".//{*}item")}
     unread = []
     for reference in package.iterfind(".//{*}itemref"):

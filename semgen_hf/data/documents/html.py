@@ -19,7 +19,7 @@ def _names(text: str) -> frozenset[str]:
 
 
 MAX_PAGE_NUMBER_LENGTH = 16
-# Any other element runs on in its line, as one that a browser does not know does.
+# These elements break the line. Any other is inline, which is also how a browser treats an unknown element.
 BLOCKS = _names(
     """address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol p pre search section
@@ -30,7 +30,7 @@ _HIDDEN = _names(
 )
 _CODE = _names("code kbd math samp")
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
-# XHTML may close these at once. HTML's tokenizer would take all that follows for their content.
+# XHTML may write these as self-closing tags, and an HTML tokenizer would then take all that follows for their content.
 _SELF_CLOSED = re.compile(r"<(?:iframe|noembed|noframes|noscript|script|style|textarea|title)\b[^<>]*/>", re.IGNORECASE)
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _INITIAL = re.compile(r"\W?[^\W\d_]")  # The letter of a pictured drop cap, perhaps after a quotation mark
@@ -41,13 +41,17 @@ _END_OF_BLOCK = object()
 
 
 def html_paragraphs(source: str) -> Iterator[Paragraph]:
+    """Return the paragraphs that a browser would show, with offsets into the source."""
     runs: list[Piece] = []
     skeleton = "".join(_skeleton(source, runs))
     return with_text(_walk(turbohtml.parse(skeleton), runs))
 
 
 def _skeleton(source: str, runs: list[Piece]) -> Iterator[str]:
-    """Yield the source's tags, and for each run of text its number in `runs`, to which it is added."""
+    """Yield the source's tags, and a number in place of each run of text.
+
+    Each run is appended to `runs`, and its number is its index there.
+    """
     source = _SELF_CLOSED.sub(lambda tag: re.sub(r"[^<>\r\n]", "?", tag[0]), source)  # A comment of the same length
     starts = line_starts(source)
     for token in turbohtml.tokenize(source, resolve_references=False, capture_source=True):
@@ -69,7 +73,10 @@ def _skeleton(source: str, runs: list[Piece]) -> Iterator[str]:
 
 
 def _lines_of(text: str, start: int, next_starts: list[int]) -> list[Piece]:
-    """Split a run at its line ends, which the tokenizer gives as one character though the source may have two."""
+    """Return a run of text as pieces, split at its line ends.
+
+    The tokenizer gives a line end as one character though the source may have two, so each line needs a fresh offset.
+    """
     first, *others = text.split("\n")
     pieces = [Piece(first, start, start + len(first))]
     for line_start, line in zip(next_starts, others, strict=False):
@@ -78,7 +85,7 @@ def _lines_of(text: str, start: int, next_starts: list[int]) -> list[Piece]:
 
 
 class _Style(NamedTuple):
-    """What a node inherits from the elements around it."""
+    """The properties that a node inherits from the elements around it."""
 
     kind: Kind = Kind.PROSE
     is_heading: bool = False
@@ -118,10 +125,12 @@ def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph
 
 
 def _runs_in(numbers: str, runs: list[Piece]) -> list[Piece]:
+    """Return the runs whose numbers stand in a text of the skeleton."""
     return [runs[int(number)] for number in re.findall(r"\d+", numbers)]
 
 
 def _inherited(tag: str, style: _Style) -> _Style:
+    """Return the style that an element with this tag passes on to its children."""
     if tag in _CODE:
         return style._replace(kind=Kind.CODE)
     if re.fullmatch("h[1-6]", tag):
@@ -130,7 +139,10 @@ def _inherited(tag: str, style: _Style) -> _Style:
 
 
 def _is_hidden(element: Element) -> bool:
-    """Return whether a browser shows nothing of the element. A hidden body is one that a script will show."""
+    """Return whether a browser shows nothing of the element.
+
+    A hidden body counts as shown, because a script will reveal it.
+    """
     if element.tag == "dialog" and "open" not in element.attrs:
         return True
     is_switched_off = "hidden" in element.attrs or _NOT_DISPLAYED.search(str(element.attrs.get("style", "")))
@@ -138,12 +150,15 @@ def _is_hidden(element: Element) -> bool:
 
 
 def _roles(element: Element) -> str:
-    """Return what an e-book or a page says that the element is for."""
+    """Return the element's EPUB type, ARIA role and classes as one lower-case string."""
     return " ".join(str(element.attrs.get(name, "")) for name in ("epub:type", "role", "class")).lower()
 
 
 def _is_page_number(element: Element, runs: list[Piece]) -> bool:
-    """Return whether the element marks a printed page. Some books wrap a whole paragraph in such an element."""
+    """Return whether the element holds the number of a printed page.
+
+    Its text must be short, because some books wrap a whole paragraph in such an element.
+    """
     return bool(_PAGE_NUMBER.search(_roles(element))) and len(_text_of(element, runs)) <= MAX_PAGE_NUMBER_LENGTH
 
 
@@ -152,7 +167,10 @@ def _text_of(element: Element, runs: list[Piece]) -> str:
 
 
 def _is_mark(element: Element, last: Piece, runs: list[Piece]) -> bool:
-    """Whether a link or a raised text is a note's mark, such as 3 or [a], and not a part of a word, as in mc2."""
+    """Return whether a link, superscript or subscript is a note's mark, such as 3 or [a].
+
+    The alternative is that it is part of a word, as the 2 in mc2 is.
+    """
     if not _ENDS_WORD.search(last.text[-3:]):
         return False
     return not re.search(r"[^\W\d_]" if element.tag == "a" else r"[^\W\d_]{3}", _text_of(element, runs))

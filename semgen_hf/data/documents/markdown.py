@@ -1,4 +1,7 @@
-"""The paragraphs of Markdown. Its parser knows each block's lines, and is made to note the offsets within a block."""
+"""The paragraphs of Markdown.
+
+The parser reports only which lines a block covers, so its inline rules are wrapped to record offsets within a block.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +19,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from .html import BLOCKS, html_paragraphs
 from .paragraph import Kind, Paragraph, Piece, line_starts, with_text
 
-MAX_NESTING = 120  # A level of a list takes two. Past this, the parser drops the rest of the text.
+MAX_NESTING = 120  # Each level of a list counts as two. Past this depth, the parser drops the rest of the text.
 _PLAIN_TEXT = re.compile(r"[^\n!#$%&*+\-:<=>@\[\\\]^_`{}~]*[^\s!#$%&*+\-:<=>@\[\\\]^_`{}~]")
 # No reader sees a file's front matter, in YAML or TOML, or the id after a heading.
 _METADATA = re.compile(
@@ -27,11 +30,15 @@ Rule = Callable[[StateInline, bool], bool]
 
 
 def markdown_paragraphs(source: str) -> Iterator[Paragraph]:
+    """Return the paragraphs of Markdown, without its front matter and the ids of its headings."""
     return with_text(_paragraphs(_METADATA.sub(lambda hidden: re.sub(r"\S", " ", hidden[0]), source)))
 
 
 def _paragraphs(source: str) -> Iterator[Paragraph]:
-    tokens, starts, read_to = _parser().parse(source), [*line_starts(source), len(source)], 0
+    """Yield a paragraph for each block of text or code, with offsets into the source."""
+    tokens = _parser().parse(source)
+    starts = [*line_starts(source), len(source)]
+    read_to = 0
     for number, token in enumerate(tokens):
         if token.nesting == 1 and token.level >= MAX_NESTING - 1:
             line = token.map[0] + 1 if token.map else "?"
@@ -59,30 +66,34 @@ def _is_added_title(tokens: list[Token], number: int) -> bool:
 
 
 def locate(content: str, source: str, start: int, end: int) -> Paragraph:
-    """Find a block's content in its lines, from which the parser took indents, list marks and the escapes of bars."""
+    """Return a block's content as pieces with their offsets in `source[start:end]`.
+
+    Each part has to be searched for, because the parser has removed indents, list marks and the escapes of bars.
+    """
     pieces: list[Piece] = []
     for part in re.findall(r"[^\s|\ufffd][^\n|\ufffd]*|.", content, re.DOTALL):
-        found = -1 if part.isspace() else source.find(part, start, end)
-        pieces.append(Piece(part, start, start) if found < 0 else Piece(part, found, found + len(part)))
+        offset = -1 if part.isspace() else source.find(part, start, end)
+        pieces.append(Piece(part, start, start) if offset < 0 else Piece(part, offset, offset + len(part)))
         start = pieces[-1].end
     return Paragraph(pieces)
 
 
 def _in_source(paragraph: Paragraph, content: Paragraph) -> Paragraph:
-    """Return a paragraph whose offsets are into a block's content, with offsets into the source."""
+    """Return the paragraph with its offsets translated from the block's content to the source."""
     pieces: list[Piece] = []
     for piece in paragraph.pieces:
-        found = content.between(piece.start, piece.end)
+        parts = content.between(piece.start, piece.end)
         last_end = pieces[-1].end if pieces else content.pieces[0].start
-        if found and piece.text == content.text[piece.start : piece.end]:
-            pieces += [part._replace(kind=piece.kind) for part in found]
+        if parts and piece.text == content.text[piece.start : piece.end]:
+            pieces += [part._replace(kind=piece.kind) for part in parts]
         else:
-            start, end = (found[0].start, found[-1].end) if found else (last_end, last_end)
+            start, end = (parts[0].start, parts[-1].end) if parts else (last_end, last_end)
             pieces.append(Piece(piece.text, start, end, piece.kind))
     return Paragraph(pieces, paragraph.is_heading)
 
 
 def _inline_pieces(tokens: list[Token]) -> list[Piece]:
+    """Return the pieces that a block's inline tokens show, with offsets into the block's content."""
     pieces: list[Piece] = []
     for token in tokens:
         start, end = token.meta.get("span", (0, 0))
@@ -118,7 +129,10 @@ def _parser() -> MarkdownIt:
 
 
 def _plain_text(state: StateInline, silent: bool) -> bool:
-    """Take the place of the parser's rule for text, whose runs would be merged and lose their offsets."""
+    """Consume a run of plain text, and return whether there was one.
+
+    This replaces the parser's rule for text, whose runs would be merged and lose their offsets.
+    """
     run = _PLAIN_TEXT.match(state.src, state.pos, state.posMax)
     if run:
         if not silent:
@@ -128,6 +142,8 @@ def _plain_text(state: StateInline, silent: bool) -> bool:
 
 
 def _noting_its_span(rule: Rule) -> Rule:
+    """Wrap an inline rule so that it records the span that it consumed in its token's `meta`."""
+
     def noting(state: StateInline, silent: bool) -> bool:
         start, has_matched = state.pos, rule(state, silent)
         if has_matched and not silent:

@@ -1,4 +1,4 @@
-"""What a reader sees of a document, and where that stands in its source."""
+"""Paragraphs: the text that a reader sees in a document, with its offsets in the source."""
 
 import re
 from bisect import bisect_right
@@ -13,15 +13,17 @@ from semgen_hf.modeling.inflections import Span
 
 
 class Kind(Enum):
+    """The role that a piece of text has in its sentence."""
+
     PROSE = auto()
-    CODE = auto()  # It is part of its sentence, but its words are no English.
-    NOTE_MARK = auto()  # It is shown, but is no part of its sentence. So is the dash that opens a speech.
-    SPEAKER = auto()  # Likewise, and its words are names.
-    PAGE_NUMBER = auto()  # Likewise, and it may stand in the middle of a word.
+    CODE = auto()  # It is part of its sentence, but its words are not English.
+    NOTE_MARK = auto()  # It is shown, but is not part of its sentence. The dash that opens a speech counts as one.
+    SPEAKER = auto()  # It is not part of its sentence, and its words are names.
+    PAGE_NUMBER = auto()  # It is not part of its sentence, and may stand in the middle of a word.
 
 
 class Piece(NamedTuple):
-    """Some text, and its offsets in the source. It may be shorter than its source, as an entity is."""
+    """A run of text with its offsets in the source. It may be shorter than its source, as a decoded HTML entity is."""
 
     text: str
     start: int
@@ -31,6 +33,8 @@ class Piece(NamedTuple):
 
 @dataclass
 class Paragraph:
+    """A paragraph as a reader sees it, made of pieces that can be traced back to the source."""
+
     pieces: list[Piece]
     is_heading: bool = False
 
@@ -40,17 +44,17 @@ class Paragraph:
 
     @cached_property
     def _places(self) -> list[int]:
-        """Where each piece starts in `text`, and where the last one ends."""
+        """Return the offset in `text` at which each piece starts, and then the end of the last piece."""
         return [0, *accumulate(len(piece.text) for piece in self.pieces)]
 
     def at(self, start: int) -> "Paragraph":
-        """Return the same paragraph with its own text as its source, from the offset `start` on."""
+        """Return a copy whose offsets count the characters of `text`, beginning at `start`, and not the source."""
         shifted = zip(self.pieces, (start + place for place in self._places), strict=False)
         pieces = [piece._replace(start=offset, end=offset + len(piece.text)) for piece, offset in shifted]
         return Paragraph(pieces, self.is_heading)
 
     def in_source(self, start: int, end: int) -> Span | None:
-        """Return where `text[start:end]` came from, or None unless it is all prose."""
+        """Return the span of the source that `text[start:end]` came from, or None unless it is all prose."""
         pieces = self.between(start, end)
         is_prose = all(piece.kind in (Kind.PROSE, Kind.PAGE_NUMBER) for piece in pieces)
         return (pieces[0].start, pieces[-1].end) if is_prose else None
@@ -65,7 +69,10 @@ class Paragraph:
 
 
 def _part(piece: Piece, start: int, end: int) -> Piece:
-    """Cut a piece. One that differs in length from its source cannot be traced any closer than as a whole."""
+    """Return the part of a piece between two offsets in its text.
+
+    A piece that differs in length from its source can only be traced as a whole, so it keeps its source offsets.
+    """
     start, end = max(0, start), min(len(piece.text), end)
     if len(piece.text) != piece.end - piece.start:
         return piece._replace(text=piece.text[start:end])
@@ -73,9 +80,10 @@ def _part(piece: Piece, start: int, end: int) -> Piece:
 
 
 def with_text(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
+    """Return the paragraphs that are not blank."""
     return (paragraph for paragraph in paragraphs if paragraph.text.strip())
 
 
 def line_starts(source: str) -> list[int]:
-    """Return the offset of each line. Both of our parsers end a line as this does."""
-    return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", source))]
+    """Return the offset of each line. The HTML and Markdown parsers recognise the same line ends."""
+    return [0, *(line_end.end() for line_end in re.finditer(r"\r\n?|\n", source))]

@@ -1,4 +1,4 @@
-"""The paragraphs of plain text, which ends them with an empty line or gives each a line of its own."""
+"""The paragraphs of plain text, where either an empty line ends a paragraph or each paragraph is one line."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ _OPENS_SPEECH = ('"', "'", "\u201c", "\u2018", "\u00ab")
 
 
 def plain_paragraphs(text: str) -> Iterator[Paragraph]:
-    """Yield each paragraph. Lines that were wrapped at a margin are joined, and those of a poem or a list stay."""
+    """Yield each paragraph. Lines wrapped at a margin are joined, but a poem or a list keeps its line breaks."""
     blocks: list[list[re.Match[str]]] = [[]]
     for line in _LINE.finditer(text):
         if line[1]:
@@ -27,7 +27,7 @@ def plain_paragraphs(text: str) -> Iterator[Paragraph]:
         elif blocks[-1]:
             blocks.append([])
     labels = Counter(label["name"] for block in blocks for line in block if (label := _label(line[1])))
-    # Once, a word before a colon may be an entry of a list, or a title.
+    # A label that occurs only once may be a title or an entry of a list, and not a speaker.
     speakers = {name for name, count in labels.items() if count > 1 or (name.isupper() and name[-1] != ".")}
     for block in filter(None, blocks):
         for lines in _split(block, speakers):
@@ -35,7 +35,7 @@ def plain_paragraphs(text: str) -> Iterator[Paragraph]:
 
 
 def _split(block: list[re.Match[str]], speakers: set[str]) -> list[list[re.Match[str]]]:
-    """Split lines that have no empty one between them, where each holds a speech or a whole paragraph."""
+    """Split a block with no empty lines into paragraphs, at each line that seems to open a speech or a paragraph."""
     are_all_whole = all(ends_sentence(line[1]) for line in block)
     paragraphs = [block[:1]]
     for above, line in pairwise(block):
@@ -49,6 +49,7 @@ def _split(block: list[re.Match[str]], speakers: set[str]) -> list[list[re.Match
 
 
 def _paragraph(lines: list[re.Match[str]], speakers: set[str]) -> Paragraph:
+    """Join lines into one paragraph, with the speaker's label as a separate piece."""
     first = lines[0]
     start = first.start(1) + _label_length(first[1], speakers)
     pieces = [Piece(first.string[first.start(1) : start], first.start(1), start, Kind.SPEAKER)]
@@ -68,5 +69,6 @@ def _label(line: str) -> regex.Match[str] | None:
 
 
 def _label_length(line: str, speakers: set[str]) -> int:
+    """Return the length of the label that opens the line, or 0 if it names none of the `speakers`."""
     label = _label(line)
     return label.end() if label and label["name"] in speakers else 0

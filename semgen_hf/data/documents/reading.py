@@ -1,4 +1,4 @@
-"""A file or a string as paragraphs."""
+"""Reading a file or a string as paragraphs, in any of the supported formats."""
 
 import os
 import re
@@ -36,7 +36,8 @@ _OTHERS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".mobi", ".azw3", ".xlsx")
 def read_document(path: str | os.PathLike, format: str | None = None) -> list[Paragraph]:
     """Return a file's paragraphs.
 
-    Offsets count a line's end as one character. An EPUB's are into its paragraphs, with two line ends between.
+    Offsets count every line end as one character. An EPUB has no single source, so its offsets are into the text of its
+    paragraphs, joined with two line ends.
     """
     name = "Standard input" if str(path) == "-" else str(path)
     if is_book_folder(Path(path)):
@@ -52,7 +53,10 @@ def read_document(path: str | os.PathLike, format: str | None = None) -> list[Pa
 
 
 def placed_paragraphs(path: str | os.PathLike) -> Iterator[tuple[str, Paragraph]]:
-    """Yield a file's paragraphs, each with its place as a message names it. Plain text is read as it is needed."""
+    """Yield a file's paragraphs, each after its place for use in messages, such as "from line 12".
+
+    Plain text is read only as it is needed.
+    """
     name = str(path)
     if not is_book_folder(Path(path)):
         with open_binary(path) as stream:
@@ -84,7 +88,7 @@ def _check_length(text: str, name: str) -> None:
 
 
 def _is_book(stream: IO[bytes], name: str) -> bool:
-    """Whether the file is an EPUB. One of a kind that we cannot read is refused."""
+    """Return whether the file is an EPUB. Raise ValueError for a format that we cannot read, such as PDF."""
     opening = stream.read(5)
     stream.seek(0)
     if plain_suffix(name) in _OTHERS or opening in (b"%PDF-", b"{\\rtf"):
@@ -93,12 +97,15 @@ def _is_book(stream: IO[bytes], name: str) -> bool:
 
 
 def _format_of(name: str, text: str) -> str:
-    shown = next((format for format, opening in _OPENINGS.items() if opening.match(text)), "text")
-    named = SUFFIXES.get(plain_suffix(name), shown)
-    return shown if {named, shown} <= subtitles.OPENINGS.keys() else named  # Converters often keep the old name.
+    """Return the format that the file's suffix names, or else the one that its opening shows."""
+    by_opening = next((format for format, opening in _OPENINGS.items() if opening.match(text)), "text")
+    by_suffix = SUFFIXES.get(plain_suffix(name), by_opening)
+    # Among subtitle formats the opening wins, because converters often keep a file's old name.
+    return by_opening if {by_suffix, by_opening} <= subtitles.OPENINGS.keys() else by_suffix
 
 
 def _by_line(file: IO[str], name: str) -> Iterator[tuple[str, Paragraph]]:
+    """Yield each paragraph of an open file, after a place that names its first line."""
     format, first_line = _format_of(name, file.read(1000)), 1
     file.seek(0)
     for part in _parts(lines_of(file, name)) if format == "text" else [file.read(MAX_LENGTH + 1)]:
@@ -110,7 +117,10 @@ def _by_line(file: IO[str], name: str) -> Iterator[tuple[str, Paragraph]]:
 
 
 def _parts(lines: Iterable[str]) -> Iterator[str]:
-    """Join lines into parts that end at an empty line, if one comes in time."""
+    """Yield the lines joined into parts of about `CORPUS_PART` characters.
+
+    A part ends at an empty line, unless it reaches twice that length first.
+    """
     part: list[str] = []
     length = 0
     for line in lines:
@@ -123,10 +133,11 @@ def _parts(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _book(pages: list[str], name: str) -> list[Paragraph]:
+    """Return the paragraphs of an EPUB's pages, with offsets that run through the whole book."""
     paragraphs, start = [], 0
-    for found in (paragraph for page in pages for paragraph in html_paragraphs(page)):
-        paragraphs.append(found.at(start))
-        start += len(found.text) + 2
+    for paragraph in (paragraph for page in pages for paragraph in html_paragraphs(page)):
+        paragraphs.append(paragraph.at(start))
+        start += len(paragraph.text) + 2
     if not paragraphs:
         raise ValueError(f"{name} has no text. It may hold only pictures of its pages.")
     return paragraphs

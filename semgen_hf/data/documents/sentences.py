@@ -1,4 +1,4 @@
-"""A paragraph's sentences as the models should read them, without what only typesetting put there."""
+"""A paragraph's sentences as the models should read them, with the traces of typesetting removed."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from semgen_hf.modeling.inflections import Span
 from .paragraph import Kind, Paragraph, Piece
 
 MAX_SENTENCE = 600  # Characters. A longer one is read in parts.
-# Two parts at a line's end are one word if that is at most so much rarer than the rarer part, on the Zipf scale.
+# The parts around a hyphen are joined if the whole word is at most this much rarer than the rarer part (Zipf scale).
 JOINED_ZIPF_GAP = 2
 
 _SMALL_CAPITALS = {
@@ -34,9 +34,11 @@ _PART = regex.compile(rf"\S.{{0,{MAX_SENTENCE}}}(?<!\s)(?!\S)|\S{{1,{MAX_SENTENC
 
 
 class Sentence(NamedTuple):
+    """A sentence, or one part of a very long sentence, and its position in its paragraph."""
+
     text: str
-    prose: Paragraph  # All of its paragraph's, with offsets into that paragraph's text
-    start: int  # In `prose`
+    prose: Paragraph  # The prose of the whole paragraph, with offsets into that paragraph's text
+    start: int  # The sentence's offset in `prose`
 
     def place_of(self, start: int, end: int) -> Span | None:
         """Return where `text[start:end]` stands in the paragraph's text, or None if it is code."""
@@ -44,17 +46,22 @@ class Sentence(NamedTuple):
 
 
 def prose_of(paragraph: Paragraph, language: Language) -> Paragraph:
-    """Return the text with whole words and straight quotes, and without speakers' labels and the marks of notes."""
+    """Return the paragraph with split words joined and quotes straightened, and without speakers and note marks."""
     return _mended(_without_marks(paragraph.at(0)), language)
 
 
 def sentences_in(prose: Paragraph, language: Language) -> Iterator[Sentence]:
+    """Yield the sentences of what `prose_of` returned. A very long sentence comes in several parts."""
     for start, end in language.sentences(prose.text):
         for part in _PART.finditer(prose.text, start, end):
             yield Sentence(part[0], prose, part.start())
 
 
 def _without_marks(paragraph: Paragraph) -> Paragraph:
+    """Return only the prose and code of a paragraph, with plain quotes, hyphens and spaces.
+
+    A mark that stood directly between two words leaves a space, but a page number leaves nothing.
+    """
     pieces, text = [], paragraph.text
     for piece in paragraph.pieces:
         if piece.kind in (Kind.PROSE, Kind.CODE):
@@ -67,25 +74,28 @@ def _without_marks(paragraph: Paragraph) -> Paragraph:
 
 
 def _mended(paragraph: Paragraph, language: Language) -> Paragraph:
-    pieces, done = [], 0
-    for found in _TYPESETTING.finditer(paragraph.text):
-        replaced = paragraph.between(*found.span())
-        pieces += paragraph.between(done, found.start())
-        if text := _replacement(found, language):
+    """Return the paragraph with split words joined, invisible characters removed and special letters made plain."""
+    pieces, copied_to = [], 0
+    for match in _TYPESETTING.finditer(paragraph.text):
+        replaced = paragraph.between(*match.span())
+        pieces += paragraph.between(copied_to, match.start())
+        if text := _replacement(match, language):
             pieces.append(Piece(text, replaced[0].start, replaced[-1].end, replaced[0].kind))
-        done = found.end()
-    return Paragraph(pieces + paragraph.between(done, len(paragraph.text))) if done else paragraph
+        copied_to = match.end()
+    return Paragraph(pieces + paragraph.between(copied_to, len(paragraph.text))) if copied_to else paragraph
 
 
-def _replacement(found: regex.Match, language: Language) -> str:
-    if found["letter"]:
-        return _LIGATURES.get(found[0]) or _SMALL_CAPITALS[found[0]]
-    if found["invisible"] or found[0].startswith("\u00ad"):
+def _replacement(match: regex.Match, language: Language) -> str:
+    """Return the text that should take the place of a match of `_TYPESETTING`."""
+    if match["letter"]:
+        return _LIGATURES.get(match[0]) or _SMALL_CAPITALS[match[0]]
+    if match["invisible"] or match[0].startswith("\u00ad"):
         return ""
-    before = _WORD_BEFORE.match(found.string, 0, found.start())[0]  # type: ignore[index]  # The pattern saw a letter.
-    after = _WORD_AFTER.match(found.string, found.end())[0]  # type: ignore[index]
+    before = _WORD_BEFORE.match(match.string, 0, match.start())[0]  # type: ignore[index]  # The pattern saw a letter.
+    after = _WORD_AFTER.match(match.string, match.end())[0]  # type: ignore[index]
     whole, *parts = map(language.zipf, (before + after, before, after))
-    is_line_end, goes_on = "\n" in found[0], after.islower() or (before + after).isupper()
+    is_line_end = "\n" in match[0]
+    goes_on = after.islower() or (before + after).isupper()
     if goes_on and whole >= min(parts) - JOINED_ZIPF_GAP and (whole or (is_line_end and not all(parts))):
         return ""
-    return "-" if is_line_end and not language.may_follow_hanging_hyphen(after) else found[0]
+    return "-" if is_line_end and not language.may_follow_hanging_hyphen(after) else match[0]

@@ -3,7 +3,7 @@
 import regex
 
 _NAME = r"\p{Lu}[\p{L}.'\u2019-]{0,30}(?: (?:\p{Lu}[\p{L}.'\u2019-]{0,30}|#?\d{1,2})){0,2}"
-# "Wren: ", "FLETCHER (off): ", or "[Pike] " before the words of a speech
+# This matches "Wren: ", "FLETCHER (off): " or "[Pike] " before the words of a speech.
 LABEL = regex.compile(
     rf"(?:(?P<name>{_NAME})(?: ?[(\[][^()\[\]\n]{{1,30}}[)\]])? ?:(?!\S)|[(\[](?P<name>{_NAME})[)\]])[^\S\n]*"
 )

@@ -1,4 +1,7 @@
-"""The paragraphs of SubRip, WebVTT and ASS subtitles. The libraries for these formats keep no offsets."""
+"""The paragraphs of SubRip, WebVTT and ASS subtitles.
+
+The formats are parsed here because their libraries keep no offsets into the source.
+"""
 
 import html
 import re
@@ -19,7 +22,7 @@ OPENINGS = {
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _TIMING = re.compile(r"\s*(\d+:[\d:,. ]*?)\s*(?:-+ ?>|\u2014>|\u2192)\s*(\d+:[\d:,.]*)")
 _ENTITY = r"(?P<entity>&#?\w+;)"
-# SubRip has no specification. Players take these tags, and show any other text in angle brackets.
+# SubRip has no specification. Players obey these tags, and show any other text in angle brackets.
 _SRT_MARKUP = re.compile(
     rf"(?P<space><br\s*/?>|\\[Nh])|<\s*/?\s*(?:[biusc]|em|strong|font|span)\b(?:\s*/?|\.[^<>]*|\s[^<>=]*=[^<>]*)>|\{{(?:\\|[ycfs]:)[^{{}}]*\}}|{_ENTITY}",
     re.IGNORECASE,
@@ -33,13 +36,18 @@ _CLOSES = re.compile(r"[.!?\])\u266a]\W*$")
 
 
 class Cue(NamedTuple):
+    """One subtitle: the lines that are on the screen together, and their times."""
+
     start: str  # The times as they are written
     end: str
     lines: list[Paragraph]
 
 
 def srt_paragraphs(source: str) -> Iterator[Paragraph]:
-    """Read SubRip. The file's opening counts for more than its name, since converters often keep the old name."""
+    """Return the paragraphs of SubRip subtitles.
+
+    A source that opens like WebVTT or ASS is read as that format, since converters often keep a file's old name.
+    """
     for opening, read in ((OPENINGS["vtt"], vtt_paragraphs), (OPENINGS["ass"], ass_paragraphs)):
         if opening.match(source):
             return read(source)
@@ -57,13 +65,13 @@ def srt_paragraphs(source: str) -> Iterator[Paragraph]:
 
 
 def vtt_paragraphs(source: str) -> Iterator[Paragraph]:
-    """Read WebVTT. The header, notes, styles, regions and the names of cues are no speech."""
+    """Return the paragraphs of WebVTT subtitles, without the header, notes, styles, regions and cue names."""
     cues, strays = [], []
     for block in _vtt_blocks(source):
-        timing = next((number for number, line in enumerate(block[:2]) if _TIMING.match(line[1])), None)
-        if timing is not None:
-            spans = [line.span(1) for line in block[timing + 1 :]]
-            cues.append(_cue(_TIMING.match(block[timing][1]), source, spans, _VTT_MARKUP))  # type: ignore[arg-type]
+        timing_line = next((number for number, line in enumerate(block[:2]) if _TIMING.match(line[1])), None)
+        if timing_line is not None:
+            spans = [line.span(1) for line in block[timing_line + 1 :]]
+            cues.append(_cue(_TIMING.match(block[timing_line][1]), source, spans, _VTT_MARKUP))  # type: ignore[arg-type]
         elif not re.match(r"\ufeff?(WEBVTT|NOTE|STYLE|REGION)(\s|$)", block[0][1]):
             strays += [line for line in block if line[1].strip()]
     if cues:
@@ -72,7 +80,10 @@ def vtt_paragraphs(source: str) -> Iterator[Paragraph]:
 
 
 def _vtt_blocks(source: str) -> list[list[re.Match[str]]]:
-    """Split at empty lines, and before a cue that lacks one. A line of spaces is text, unless a cue follows it."""
+    """Return the lines in blocks, split at each empty line and before a cue that has no empty line above it.
+
+    A line of spaces counts as text, unless a cue follows it.
+    """
     blocks: list[list[re.Match[str]]] = [[]]
     for line in _LINE.finditer(source):
         block = blocks[-1]
@@ -89,7 +100,10 @@ def _vtt_blocks(source: str) -> list[list[re.Match[str]]]:
 
 
 def ass_paragraphs(source: str) -> Iterator[Paragraph]:
-    """Read ASS or SSA. The text is the last field of a Dialogue line, and may hold commas."""
+    """Return the paragraphs of ASS or SSA subtitles.
+
+    The text is the last field of a Dialogue line, and may hold commas.
+    """
     fields = ["layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text"]
     cues, strays = [], []
     for line in _LINE.finditer(source):
@@ -109,6 +123,7 @@ def ass_paragraphs(source: str) -> Iterator[Paragraph]:
 
 
 def _warn_of_strays(lines: list[re.Match[str]]) -> None:
+    """Warn about the lines that belong to no cue, if there are any."""
     if lines:
         number = lines[0].string.count("\n", 0, lines[0].start()) + 1
         first = f"The first is line {number}: {lines[0][1][:40]!r}"
@@ -123,28 +138,31 @@ def _cue(timing: re.Match[str], source: str, spans: list[tuple[int, int]], marku
 def _shown(source: str, start: int, end: int, markup: re.Pattern[str]) -> Iterator[Paragraph]:
     """Yield the lines that a player shows for a stretch of the source."""
     pieces: list[Piece] = []
-    for found in markup.finditer(source, start, end):
-        pieces.append(Piece(source[start : found.start()], start, found.start()))
-        start = found.end()
-        if found.lastgroup in ("entity", "space"):
-            pieces.append(Piece(html.unescape(found[0]) if found.lastgroup == "entity" else " ", *found.span()))
-        elif found.lastgroup in ("break", "voice"):
+    for match in markup.finditer(source, start, end):
+        pieces.append(Piece(source[start : match.start()], start, match.start()))
+        start = match.end()
+        if match.lastgroup in ("entity", "space"):
+            pieces.append(Piece(html.unescape(match[0]) if match.lastgroup == "entity" else " ", *match.span()))
+        elif match.lastgroup in ("break", "voice"):
             yield Paragraph(pieces)
             pieces = []
     yield Paragraph([*pieces, Piece(source[start:end], start, end)])
 
 
 def _new_lines(cues: list[Cue]) -> Iterator[tuple[Paragraph, bool]]:
-    """Yield each line, and whether it opens its cue. Rolling captions repeat the lines that stay on the screen."""
-    for before, cue in pairwise([Cue("", "", []), *cues]):
-        old, new = ([line.text.strip() for line in shown.lines] for shown in (before, cue))
-        stays = cue.start in (before.end, before.start)
+    """Yield each line, and whether it is the first new line of its cue.
+
+    Rolling captions repeat the lines that stay on the screen. Those repeats are skipped.
+    """
+    for previous, cue in pairwise([Cue("", "", []), *cues]):
+        old, new = ([line.text.strip() for line in shown.lines] for shown in (previous, cue))
+        is_rolling = cue.start in (previous.end, previous.start)
         repeated = next((count for count in range(min(len(old), len(new), 4), 0, -1) if old[-count:] == new[:count]), 0)
-        yield from ((line, number == 0) for number, line in enumerate(cue.lines[repeated * stays :]))
+        yield from ((line, number == 0) for number, line in enumerate(cue.lines[repeated * is_rolling :]))
 
 
 def _speeches(cues: list[Cue]) -> Iterator[Paragraph]:
-    """Join the lines into paragraphs. A sentence may run over several cues, but not over two speakers."""
+    """Yield the cues' lines joined into paragraphs. A sentence may run over several cues, but not over two speakers."""
     lines = list(_new_lines(cues))
     # Lyrics open each line with a capital. They keep their line ends, or those words would pass for names.
     continuing = [line.text.lstrip()[0] for (above, _), (line, _) in pairwise(lines) if not _closes(above)]
@@ -167,15 +185,19 @@ def _speeches(cues: list[Cue]) -> Iterator[Paragraph]:
 
 
 def _closes(line: Paragraph) -> bool:
+    """Return whether the line ends a sentence, a remark in brackets or a line of a song."""
     return bool(_CLOSES.search(line.text[-20:]))
 
 
 def _opening_marks(line: Paragraph) -> list[Piece]:
-    """Return the dash and the speaker's label that open a line. Alone in its line, "[Laughter]" is no label."""
+    """Return the dash and the speaker's label that open a line.
+
+    A word in brackets that is alone in its line, such as "[Laughter]", is not a label.
+    """
     dash_end = dash.end() if (dash := DASH.match(line.text)) else 0
     label = LABEL.match(line.text, dash_end or len(line.text) - len(line.text.lstrip()))
     speech = line.text[label.end() :].strip() if label else ""
-    # "Scoundrel: that is what he is" is one sentence.
+    # Lower case after the colon suggests a sentence and not a label, as in "Scoundrel: that is what he is".
     is_label = label and (":" in label[0] or speech) and not (speech[:1].islower() and not label["name"].isupper())
     return [
         *(piece._replace(kind=Kind.NOTE_MARK) for piece in line.between(0, dash_end)),

@@ -1,1 +1,1 @@
-"""Users' tables, in and out."""
+"""Reading and writing users' tables, in many file formats."""

@@ -25,12 +25,16 @@ def read_parquet(stream: IO[bytes], name: str) -> Iterator[Row]:
 
 
 def is_dataset(name: str) -> bool:
-    """A folder, or what can only be a Hub id: OWNER/NAME, OWNER/NAME:SPLIT or OWNER/NAME:CONFIG:SPLIT."""
+    """Return whether the name is a folder, or can only be a Hub id.
+
+    A Hub id has the form OWNER/NAME, OWNER/NAME:SPLIT or OWNER/NAME:CONFIG:SPLIT.
+    """
     path = Path(name)
     return path.is_dir() or not (path.exists() or _FILE_SUFFIX.search(name) or not _HUB_ID.fullmatch(name))
 
 
 def read_dataset(name: str) -> Iterator[Row]:
+    """Yield the rows of a data set in a folder or on the Hub. If it has several splits, the name must choose one."""
     import datasets  # Slow to import
 
     hub = None if Path(name).is_dir() else _HUB_ID.fullmatch(name)

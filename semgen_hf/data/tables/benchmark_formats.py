@@ -1,4 +1,4 @@
-"""The files in which definition-modelling data sets come. They have no header, so their first line tells them."""
+"""The file formats of definition-modelling data sets. They have no header, so their first line identifies them."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,7 @@ _NORASET = re.compile(r"[^\t]+\t[^\t]*\t(wordnet|gcide)\t[^\t]+$")
 
 
 def read_corpus(first: str, lines: Iterable[str], name: str) -> Iterator[Row] | None:
-    """The rows of a file whose first line is that of a known data set."""
+    """Return the rows of a file whose `first` line has the format of a known data set, or else None."""
     if re.match(r"[^\t,;]+ \[SEP\]", first):
         return _paired(lines, name, ".tgt", _oxford)
     if _ISHIWATARI.match(first) and first.count("\t") == 1:
@@ -28,7 +28,7 @@ def read_corpus(first: str, lines: Iterable[str], name: str) -> Iterator[Row] | 
 
 
 def split_pages(rows: Iterable[Row]) -> Iterator[Row]:
-    """A page from kaikki.org gives a row for each example of each sense. Other rows pass."""
+    """Yield the rows, with each page from kaikki.org split into one row for each example of each sense."""
     for row in rows:
         senses = row.cells.get("senses")
         is_page = isinstance(senses, list) and "pos" in row.cells and "word" in row.cells
@@ -36,28 +36,31 @@ def split_pages(rows: Iterable[Row]) -> Iterator[Row]:
             yield row
             continue
         for sense in senses:
-            known = {
+            sense_cells = {
                 "word": row.cells["word"],
                 "pos": row.cells["pos"],
                 "definition": (sense.get("glosses") or [None])[-1],
             }
             for example in examples_of(sense) or [""]:
-                yield Row(row.place, known | {"context": example})
+                yield Row(row.place, sense_cells | {"context": example})
 
 
 def _paired(
     lines: Iterable[str], name: str, suffix: str | None, parse: Callable[[str, str | None], dict[str, str]]
 ) -> Iterator[Row]:
-    """Each line with the same line of the file beside it that has `suffix`, if there is one."""
+    """Yield a row for each line, parsed together with the same line of its partner file.
+
+    The partner has the same name with `suffix`. If there is no such file, `parse` gets None for its line.
+    """
     partner = Path(re.sub(r"\.\w+(\.gz|\.bz2|\.xz)?$", rf"{suffix}\1", name))
     is_paired = suffix and partner != Path(name) and partner.is_file()
-    for number, (line, other) in enumerate(zip_longest(lines, _lines(partner) if is_paired else ()), 1):
-        if is_paired and None in (line, other) and (line or other).strip():
+    for number, (line, partner_line) in enumerate(zip_longest(lines, _lines(partner) if is_paired else ()), 1):
+        if is_paired and None in (line, partner_line) and (line or partner_line).strip():
             raise ValueError(f"{name} and {partner} differ in their number of lines. Get both files again.")
         if line and line.strip():
             place, line = f"{name}, line {number}", line.rstrip("\r\n")
             try:
-                yield Row(place, parse(line, other and other.rstrip("\r\n")))
+                yield Row(place, parse(line, partner_line and partner_line.rstrip("\r\n")))
             except ValueError:
                 yield Row(
                     place, {"input": line}, "The line is unlike the first, or unlike its partner in the other file."
@@ -70,19 +73,21 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def _oxford(line: str, definition: str | None) -> dict[str, str]:
+    """Parse a line of the form "word [SEP] context", and its definition if there is one."""
     word, context = line.split("[SEP]", 1)
     return {"word": word.strip(), "context": context.strip()} | ({"definition": definition} if definition else {})
 
 
 def _ishiwatari(sense: str | None, example: str | None) -> dict[str, str]:
+    """Parse a sense's line and its example's line in Ishiwatari's format. Either may be missing."""
     key = (sense or example or "").partition("\t")[0]
     cells = {"id": key, "word": key.partition("%")[0].replace("_", " ")}
     if sense:
         cells["pos"], cells["source"], cells["definition"] = sense.split("\t")[1:4]
     if example:
-        own_key, context = example.split("\t", 1)
-        if own_key != key:
-            raise ValueError(own_key)
+        example_key, context = example.split("\t", 1)
+        if example_key != key:
+            raise ValueError(example_key)
         cells["context"] = context.replace("<TRG>", cells["word"])
     return cells
 
@@ -92,6 +97,6 @@ def _noraset(line: str, _: str | None) -> dict[str, str]:
 
 
 def examples_of(sense: Cells) -> list[str]:
-    """A Wiktionary sense's own examples. A quotation has a source, and is often long or archaic."""
+    """Return a Wiktionary sense's examples, without quotations, which cite a source and are often long or archaic."""
     examples = [example for example in sense.get("examples") or [] if isinstance(example, dict)]
     return [example["text"] for example in examples if "ref" not in example and example.get("text")]

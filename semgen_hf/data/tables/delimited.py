@@ -14,7 +14,7 @@ from .row import Columns, Row, known_columns, named_columns
 DELIMITERS = ",;\t|"
 MAX_LINES_IN_TSV_CELL = 20
 
-# A line number and the cells of the row that starts there.
+# Each record is a line number and the cells of the row that starts there.
 Records = Iterator[tuple[int, list[str]]]
 
 _INSIDE_QUOTES = r'(?:[^"]|"")*+'
@@ -24,7 +24,7 @@ _CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*+"(?:\t|[\r\n]*\Z)')
 
 
 def read_delimited(head: list[str], rest: Iterator[str], columns: Columns, name: str) -> Iterator[Row]:
-    """`head` has the first lines, among which the header is."""
+    """Return the rows of a delimited file. `head` has its first lines, in which the header is looked for."""
     header, delimiter = _find_header(head, columns, name)
     header.warn(name)
     if not header.known:
@@ -36,7 +36,11 @@ def read_delimited(head: list[str], rest: Iterator[str], columns: Columns, name:
 def rows_under(
     names: Sequence[object] | None, lines: Iterator[str], first_line: int, delimiter: str, name: str
 ) -> Iterator[Row]:
-    """Without `names`, they are the first record's cells, which may have line breaks."""
+    """Yield the rows that are not blank, with `names` as their header.
+
+    Without `names`, the first record is the header, and its cells may have line breaks. A row with too many cells gets
+    an error.
+    """
     records = _tsv_records(lines, first_line) if delimiter == "\t" else _csv_records(lines, first_line, delimiter, name)
     header = named_columns(names or next(records)[1], name)
     for number, cells in records:
@@ -49,22 +53,26 @@ def rows_under(
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
-    """Roughly, to tell a file's shape."""
+    """Return a rough split of one line into cells, which is good enough to tell a file's shape."""
     return next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _find_header(head: list[str], columns: Columns, name: str) -> tuple[Header, str]:
-    """The header and the delimiter. A tab serves for a single column, where a comma is part of the word."""
+    """Return the header and the delimiter that fit the first lines best.
+
+    A single column gets the tab as its delimiter, so that a comma stays part of the word.
+    """
     splits = {delimiter: [split_line(line, delimiter) for line in head] for delimiter in DELIMITERS}
 
     def fit(delimiter: str) -> tuple[int, int]:
+        """Return the most known column names in any line, and the number of lines that the delimiter splits."""
         lines = [[cell for cell in cells if cell.strip()] for cells in splits[delimiter]]
         known = max((known_columns(cells, columns) for cells in splits[delimiter] if len(cells) > 1), default=0)
         return known, sum(len(cells) > 1 for cells in lines)
 
     delimiter = max(DELIMITERS, key=fit)
-    known, split = fit(delimiter)
-    if not known and 2 * split < sum(bool(line.strip()) for line in head):
+    known, split_lines = fit(delimiter)
+    if not known and 2 * split_lines < sum(bool(line.strip()) for line in head):
         delimiter = "\t"
     if header := find_header(splits[delimiter], columns):
         return header, delimiter
@@ -72,6 +80,7 @@ def _find_header(head: list[str], columns: Columns, name: str) -> tuple[Header, 
 
 
 def _csv_records(lines: Iterator[str], number: int, delimiter: str, name: str) -> Records:
+    """Yield each record's line number and cells. The first line has the number `number`."""
     csv.field_size_limit(max(MAX_LINE_LENGTH, csv.field_size_limit()))
     for first in lines:
         record = [first]
@@ -81,7 +90,10 @@ def _csv_records(lines: Iterator[str], number: int, delimiter: str, name: str) -
 
 
 def _csv_record(record: list[str], lines: Iterator[str], delimiter: str, place: str) -> list[str]:
-    """The cells of the record that starts with these lines. Any further line that it takes is added to them."""
+    """Return the cells of the record that starts with the lines in `record`.
+
+    Any further line that the record needs is taken from `lines` and appended to `record`.
+    """
 
     def more() -> Iterator[str]:
         for line in lines:
@@ -89,10 +101,10 @@ def _csv_record(record: list[str], lines: Iterator[str], delimiter: str, place: 
             yield line
 
     try:
-        # Strict, or an unclosed quote would silently swallow the rows below it.
+        # The reader is strict, or an unclosed quote would silently swallow the rows below it.
         return next(csv.reader(chain(record[:], more()), delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
-        # But spaces after a closing quote do no harm.
+        # Spaces after a closing quote do no harm, so remove them and try again.
         mended = re.sub(rf'(?<!")("(?:"")*)[ \xa0]+(?=[{delimiter}\r\n]|$)', r"\1", record[-1])
         if mended == record[-1]:
             raise ValueError(f"{place}: broken quoting ({error}). Check its quotes.") from None
@@ -101,7 +113,10 @@ def _csv_record(record: list[str], lines: Iterator[str], delimiter: str, place: 
 
 
 def _tsv_records(lines: Iterator[str], number: int) -> Records:
-    """Quotes are text, as corpus tools write them, except around a cell that is quoted as spreadsheets do it."""
+    """Yield each record's line number and cells.
+
+    Quotes are ordinary text, as corpus tools write them, except around a cell that is quoted as spreadsheets do it.
+    """
     ahead = deque(islice(lines, MAX_LINES_IN_TSV_CELL))
     while ahead:
         record = [ahead.popleft()]
@@ -114,7 +129,10 @@ def _tsv_records(lines: Iterator[str], number: int) -> Records:
 
 
 def _lines_to_closing_quote(lines: deque[str]) -> int:
-    """0 if a tab or another quote comes first: the next line is then a row of its own."""
+    """Return how many of the lines it takes to close an open quote, or 0 if none closes it.
+
+    It is also 0 if a tab or another quote comes first, because the next line is then a separate row.
+    """
     for count, line in enumerate(lines, 1):
         if _CLOSES_QUOTE.match(line):
             return count

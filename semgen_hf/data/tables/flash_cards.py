@@ -1,4 +1,4 @@
-"""What learners have: Anki's text export, and the look-ups of a Kindle."""
+"""The files that language learners have: Anki's text export, and the look-ups of a Kindle."""
 
 import re
 import sqlite3
@@ -22,7 +22,10 @@ _KINDLE_LOOKUPS = """
 
 
 def read_anki(lines: Iterator[str], columns: Columns, name: str) -> Iterator[Row]:
-    """Unless their names say otherwise, a note's first field is the word and its second the context."""
+    """Yield a row for each note in Anki's text export.
+
+    Unless the fields' names say otherwise, a note's first field is the word and its second is the context.
+    """
     settings: dict[str, str] = {}
     count = 0
     while (line := next(lines, "")) and ((setting := ANKI_SETTING.match(line)) or not (settings and line.strip())):
@@ -45,23 +48,23 @@ def read_anki(lines: Iterator[str], columns: Columns, name: str) -> Iterator[Row
         names = [special.get(place) or next(usual) for place in range(len(split_line(line, delimiter)))]
 
     is_named = "columns" in settings
-    known = {column for own in columns.values() for column in own} if is_named else set()
+    known = {column for aliases in columns.values() for column in aliases} if is_named else set()
     free = [key for place, key in enumerate(map(column_key, names)) if place not in special and key not in known]
     has_word = is_named and not set(map(column_key, names)).isdisjoint(columns["word"])
     for row in rows_under(names, chain([line], lines), count + 1, delimiter, name):
         first = next((cell for key, cell in row.cells.items() if column_key(key) in free[:1]), "")
         if "{{c" in first and not has_word:  # A cloze note is a sentence that marks its word.
-            own = {"word": [key for key in columns["word"] if key != free[0]], "context": free[:1]}
+            note_columns = {"word": [key for key in columns["word"] if key != free[0]], "context": free[:1]}
         else:
-            own = {
+            note_columns = {
                 "word": [*columns["word"], *free[:1]],
                 "context": [*columns["context"], *free[0 if has_word else 1 :][:1]],
             }
-        yield replace(row, columns={**columns, **own})
+        yield replace(row, columns={**columns, **note_columns})
 
 
 def read_kindle(stream: IO[bytes], name: str) -> Iterator[Row]:
-    """Its system/vocabulary/vocab.db."""
+    """Yield a row for each look-up in a Kindle's system/vocabulary/vocab.db, the oldest first."""
     with closing(sqlite3.connect(":memory:")) as database:
         try:
             database.deserialize(stream.read())

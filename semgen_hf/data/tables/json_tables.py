@@ -17,6 +17,7 @@ _GAP = re.compile(r"[\s,]*")
 
 
 def read_json_lines(lines: Iterable[str], name: str) -> Iterator[Row]:
+    """Yield a row for each line that is not blank. A line that is not a JSON object gives a row with an error."""
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -32,7 +33,11 @@ def read_json_lines(lines: Iterable[str], name: str) -> Iterator[Row]:
 
 
 def read_json(text: IO[str], name: str) -> Iterator[Row]:
-    """An array of rows, an object around one, an object of columns as pandas writes it, or objects in a row."""
+    """Yield the rows of a JSON document.
+
+    It may be an array of rows, an object around such an array, an object of columns as pandas writes it, or several
+    objects one after another.
+    """
     items = (item for value, is_top in _values(text, name) for item in (_rows_in(value) if is_top else [value]))
     for number, item in enumerate(items, 1):
         place = f"{name}, item {number}"
@@ -47,8 +52,10 @@ def read_json(text: IO[str], name: str) -> Iterator[Row]:
 
 
 def _values(text: IO[str], name: str) -> Iterator[tuple[object, bool]]:
-    """The items of an array, or else the values at the top level, each with whether it is one of those."""
-    decode, buffer, count = json.JSONDecoder().raw_decode, text.read(_BLOCK).lstrip(), 0
+    """Yield each item of a top-level array, or else each top-level value, with whether it is at the top level."""
+    decode = json.JSONDecoder().raw_decode
+    buffer = text.read(_BLOCK).lstrip()
+    count = 0
     in_array = buffer.startswith("[")
     position = int(in_array)
     while True:
@@ -76,6 +83,7 @@ def _values(text: IO[str], name: str) -> Iterator[tuple[object, bool]]:
 
 
 def _rows_in(value: object) -> list:
+    """Return the rows in a top-level value, which may hold columns, wrap an array of rows, or be a single row."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     parts = list(value.values())
@@ -91,13 +99,14 @@ def _rows_in(value: object) -> list:
 
 
 def _is_gadetskys(item: object) -> TypeGuard[list[list[str]]]:
-    """The tokens of a word, its definition and its context."""
+    """Return whether the item has Gadetsky's format: lists of the tokens of a word, its definition and its context."""
     if not (isinstance(item, list) and len(item) == 3):
         return False
     return all(isinstance(part, list) and all(isinstance(token, str) for token in part) for part in item)
 
 
 def _checked(value: object, source: str) -> object:
+    """Return `value`, or raise ValueError if its JSON `source` is nested too deeply."""
     if source.count("[") + source.count("{") > MAX_NESTING:
         brackets = re.findall(r"[\[\]{}]", re.sub(r'"(?:[^"\\]|\\.)*+"', "", source))
         if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) > MAX_NESTING:

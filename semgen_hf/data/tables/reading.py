@@ -1,4 +1,4 @@
-"""The one path by which every command reads a table. A file's content tells its format."""
+"""The entry point through which every command reads a table. The format is recognised from a file's content."""
 
 import io
 import json
@@ -34,33 +34,40 @@ _OPENS_JSON = re.compile(r'\s*[\[{]\s*(?:[\[{"]|$)')
 def read_table(
     path: str | os.PathLike, columns: Mapping[str, str | None] | None = None, used: Sequence[str] | None = None
 ) -> Iterator[Row]:
-    """The rows of a file, of standard input ("-") or of a data set. `columns` is like {"word": "term"}.
+    """Yield the rows of a file, of standard input ("-") or of a data set.
 
-    `used` are the references that the caller reads beside the context. With it, any other column that looks like the
-    context gets a warning.
+    `columns` names the columns that have unusual names, as in {"word": "term"}.
+
+    `used` lists the reference fields, such as "usage", that the caller reads besides the context. If it is given, any
+    other column that looks like the context gets a warning.
     """
     names = columns_with(columns or {})
     rows = (
         replace(row, columns=names) if row.columns is USUAL_COLUMNS else row
         for row in split_pages(read_records(path, names))
     )
-    first = list(islice(rows, ROWS_TO_FIND_COLUMNS))  # In JSON, any one row may lack a column.
-    sound = [row for row in first if not row.error]
-    if found := dict.fromkeys(name for row in sound for name in row.cells):
-        missing = [name for name in (columns or {}).values() if name and column_key(name) not in map(column_key, found)]
-        if missing or not (sound[0].columns is not names or known_columns(found, names)):
+    first_rows = list(islice(rows, ROWS_TO_FIND_COLUMNS))  # In JSON, any one row may lack a column.
+    parsed = [row for row in first_rows if not row.error]
+    if present := dict.fromkeys(name for row in parsed for name in row.cells):
+        missing = [
+            name for name in (columns or {}).values() if name and column_key(name) not in map(column_key, present)
+        ]
+        if missing or not (parsed[0].columns is not names or known_columns(present, names)):
             wanted = next(iter(missing), names["word"][0])
-            raise ValueError(f"{path} has no column named {wanted}. It has: {', '.join(islice(found, 20))}.")
-    if used is not None and not (columns or {}).get("context") and (unused := _unused_context(sound, used)):
+            raise ValueError(f"{path} has no column named {wanted}. It has: {', '.join(islice(present, 20))}.")
+    if used is not None and not (columns or {}).get("context") and (unused := _unused_context(parsed, used)):
         advice = option_advice(columns, f"Or add --context-column {shlex.quote(unused)}")
         message = f"{path}: the column {unused!r} looks like the context, and is not used. To use it, name it context."
         warnings.warn(message + advice, stacklevel=2)
-    yield from chain(first, rows)
+    yield from chain(first_rows, rows)
 
 
 def _unused_context(rows: list[Row], used: Sequence[str]) -> str | None:
-    """A column in which most rows show their word within a text, where fewer contexts do."""
-    shown: Counter[str | None] = Counter()
+    """Return the name of an unused column that looks like the context, or None.
+
+    In such a column, at least half of the rows show their word within a longer text, and far fewer contexts do.
+    """
+    hits: Counter[str | None] = Counter()
     for row in rows:
         fields = row.fields()
         if isinstance(word := fields["word"], str):
@@ -68,9 +75,9 @@ def _unused_context(rows: list[Row], used: Sequence[str]) -> str | None:
             texts = {None: fields["context"]} | {name: cell for name, cell in row.cells.items() if cell not in taken}
             for name, text in texts.items():
                 if isinstance(text, str) and len(text) > len(word) and " " in text.strip():
-                    shown[name] += bool(find_target(word[:MAX_WORD_LENGTH], text[:1000], Inflections()))
-    name, count = max(shown.items(), key=lambda item: item[1], default=(None, 0))
-    return name if 2 * count >= len(rows) and count > 2 * shown[None] else None
+                    hits[name] += bool(find_target(word[:MAX_WORD_LENGTH], text[:1000], Inflections()))
+    name, count = max(hits.items(), key=lambda item: item[1], default=(None, 0))
+    return name if 2 * count >= len(rows) and count > 2 * hits[None] else None
 
 
 def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | None = None) -> list[Entry]:
@@ -78,7 +85,7 @@ def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | No
 
     Args:
         path: A file in any format of docs/files.md, or a data set's folder or Hub id.
-        columns: The columns that have other names than the usual, such as {"word": "term"}.
+        columns: The names of any columns that are not named as usual, such as {"word": "term"}.
 
     Returns:
         An entry for each row.
@@ -95,27 +102,28 @@ def read_entries(path: str | os.PathLike, columns: Mapping[str, str | None] | No
 
 
 def entry_of(row: Row) -> Entry:
+    """Return a row as an `Entry`, or raise ValueError with the row's place if it cannot be used."""
     row.checked()
     fields = row.fields()
     del fields["vector"], fields["pos"]
     span = fields.pop("span")
-    if wrong := [name for name, value in fields.items() if not isinstance(value, str | None)]:
-        raise ValueError(f"{row.place}: the {wrong[0]} is not text. Put it in quotes.")
+    if not_text := [name for name, value in fields.items() if not isinstance(value, str | None)]:
+        raise ValueError(f"{row.place}: the {not_text[0]} is not text. Put it in quotes.")
     if any(re.search("[\ud800-\udfff]", value or "") for value in fields.values()):
         raise ValueError(f"{row.place} is not valid UTF-8, unlike other rows. Save the file in one encoding.")
     if fields["word"] is None and "{{c" in (fields["context"] or ""):  # A cloze note marks its word.
         fields["word"] = next(iter(marked_parts(fields["context"])[1::2]), None)
     if fields["word"] is None:
         raise ValueError(f"{row.place}: the word is empty. Fill it in or remove the row.")
-    # A span counts the context's characters as they are.
+    # A span counts the context's characters as they are, so a context with a span is left unchanged.
     if fields["context"] and not span:  # Its markup stays for the processor, since bold marks the target.
         fields["context"] = plain_text(fields["context"]).strip()
-    fields |= {n: without_markup(fields[n]).strip() for n in ("word", "definition", "usage") if fields[n]}
+    fields |= {name: without_markup(fields[name]).strip() for name in ("word", "definition", "usage") if fields[name]}
     return Entry(**fields, span=tuple(span) if isinstance(span, list) else span)
 
 
 def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> Iterator[Row]:
-    """The rows as the source has them, whatever their columns."""
+    """Yield the rows as the source has them, without the checks of their columns that `read_table` makes."""
     path, sheet = split_sheet(path)
     name = "standard input" if path == "-" else path
     if is_dataset(name):
@@ -146,6 +154,7 @@ def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> I
 
 
 def _read_text(text: IO[str], name: str, columns: Columns) -> Iterable[Row]:
+    """Return the rows of a text file, in the format that its opening and its suffix show."""
     start = text.read(1 << 16).lstrip()
     text.seek(0)
     if _is_json_document(start, plain_suffix(name)):
@@ -157,7 +166,7 @@ def _read_text(text: IO[str], name: str, columns: Columns) -> Iterable[Row]:
         return read_json_lines(chain(head, lines), name)
     if not first and len(head) < MAX_TITLE_LINES:
         raise ValueError(f"{name} is empty. Give a table with a column named {columns['word'][0]}.")
-    if _OPENS_JSON.match(first):  # In a Markdown fence
+    if _OPENS_JSON.match(first):  # The JSON stands in a Markdown fence.
         return read_json(io.StringIO("".join(chain(head, lines))), name)
     if first.startswith(("//", "/*")) and any(map(_OPENS_JSON.match, head)):
         raise ValueError(f"{name} starts with a comment, which JSON does not allow. Remove it.")
@@ -168,7 +177,10 @@ def _read_text(text: IO[str], name: str, columns: Columns) -> Iterable[Row]:
 
 
 def _is_json_document(start: str, suffix: str) -> bool:
-    """JSON that is not one object on each line. Those are read line by line, so that a broken one fails alone."""
+    """Return whether the text opens like a JSON document, as opposed to JSON Lines or another format.
+
+    JSON Lines are read line by line, so that a broken line fails alone.
+    """
     if re.match(r'\[\s*[\[\]{"]', start):
         return suffix not in (".jsonl", ".ndjson") or "\n{" not in start
     if not start.startswith("{") or suffix in (".jsonl", ".ndjson"):

@@ -9,7 +9,7 @@ from typing import Any
 
 from semgen_hf.modeling.queries import Request
 
-# For each field, the columns that may hold it, in lower case. The first that a row has counts.
+# This maps each field to the lower-case names of the columns that may hold it. The first that a row has is used.
 Columns = Mapping[str, Sequence[str]]
 
 Cells = dict[str, Any]  # A file may hold anything in a cell.
@@ -23,26 +23,26 @@ USUAL_COLUMNS: Columns = {
     "vector": ("vector",),
     "pos": ("pos", "upos", "part of speech", "part_of_speech", "part-of-speech"),
 }
-# A concordancer's line: the hit, and what stands on either side of it.
+# A concordancer exports a keyword in context (KWIC) as three columns: the left context, the hit and the right context.
 KWIC_COLUMNS = (
     ("left", "left context", "left_context", "context before"),
     ("kwic", "hit", "node", "keyword", "query item"),
     ("right", "right context", "right_context", "context after"),
 )
-MISSING = ("NA", "<NA>", "#N/A")  # As R, pandas and Excel write it
+MISSING = ("NA", "<NA>", "#N/A")  # A missing value, as R, pandas and Excel write it
 
 
 class ColumnOptions(dict):
-    """Columns that come from a command's options. Only for such a table may a message advise those options."""
+    """Column names that come from a command's options. A message may suggest those options only for such columns."""
 
 
 def option_advice(columns: Mapping | None, advice: str) -> str:
-    """Return a sentence about the column options, after a space, if the table has them."""
+    """Return `advice` after a space if the columns come from a command's options, and else an empty string."""
     return f" {advice}" if isinstance(columns, ColumnOptions) else ""
 
 
 def label_of(cell: object) -> str:
-    """A cell of a column of categories, which is empty where it is missing."""
+    """Return a cell as the label of a category, or an empty string if its value is missing."""
     text = "" if cell is None or cell != cell else str(cell).strip()
     return "" if text in MISSING else text
 
@@ -57,12 +57,13 @@ class Row:
     columns: Columns = field(default_factory=lambda: USUAL_COLUMNS, compare=False)
 
     def checked(self) -> Cells:
+        """Return the cells, or raise ValueError if the row could not be parsed."""
         if self.error:
             raise ValueError(f"{self.place}: {self.error}")
         return self.cells
 
     def fields(self) -> Cells:
-        """The cells that we know, under our names. A blank cell is None."""
+        """Return the cells that we know, under our field names. A blank cell becomes None."""
         cells = {column_key(name): value for name, value in reversed(self.cells.items())}
         fields = {name: _first(columns, cells) for name, columns in self.columns.items()}
         if "indexes_target_token" in cells and isinstance(fields["word"], str):  # DWUG's lemmas, such as plane_nn
@@ -83,16 +84,21 @@ class Row:
         return fields
 
     def request(self) -> Request:
+        """Return the row's word, context, span and vector as a request for a model."""
         fields = self.fields()
         return Request(word=fields["word"], context=fields["context"], span=fields["span"], vector=fields["vector"])
 
 
 def column_key(name: object) -> str:
+    """Return a column's name in the form in which names are compared: in lower case, with single spaces."""
     return " ".join(str(name).replace("\ufeff", "").split()).lower()
 
 
 def columns_with(chosen: Mapping[str, str | None]) -> Columns:
-    """The usual names, but for the fields whose column the user has named. Such a column serves no other field."""
+    """Return the usual column names for each field, or only the column that the user has chosen for it.
+
+    A chosen column serves no other field.
+    """
     named = {name: column_key(column) for name, column in chosen.items() if column}
     if unknown := named.keys() - USUAL_COLUMNS.keys():
         raise ValueError(f"There is no field {min(unknown)!r}. Choose from {', '.join(USUAL_COLUMNS)}.")
@@ -104,23 +110,26 @@ def columns_with(chosen: Mapping[str, str | None]) -> Columns:
 
 
 def chosen_columns(settings: object, *more_fields: str) -> ColumnOptions:
-    """What a command's options or a recipe's keys, such as `word_column`, name."""
+    """Return the columns that a command's options or a recipe's keys, such as `word_column`, name."""
     return ColumnOptions({name: getattr(settings, f"{name}_column", None) for name in (*USUAL_COLUMNS, *more_fields)})
 
 
 def has_kwic(names: Container[str]) -> bool:
+    """Return whether the column names include a concordancer's left context, hit and right context."""
     return all(any(name in names for name in part) for part in KWIC_COLUMNS)
 
 
 def known_columns(header: Iterable[object], columns: Columns) -> int:
-    """How many of a header's names we know. It is 0 without one that says what a row is about."""
+    """Return how many of a header's names we know, or 0 if none of them says what a row is about."""
     names = set(map(column_key, header))
-    has_subject = has_kwic(names) or any(name in names for own in ("word", "span", "vector") for name in columns[own])
-    return has_subject * sum(not names.isdisjoint(own) for own in (*columns.values(), *KWIC_COLUMNS))
+    has_subject = has_kwic(names) or any(
+        name in names for subject in ("word", "span", "vector") for name in columns[subject]
+    )
+    return has_subject * sum(not names.isdisjoint(aliases) for aliases in (*columns.values(), *KWIC_COLUMNS))
 
 
 def named_columns(header: Sequence[object], source: str) -> list[str]:
-    """The header's names, with one made up for each blank."""
+    """Return the header's names, with one made up for each blank. Raise ValueError if a name is repeated."""
     names = [str(name) if name is not None and str(name).strip() else f"column_{i}" for i, name in enumerate(header, 1)]
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
@@ -129,19 +138,24 @@ def named_columns(header: Sequence[object], source: str) -> list[str]:
 
 
 def _first(columns: Sequence[str], cells: Cells) -> Any:
+    """Return the cell in the first of `columns` that the row has, or None if that cell is blank or there is none."""
     value = next((cells[column] for column in columns if column in cells), None)
     is_blank = not value.strip() if isinstance(value, str) else isinstance(value, float) and math.isnan(value)
     return None if is_blank else value  # NaN is how pandas writes a blank.
 
 
 def _kwic(cells: Cells, word: object) -> Cells:
+    """Return the word, context and span that a concordancer's three columns give."""
     left, hit, right = ("" if (cell := _first(part, cells)) is None else str(cell).strip() for part in KWIC_COLUMNS)
     span = [len(left) + 1, len(left) + 1 + len(hit)]
     return {"word": word or hit or None, "context": f"{left} {hit} {right}", "span": span if hit else None}
 
 
 def _span(value: object, word: object) -> object:
-    """Two numbers, also from what a spreadsheet makes of "12:16", and from AXOLOTL's "0:4;9:11"."""
+    """Return the start and end offsets that a cell gives, or else what `_numbers` makes of it.
+
+    This also reads the time of day that a spreadsheet makes of "12:16", and AXOLOTL's ranges such as "0:4;9:11".
+    """
     if isinstance(value, datetime.time | datetime.timedelta):
         minutes = (
             round(value.total_seconds() / 60)
@@ -162,7 +176,10 @@ def _span(value: object, word: object) -> object:
 
 
 def _numbers(value: Any) -> object:
-    """A list from a cell such as "4:9", "[0.1, 0.2]" or ["4", 9.0]. The processor refuses anything else."""
+    """Return the list of numbers in a cell such as "4:9", "[0.1, 0.2]" or ["4", 9.0].
+
+    Anything else is returned as it is, for the processor to refuse.
+    """
     items = re.split(r"[\s,:]+", value.strip("[]() ")) if isinstance(value, str) else value
     try:
         return [int(number) if number.is_integer() else number for number in map(float, items)]

@@ -1,4 +1,4 @@
-"""Writing tables. Nothing is cut, and text stays text."""
+"""Writing tables, so that no cell is cut short and no text turns into a formula."""
 
 import csv
 import datetime
@@ -26,7 +26,10 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?(e[-+]?\d+)?")
 
 
 def extend_row(cells: Cells, added: Cells, reserved: Iterable[str]) -> Cells:
-    """`cells`, then `added`. A column that has a reserved name is kept, under a name that starts with input_."""
+    """Return a row with `cells` followed by `added`.
+
+    A column of `cells` that has a reserved name is kept, under a name that starts with input_.
+    """
     reserved, kept = set(reserved), {}
     for name, value in cells.items():
         if name in reserved:
@@ -37,7 +40,7 @@ def extend_row(cells: Cells, added: Cells, reserved: Iterable[str]) -> Cells:
 
 
 def check_output(path: str | os.PathLike) -> None:
-    """Refuse a name before any work is done for it."""
+    """Raise an error if no table can be written to `path`, so that a command can fail before it does any work."""
     if plain_suffix(path) not in _WRITERS or str(path).lower().endswith(
         (".zip", ".bz2", ".xz", ".xlsx.gz", ".parquet.gz")
     ):
@@ -46,7 +49,7 @@ def check_output(path: str | os.PathLike) -> None:
 
 
 def write_table(rows: Iterable[Cells], path: str | os.PathLike | None = None) -> None:
-    """Write in the format that the name's suffix says. Without a name, JSON Lines go to standard output."""
+    """Write the rows in the format that the path's suffix names, or as JSON Lines to standard output without a path."""
     if path is None:
         _write_json_lines(rows, sys.stdout)
         return
@@ -57,7 +60,10 @@ def write_table(rows: Iterable[Cells], path: str | os.PathLike | None = None) ->
 
 
 class _Spool:
-    """Rows that wait on disk and can be read again and again, since any row may bring a new column."""
+    """Rows kept in a temporary file, which can be read many times.
+
+    Any row may bring a new column, so the header is known only after the last row.
+    """
 
     def __init__(self, rows: Iterable[Cells]) -> None:
         self.file, self.count = tempfile.TemporaryFile(), 0  # noqa: SIM115
@@ -94,15 +100,20 @@ def _write_xlsx(rows: Iterable[Cells], stream: IO[bytes]) -> None:
     from .workbooks import fits_a_cell, in_pieces, write_workbook  # Slow to import
 
     def cells_of(row: Cells) -> Cells:
-        """A text too long for one cell goes on in further columns."""
+        """Return the row's cells, with any text that is too long for one cell continued in further columns."""
         parts = {name: [value] if fits_a_cell(value) else in_pieces(_text(value)) for name, value in row.items()}
-        return {f"{n} (part {i + 1})" if i else n: cell for n, cells in parts.items() for i, cell in enumerate(cells)}
+        return {
+            f"{name} (part {i + 1})" if i else name: cell
+            for name, cells in parts.items()
+            for i, cell in enumerate(cells)
+        }
 
     spool = _Spool(map(cells_of, rows))
     write_workbook([in_pieces(name)[0] for name in spool.columns], (list(row.values()) for row in spool), stream)
 
 
 def _write_parquet(rows: Iterable[Cells], stream: IO[bytes]) -> None:
+    """Write Parquet in two passes: one to find each column's type, and one to write. A mixed column becomes text."""
     spool = _Spool(rows)
     types: dict[str, pyarrow.DataType | None] = dict.fromkeys(spool.columns, pyarrow.null())
     for batch in _batches(spool):
@@ -111,15 +122,16 @@ def _write_parquet(rows: Iterable[Cells], stream: IO[bytes]) -> None:
     with parquet.ParquetWriter(stream, schema) as writer:
         for batch in _batches(spool):
             columns = [
-                [row[n] if kind or row[n] is None else _text(row[n]) for row in batch] for n, kind in types.items()
+                [row[name] if kind or row[name] is None else _text(row[name]) for row in batch]
+                for name, kind in types.items()
             ]
             writer.write_table(pyarrow.table(columns, schema=schema))
 
 
 def _widened(kind: pyarrow.DataType, values: list) -> pyarrow.DataType | None:
-    """A type that also holds `values`, or None if only text does."""
+    """Return a type that holds both `kind` and `values`, or None if only text does."""
     try:
-        schemas = [pyarrow.schema({"cell": each}) for each in (kind, pyarrow.array(values).type)]
+        schemas = [pyarrow.schema({"cell": cell_type}) for cell_type in (kind, pyarrow.array(values).type)]
         kind = pyarrow.unify_schemas(schemas, promote_options="permissive").types[0]
     except (pyarrow.ArrowException, OverflowError, UnicodeError):
         return None
@@ -132,7 +144,10 @@ def _batches(rows: Iterable[Cells]) -> Iterator[list[Cells]]:
 
 
 def _text(value: object) -> str:
-    """Text as it is, and anything else as JSON. Half a surrogate pair becomes its JSON escape."""
+    """Return a string as it is, a date or a time in ISO format, and anything else as JSON.
+
+    Half a surrogate pair becomes its JSON escape.
+    """
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if not isinstance(value, str):
@@ -141,6 +156,7 @@ def _text(value: object) -> str:
 
 
 def _no_formula(value: object) -> str:
+    """Return a cell's text in a form that is safe to open in a spreadsheet."""
     text = "" if value is None else _text(value)
     # The apostrophe keeps a spreadsheet from running the text as a formula.
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text.strip())
