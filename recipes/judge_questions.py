@@ -10,7 +10,7 @@ from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import write_whole
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.training.judge_questions import QuestionWriter
+from semgen_hf.training.judge_questions import MAX_USES, QuestionWriter
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -19,12 +19,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     for corpus in ("wordnet", "semcor", "wiktionary", "masc"):
         parser.add_argument(f"--{corpus}")
     parser.add_argument("--encoder", default="senses")
+    parser.add_argument("--max-uses", type=int, default=MAX_USES, metavar="N", help="of each split")
+    parser.add_argument("--seed", type=int, default=0, help="another seed draws other uses")
     args = parser.parse_args(argv)
     args.folder.mkdir(parents=True, exist_ok=True)
     data = OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary)
-    writer = QuestionWriter(data, args.masc, SenseEncoder.load(args.encoder, "onnx"))
+    writer = QuestionWriter(data, args.masc, SenseEncoder.load(args.encoder, "onnx"), args.seed)
     for split in ("validation", "train"):
-        questions = writer.questions(split)
+        questions = writer.questions(split, args.max_uses)
         with write_whole(args.folder / f"{split}.jsonl") as stream:
             stream.writelines(json.dumps(question) + "\n" for question in questions)
         print(split, dict(Counter(question["source"] for question in questions)), flush=True)

@@ -4,6 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import log1p
 from typing import TypedDict
 
@@ -31,6 +32,7 @@ LOWER_CASE_SHARE = 0.15
 EASY_CHANCE = 0.9  # A use is easy if the encoder gives its right senses a higher probability than this.
 EASY_SHARE = 0.5  # This share of the easy uses is kept.
 NEAR_COSINE = 0.6  # A sense this near the right one might be right too, so "none of these" is no sure answer beside it.
+MAX_USES = 36_000  # A CPU core needs several hours to train on that many.
 USES_AT_ONCE = 2048
 _POS_NAMES = {"adj": "adjective", "adv": "adverb"}
 
@@ -76,6 +78,7 @@ class QuestionWriter:
     def __init__(self, data: OpenData, masc: str | None, encoder: SenseEncoder, seed: int = 0) -> None:
         self.data, self.encoder, self.random = data, encoder, random.Random(seed)
         self.held_out = data.held_out(list(read_semcor(data.semcor)) if data.semcor else [])
+        self._is_held_out = cache(lambda option: self.held_out.has_definition(option.shown["definition"]))
         self.options: dict[str, list[Option]] = defaultdict(list)
         self._by_key: dict[str, Option] = {}
         self.uses = [*self._read_wordnet(), *self._read_wiktionary()]
@@ -83,9 +86,11 @@ class QuestionWriter:
             self.uses += self._tagged(semcor_words(data.wordnet, data.semcor or "", split), "semcor")
         self.uses += self._tagged(read_masc(masc) if masc else (), "masc")
 
-    def questions(self, split: str) -> list[Question]:
-        """Return the questions of "train" or "validation", in random order."""
-        uses = sorted(self._sample(split), key=lambda use: use.word)  # A word's sense texts are then read once.
+    def questions(self, split: str, max_uses: int = MAX_USES) -> list[Question]:
+        """Return the questions of "train" or "validation" in random order, about at most `max_uses` uses."""
+        uses = list(self._sample(split))
+        uses = self.random.sample(uses, min(len(uses), max_uses))
+        uses.sort(key=lambda use: use.word)  # A word's sense texts are then read once.
         questions = []
         for start in tqdm(range(0, len(uses), USES_AT_ONCE), unit="batch", disable=None):
             batch = uses[start : start + USES_AT_ONCE]
@@ -118,9 +123,6 @@ class QuestionWriter:
             if (option.dictionary == first.dictionary or option.shown["pos"] != first.shown["pos"])
             and not (use.split == "train" and self._is_held_out(option))
         ]
-
-    def _is_held_out(self, option: Option) -> bool:
-        return self.held_out.has_definition(option.shown["definition"])
 
     def _question(self, use: Use, options: list[Option], use_vector: Tensor, text_vectors: Tensor) -> Question | None:
         """Return a question that offers the encoder's best-scored senses, or None for an easy use that is dropped.
