@@ -28,7 +28,7 @@ with tempfile.TemporaryDirectory() as constants.HF_ASSETS_CACHE:
     lookup = SenseLookup()
     print(f"Loading: {time.perf_counter() - start:.1f} s")
     for name, run in {
-        "A list, glosses not cached": lambda: lookup(rows),
+        "A list, senses not cached": lambda: lookup(rows),
         "A list": lambda: lookup(rows),
         "One at a time": lambda: [lookup(row) for row in rows],
     }.items():

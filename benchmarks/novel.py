@@ -1,4 +1,4 @@
-"""Time and memory of `semgen gloss` on a long text, with an empty cache of gloss vectors and then a full one.
+"""Time and memory of `semgen gloss` on a long text, with an empty cache of sense vectors and then a full one.
 
 python benchmarks/novel.py semcor.zip [--words 80000]
 

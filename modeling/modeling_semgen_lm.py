@@ -311,6 +311,7 @@ class SemGenLMModel(GeneratorModel[SemGenLMEncoderOutput, GeneratorCache]):
 
     @property
     def has_engine(self) -> bool:
+        """Return whether an engine runs the decoder in the place of PyTorch."""
         return self._engine is not None
 
     def get_input_embeddings(self) -> nn.Embedding:

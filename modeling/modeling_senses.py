@@ -164,7 +164,7 @@ class SenseEncoderModel(PortableModel):
         return torch.cat(means)[torch.cat(places).argsort()]
 
     def layers(self, side: Side, inputs: Mapping[str, Tensor], all_layers: bool = False) -> Layers:
-        """Return the states under one side's adapter: of the top layer, or else of all from the embeddings up."""
+        """Return the top states of `inputs` under one `side`'s adapter, or with `all_layers` those of every layer."""
         if self.engine:
             return self.engine(inputs, all_layers, side)
         with using_adapter(side):

@@ -94,7 +94,7 @@ class SemanticsGenerationPipeline(Pipeline):
         return self.definer.query(item)
 
     def _forward(self, query: Query, **settings: Any) -> Texts:
-        return self.definer(query, **settings)
+        return next(self.definer.write([query], **settings))
 
     def postprocess(self, outputs: Texts) -> Texts:
         return outputs

@@ -1,8 +1,9 @@
-"""Tiny data and tiny models. A test file that downloads a model says so."""
+"""Tiny data and tiny models. A test that downloads a model or takes long is marked `slow`."""
 
 import contextlib
 import io
 import json
+import os
 import re
 import string
 from dataclasses import fields
@@ -24,6 +25,7 @@ from transformers import (
 from semgen_hf import SemGenConfig, SemGenModel, SemGenProcessor, SenseEncoderConfig
 from semgen_hf.cli import main
 from semgen_hf.data.corpora.open_data import split_of
+from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
 from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.hub.bundled import BUNDLE
@@ -315,10 +317,25 @@ def write_semcor(folder, documents):
     return folder
 
 
+@cache
+def sentence_encoder():
+    """It is a download, so a test that needs it is slow."""
+    return ContextualEncoder(MEANING_MODELS[0])
+
+
 def nearest_senses(texts, senses):
-    """Which sense each text means. It downloads a sentence encoder, and lets a bundled model choose its own words."""
-    encoder = ContextualEncoder(MEANING_MODELS[0])
-    return (encoder.sentences(texts) @ encoder.sentences(senses).T).argmax(1).tolist()
+    """Return which sense each text means, so that a bundled model may choose its own words."""
+    return (sentence_encoder().sentences(texts) @ sentence_encoder().sentences(senses).T).argmax(1).tolist()
+
+
+@pytest.fixture(scope="session")
+def real_wordnet():
+    try:
+        return WordNet()
+    except OSError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("WordNet is not installed, and cannot be fetched.")
 
 
 def bundled_judge():

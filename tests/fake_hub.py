@@ -3,7 +3,10 @@
 import base64
 import hashlib
 import json
+import os
 import re
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -23,6 +26,17 @@ class FakeHub(ThreadingHTTPServer):
     def files_at(self, repo, revision):
         versions = {"main": self.repos[repo]} | {b: files for (r, b), files in self.branches.items() if r == repo}
         return next(files for branch, files in versions.items() if revision in (branch, commit_of(files)))
+
+
+def run_against(hub, home, script, *arguments, token=TOKEN):
+    """Run a script in a new process, since the client reads its address on import, and return what it prints."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_TOKEN": token, "HF_HUB_DISABLE_XET": "1"}
+    environment |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
+    command = [sys.executable, "-c", script, *arguments]
+    process = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    return process.stdout
 
 
 def commit_of(files):

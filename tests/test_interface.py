@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import api_page
 import interface
 import pytest
 import torch
@@ -17,7 +18,7 @@ import transformers
 import semgen_hf
 
 ROOT = Path(__file__).parent.parent
-RELEASED = json.loads((ROOT / "tests/saved/format-1/interface.json").read_bytes())
+RELEASES = sorted(ROOT.glob("tests/saved/*/interface.json"))
 PUBLIC = interface.public_objects() | interface.PIPELINES
 SCRIPTS = {
     "bundle": "--half --results",
@@ -28,9 +29,10 @@ SCRIPTS = {
 }
 
 
-def test_every_released_name_keeps_its_arguments_their_order_and_their_defaults():
+@pytest.mark.parametrize("release", RELEASES, ids=lambda file: file.parent.name)
+def test_every_released_name_keeps_its_arguments_their_order_and_their_defaults(release):
     now = interface.signatures() | interface.commands()
-    for name, then in RELEASED.items():
+    for name, then in json.loads(release.read_bytes()).items():
         named = [argument for argument in then if not argument.startswith(("*", "format_version="))]
         if name.startswith("semgen ") or name.endswith("Config"):  # Flags and keywords have no order.
             assert set(named) <= set(now[name]), name
@@ -46,7 +48,7 @@ def test_every_released_script_keeps_its_flags(name, capsys):
 
 
 def test_the_api_page_is_in_step_with_the_code():
-    assert interface.PAGE.read_text(encoding="utf-8") == interface.page(), "Run: python tests/interface.py"
+    assert api_page.PAGE.read_text(encoding="utf-8") == api_page.page(), "Run: python tests/api_page.py"
 
 
 def undocumented(thing, text):
@@ -60,13 +62,14 @@ def test_the_docstrings_name_every_argument_and_the_result(name):
     if not inspect.isclass(thing):
         assert not undocumented(thing, thing.__doc__) and "Returns:" in thing.__doc__
         return
-    own = interface.own_bases(thing)
-    assert not undocumented(thing, " ".join(base.__doc__ or "" for base in own))
+    ours = interface.our_bases(thing)
+    assert not undocumented(thing, " ".join(base.__doc__ or "" for base in ours))
     for method, member in interface.methods_of(thing).items():
-        if not any(method in vars(base) for base in thing.__mro__ if base not in own):  # Or Hugging Face documents it.
+        if not any(method in vars(base) for base in thing.__mro__ if base not in ours):  # Else it is inherited.
             assert inspect.getdoc(member) and not undocumented(member, inspect.getdoc(member)), method
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_docstrings_example_gives_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -78,6 +81,7 @@ def test_the_docstrings_example_gives_what_it_shows(name, tmp_path, monkeypatch)
     assert tried and not failed
 
 
+@pytest.mark.slow
 def test_importing_the_package_loads_no_heavy_library():
     script = "import sys, semgen_hf; semgen_hf.data.read_entries; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

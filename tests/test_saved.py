@@ -35,7 +35,7 @@ print(json.dumps(texts))
 
 
 def outputs_of(folder):
-    """Run it from tests/saved, where the checkpoints find their encoder and backbone."""
+    """Return what the checkpoint computes. Call this in tests/saved, where it finds its encoder and backbone."""
     model, loading = AutoModel.from_pretrained(folder, output_loading_info=True)
     assert not any(loading.values())
     if model.config.model_type == "dwe":
@@ -61,6 +61,7 @@ def test_a_saved_checkpoint_gives_its_recorded_output(monkeypatch, name):
     assert outputs_of(name) == expected | {"numbers": pytest.approx(expected["numbers"], rel=1e-3, abs=1e-4)}
 
 
+@pytest.mark.slow
 def test_saved_weights_write_their_recorded_text_with_todays_code_and_no_package(tmp_path):
     """The bundled checkpoints are put together in this way."""
     expected = {name: json.loads((SAVED / name / "expected.json").read_bytes()).get("texts") for name in NAMES}

@@ -138,7 +138,7 @@ def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str,
     random, count = np.random.default_rng(0), len(words)
     with warnings.catch_warnings(action="ignore"):  # With very few words, some correlations are NaN.
         halves = [np.array_split(random.permutation(count), 2) for _ in range(RESAMPLES)]
-        choices = [int(correlations(fitted).argmax()) for fitted, _ in halves]
+        choices = [int(np.nan_to_num(correlations(fitted), nan=-1).argmax()) for fitted, _ in halves]
         held_out = np.nanmean([correlations(rest)[choice] for choice, (_, rest) in zip(choices, halves, strict=True)])
         draws = [correlations(random.integers(count, size=count)) for _ in range(RESAMPLES)]
         lows, highs = np.nanpercentile(draws, [2.5, 97.5], axis=0)

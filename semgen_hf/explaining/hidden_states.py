@@ -34,7 +34,7 @@ from .alignment import Alignment, DirectionMap, fit_alignment, fit_map
 
 MAPS_NAME = "maps.pt"
 FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
-GLOSS_WEIGHT = 1.0  # The weight of the definition's vector, where the word's vector has 1
+DEFINITION_WEIGHT = 1.0  # The weight of the definition's vector, where the word's vector has 1
 
 
 class _AnyModel(ContextualEncoder):
@@ -70,7 +70,7 @@ class HiddenStates:
     ) -> None:
         self._model, self._device = _AnyModel(str(name)), device
         targets = len(target.words), target.rows([-1]).tolist(), encoder and encoder.identity
-        key = repr((self._model.identity, FITTED_ROWS, GLOSS_WEIGHT, targets))
+        key = repr((self._model.identity, FITTED_ROWS, DEFINITION_WEIGHT, targets))
 
         def fit(folder: Path) -> None:
             fitted = [
@@ -124,7 +124,7 @@ class HiddenStates:
 
         rows, text_vectors = [target.index[entry.word] for entry in entries], TextVectors(target)
         definition_vectors = F.normalize(torch.stack([text_vectors(entry.definition or "") for entry in entries]))
-        vectors = F.normalize(target.rows(rows)) + GLOSS_WEIGHT * definition_vectors
+        vectors = F.normalize(target.rows(rows)) + DEFINITION_WEIGHT * definition_vectors
         alignments = [fit_alignment(layer, vectors, rows, target, standardise=True) for layer in states.unbind(1)]
         if encoder is None:
             return alignments, []

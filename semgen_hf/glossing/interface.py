@@ -31,7 +31,7 @@ def gloss(
     """Return what a text's hard words and phrases mean in context. For many texts, keep a `pipeline("glossing")`.
 
     Args:
-        text: An English text of any length.
+        text: An English text, of up to 20 million characters.
         level: "beginner", "intermediate", "advanced", or the Zipf frequency below which a word is hard.
         known: Words to skip, or a file of them.
         format: "text", "markdown", "html", "srt", "vtt" or "ass".

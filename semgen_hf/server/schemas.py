@@ -54,7 +54,7 @@ class Generated(BaseModel):
 
 
 class Listed(BaseModel):
-    """An own dictionary's other columns are further keys."""
+    """A sense that a dictionary lists. The other columns of a user's dictionary are further keys."""
 
     model_config = ConfigDict(extra="allow")
     definition: str

@@ -47,6 +47,8 @@ def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> di
     """Train or resume, leave the model in `output_dir`, and return its validation metrics."""
     if training.resume_from_checkpoint:
         raise ValueError("Each stage resumes from its own folder in --output_dir. Leave out --resume_from_checkpoint.")
+    if not args.stages:
+        raise ValueError("There is no stage to train. Give --stages the epochs of at least one.")
     set_seed(training.seed)
     model = SenseEncoderModel.from_encoder(args.encoder_model)
     processor = SenseEncoderProcessor(AutoTokenizer.from_pretrained(args.encoder_model), bundled_inflections())
@@ -81,7 +83,7 @@ def collate(groups: Sequence[UseGroup]) -> Settings:
     priors = torch.full((len(uses), len(columns)), OTHER_WORDS_LOGIT)
     for row, use in zip(priors, uses, strict=True):
         row[[columns[text] for text in use.choices]] = torch.tensor([*use.choices.values()]).log1p()
-    labels = torch.tensor([columns[use.gloss] for use in uses])
+    labels = torch.tensor([columns[use.right] for use in uses])
     return {"use": uses, "gloss": list(columns), "priors": priors, "labels": labels}
 
 

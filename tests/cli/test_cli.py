@@ -21,6 +21,7 @@ def test_help_does_not_import_torch():
     assert "torch" not in process.stderr
 
 
+@pytest.mark.slow
 def test_define_and_use_print_only_the_text(semgen, trained):
     row = ["bank", "The bank lent us money.", "--model", trained]
     assert semgen("define", *row) == (0, "a firm that keeps money\n", "")
@@ -34,6 +35,7 @@ def test_define_and_use_print_only_the_text(semgen, trained):
     }
 
 
+@pytest.mark.slow
 def test_bfloat16_gives_the_same_text(semgen, trained, trained_lm):
     for model in (trained, trained_lm):
         assert (

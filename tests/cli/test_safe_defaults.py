@@ -40,7 +40,7 @@ SHOWN_BY = {
     "data/tables/reading.py": TABLE_COMMANDS,
     "data/vectors/reading.py": ["explain", "disentangle"],
 }
-OF_RECIPES = ("hub/bundling.py", "training/sense_encoder.py")  # No command of `semgen` runs them.
+OF_RECIPES = ("hub/bundling.py", "training/sense_trainer.py")  # No command of `semgen` runs them.
 
 
 def flags_in_messages(file):
@@ -94,6 +94,7 @@ def test_a_visitor_of_the_demo_is_advised_only_what_a_form_allows(use, request_)
     assert not any(word in shown for word in ("span", "vector", "max_new_tokens")) and shown.count(". ") == 1
 
 
+@pytest.mark.slow
 def test_an_unknown_word_is_marked_in_results_files_and_the_terminal(semgen, use, tmp_path):
     inputs = ["blorptang", "violins", "ice cream", {"word": "blorptang", "vector": [0.1] * 300}]
     assert [best.get("unknown_word") for best, *_ in use(inputs)] == [True, None, None, None]
@@ -115,6 +116,7 @@ def test_apples_gpu_is_taken_only_by_name(monkeypatch):
     assert read_recipe("small-definition").training.use_cpu
 
 
+@pytest.mark.slow
 def test_an_offline_run_leaves_nothing_in_an_empty_home_but_our_cache(tmp_path):
     # ONNX Runtime keeps quiet where it sees a variable such as CI, so the run gets next to none.
     environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "HF_HUB_OFFLINE": "1"}
@@ -125,6 +127,7 @@ def test_an_offline_run_leaves_nothing_in_an_empty_home_but_our_cache(tmp_path):
     assert [file for file in files if "semgen-hf" not in file.parts] == []
 
 
+@pytest.mark.slow
 def test_the_users_own_choice_on_telemetry_stands():
     program = "import os, semgen_hf.onnx_engine; print(os.environ['ORT_DISABLE_TELEMETRY'])"
     run = subprocess.run(

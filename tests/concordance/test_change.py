@@ -35,6 +35,7 @@ def test_the_change_is_half_the_mean_distance_over_pairs_and_half_that_of_the_ce
     assert change_between(earlier, later) == pytest.approx(float(pairs + centres) / 2)
 
 
+@pytest.mark.slow
 def test_a_changed_word_leads_with_its_senses_gained_and_lost(writer):
     crane, bread = semgen_hf.rank_change(LINES, writer)
     assert (crane["word"], bread["word"], crane["periods"]) == ("crane", "bread", {"1850": 3, "1990": 3})
@@ -51,6 +52,7 @@ def dated(earlier, later, column="period"):
     return [{"word": line["word"], "context": line["context"], column: next(labels[line["year"]])} for line in LINES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "names"),
     [
@@ -70,6 +72,7 @@ def test_every_dated_line_counts_on_its_side_however_the_dates_are_written(write
     assert found["gained"][0]["typical"][0]["context"] == expected["gained"][0]["typical"][0]["context"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["n.d.", "unknown", "?", "-", "undated", "see note", "199?", "18??"])
 def test_a_missing_date_is_reported_as_a_blank_is(writer, label):
     with pytest.warns(UserWarning, match="1 lines have no period"):
@@ -83,6 +86,7 @@ def test_ranges_of_years_choose_the_sides(writer):
     assert found[0]["periods"] == {"1800-1899": 3, "1900-1999": 3}
 
 
+@pytest.mark.slow
 def test_the_files_say_all_that_the_terminal_does(semgen, tmp_path):
     (tmp_path / "in.csv").write_bytes(
         "\n".join(["word,context,year", *(f'{r["word"]},"{r["context"]} é",{r["year"]}' for r in LINES)]).encode(
@@ -97,6 +101,7 @@ def test_the_files_say_all_that_the_terminal_does(semgen, tmp_path):
         assert "Compared 1850 (6 lines) with 1990 (6 lines)" in text and "Windows-1252" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("early", "gained"), [(2, 1), (4, 0)])
 def test_a_large_new_sense_may_have_a_few_early_lines(writer, early, gained):
     bird, machine = CRANES[0] | {"cluster": 0}, CRANES[3] | {"cluster": 1}
@@ -105,6 +110,7 @@ def test_a_large_new_sense_may_have_a_few_early_lines(writer, early, gained):
     assert len(semgen_hf.rank_change(lines, writer)[0]["gained"]) == gained
 
 
+@pytest.mark.slow
 def test_the_periods_may_be_chosen_and_reversed(writer):
     lines = [*LINES, LINES[0] | {"year": 2020}]
     assert [list(found["periods"]) for found in semgen_hf.rank_change(lines, writer)][1] == ["1850", "1990-2020"]
@@ -112,6 +118,7 @@ def test_the_periods_may_be_chosen_and_reversed(writer):
     assert crane["gained"][0]["rows"] == [6, 7, 8] and list(bread["periods"]) == ["1990", "1850"]
 
 
+@pytest.mark.slow
 def test_dwugs_folders_are_read_as_they_are(semgen, tmp_path):
     for word in ("bread", "crane"):
         rows = ["lemma\tpos\tdate\tgrouping\tcontext\tindexes_target_token"]
@@ -128,6 +135,7 @@ def test_dwugs_folders_are_read_as_they_are(semgen, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_what_is_left_out_is_named_and_the_report_keeps_text_as_text(semgen, tmp_path):
     lines = [line | {"context": line["context"] + " <x-tag>"} for line in LINES]
     lines += [{"word": "owl", "context": "An owl.", "year": 1850}, {"word": "bread", "context": "Some bread."}]
@@ -139,6 +147,7 @@ def test_what_is_left_out_is_named_and_the_report_keeps_text_as_text(semgen, tmp
     assert "&lt;x-tag&gt;" in html and "<x-tag>" not in html and "is not ranked" in html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "periods", "cause"),
     [

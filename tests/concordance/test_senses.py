@@ -63,6 +63,7 @@ def test_a_line_between_two_senses_is_doubtful():
     assert not is_doubtful(embeds, 0 * senses).any()
 
 
+@pytest.mark.slow
 def test_senses_are_grouped_labelled_and_counted_by_period(writer):
     birds, machines = sorted(semgen_hf.group_senses(CRANES, writer), key=lambda sense: sense["rows"])
     assert (birds["rows"], birds["periods"]) == ([0, 1, 2], {"1850": 2, "1990": 1})
@@ -106,6 +107,7 @@ def test_dotted_dates_are_gathered_and_a_spreadsheets_day_numbers_get_a_warning(
         assert periods_of(days) == days
 
 
+@pytest.mark.slow
 def test_a_bad_row_fails_alone_and_every_row_is_written(semgen, tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [{"word": "crane", "context": "Nothing here."}, *CRANES])
     status, output, errors = semgen("senses", file, "--model", "small", "--json", "--output", tmp_path / "out.csv")
@@ -149,6 +151,7 @@ def test_two_senses_never_get_the_same_label(writer, monkeypatch, texts):
     assert senses[2]["definition"].startswith(texts[-1])
 
 
+@pytest.mark.slow
 def test_a_dictionary_names_each_group_or_marks_it_as_new(semgen, tmp_path):
     (tmp_path / "birds.csv").write_text("id,word,definition\n7,crane,a tall wading bird with long legs\n")
     options = ["--model", "small", "--dictionary", tmp_path / "birds.csv", "--output", tmp_path / "out.jsonl"]

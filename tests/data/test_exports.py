@@ -186,6 +186,7 @@ def test_a_number_too_many_is_no_part_of_a_word(tmp_path):
         read_vectors(saved(tmp_path, "elk 1 2\notter 1 2 3\n"))
 
 
+@pytest.mark.slow
 def test_prefixed_keys_are_shown_where_no_word_is_found(semgen, tmp_path, wordnet_folder):
     vectors = saved(tmp_path, "/en/otter 1 2\n/en/elk 3 4\n")
     for command in (

@@ -143,6 +143,7 @@ def read_words(paragraphs):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.filterwarnings("error")
 @settings(max_examples=200, derandomize=True, deadline=None)

@@ -16,6 +16,8 @@ from playwright.sync_api import expect, sync_playwright
 from semgen_hf.demo.app import build_demo, launch
 from semgen_hf.modeling.search import Search
 
+pytestmark = pytest.mark.slow
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MARKUP = [
@@ -179,9 +181,9 @@ def test_on_a_phone_every_tab_shows_and_the_result_comes_into_view(page, address
     tab.get_by_role("textbox").fill("king \u2013 man + woman")
     tab.get_by_role("button", name="Explain the vector").click()
     expect(tab.get_by_role("heading", level=1)).to_be_in_viewport()
-    tab.get_by_role("textbox").fill("<b>qqq</b>")
+    tab.get_by_role("textbox").fill("<b>qqq")
     tab.get_by_role("button", name="Explain the vector").click()
-    expect(tab.get_by_text("There is no vector for '<b>qqq</b>'")).to_be_in_viewport()
+    expect(tab.get_by_text("There is no vector for '<b>qqq'")).to_be_in_viewport()
 
 
 def test_the_demo_groups_an_upload_says_what_it_leaves_out_and_gives_the_result(page, address, tmp_path):

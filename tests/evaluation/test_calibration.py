@@ -19,6 +19,7 @@ def test_soft_labels_give_back_the_weights_that_made_them():
     assert fit_weights(rows, chances) == pytest.approx({"bias": -1, "clue": 2}, abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_recipe_makes_a_model_sure_of_what_it_knows_and_unsure_of_an_invented_word(trained, tmp_path, capsys):
     folder = shutil.copytree(trained, tmp_path / "model")
     assert "confidence" not in pipeline("definition-generation", model=str(folder))(ENTRIES[0])[0]

@@ -116,6 +116,7 @@ def test_the_nearest_gloss_follows_word_and_context(table):
     ]
 
 
+@pytest.mark.slow
 def test_evaluate_reports_subsets_controls_overlap_and_signature(semgen, trained, encoder, data_file, tmp_path):
     data = write_jsonl(
         tmp_path / "test.jsonl", [*ENTRIES, {"word": "owl", "definition": "bird"}, {"word": "go", "definition": "game"}]

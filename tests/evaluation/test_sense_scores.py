@@ -101,6 +101,7 @@ def test_the_lookup_recipe_scores_and_fits(all_words, semcor, wordnet_folder, ca
     assert json.loads(fitted)["weights"]["text cosine"] > 0 and "(10 words)" in first and "100.0" in first.split("|")[2]
 
 
+@pytest.mark.slow
 def test_the_dwug_recipe_scores_groups_and_change(tmp_path, capsys):
     periods = {"moved_nn": "111222", "leaning_nn": "112122", "mixed_nn": "121212"}
     (tmp_path / "clusters/opt").mkdir(parents=True)

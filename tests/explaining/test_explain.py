@@ -34,6 +34,7 @@ def texts(result):
     return [(part["definition"], part["usage"]) for part in (result, *result["areas"].values())]
 
 
+@pytest.mark.slow
 def test_only_the_strong_areas_get_text_and_all_get_neighbours(turkey):
     assert [name for name, area in turkey["areas"].items() if area["definition"]] == ["location", "animal"]
     assert all((area["strength"] >= 0.5) == bool(area["usage"]) for area in turkey["areas"].values())
@@ -115,6 +116,7 @@ def test_a_number_or_a_sum_of_numbers_is_no_vector():
     assert [query_from(text) for text in ("1984", "nan", "1 + 2 + 3")] == ["1984", "nan", "1 + 2 + 3"]
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_saved_vector_and_prints_json(semgen, explainer, turkey, tmp_path):
     np.save(tmp_path / "v.npy", explainer.table.vector("turkey").numpy())
     status, output, _ = semgen("explain", "--vector", tmp_path / "v.npy", "--model", "small", "--json")
@@ -142,6 +144,7 @@ def test_noise_with_more_dimensions_than_words_is_not_trusted():
         align(UNITS, tables[1])
 
 
+@pytest.mark.slow
 def test_the_command_explains_a_word_that_only_the_users_space_has(semgen, explainer, tmp_path):
     rows = [*range(2000), explainer.table.find("sparrow")]
     theirs = explainer.table.rows(rows) @ torch.randn(300, 320, generator=torch.Generator().manual_seed(0))
@@ -172,6 +175,7 @@ def test_faithfulness_is_full_for_the_senses_themselves_and_none_for_their_rival
         assert compare(cases, written, encoder)["Own area"]["Picked % (2 senses)"]["value"] == share
 
 
+@pytest.mark.slow
 def test_a_sum_is_strong_only_in_the_areas_of_what_it_means(explainer):
     sums = {"king - man + woman": [], "paris - france + italy": ["location"], "puppy - dog + cat": ["animal"]}
     for query, strong in sums.items():

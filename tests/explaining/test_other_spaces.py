@@ -64,6 +64,7 @@ def test_unusable_vectors_name_their_fault(given, cause):
         table_of(*given)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", ["", "/x/"])
 def test_an_own_dwe_of_any_size_gives_strengths_and_neighbours_and_text_if_it_aligns(semgen, writer, tmp_path, prefix):
     table = writer.word_table
@@ -93,6 +94,7 @@ def test_the_bundled_table_can_be_disentangled_by_its_name(semgen, writer, tmp_p
     assert status == 0 and json.loads(output)["export"]["words"] == len(writer.word_table.words)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The alignment is too poor")
 @pytest.mark.parametrize("kind", ["bert", "gpt2"])
 def test_a_models_layers_are_mapped_once_and_follow_the_context(

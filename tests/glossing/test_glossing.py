@@ -108,6 +108,7 @@ def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
     assert len(list(glosser(paragraphs, 4.0))) == 3 and sum(rows) == 2
 
 
+@pytest.mark.slow
 def test_the_command_the_function_and_the_pipeline_agree(semgen, glossary, tmp_path):
     (file := tmp_path / "a.md").write_text(text := "A *heron* saw an egret.")
     status, output, _ = semgen("gloss", file, "--dictionary", glossary, "--model", "small", "--json")
@@ -119,6 +120,7 @@ def test_the_command_the_function_and_the_pipeline_agree(semgen, glossary, tmp_p
         read(text, levl=3)
 
 
+@pytest.mark.slow
 def test_the_pipeline_needs_no_model(glossary):
     assert column(pipeline("glossing", dictionary=glossary)("A heron flew by.")) == ["heron"]
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 from conftest import nearest_senses
 from safetensors.torch import load_file
-from transformers import AutoConfig, AutoModel, AutoProcessor, pipeline
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoProcessor, GenerationConfig, pipeline
 
 import semgen_hf
 from semgen_hf.evaluation import ContainsHeadword, Loops
@@ -24,6 +24,7 @@ def define():
     return pipeline("definition-generation", model=semgen_hf.checkpoint("base"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", ["context", "sense"])
 def test_base_defines_a_word_by_its_context_and_a_vector_by_its_sense(define, given):
     contexts = ["She keeps her savings in the bank.", "We fished from the muddy bank of the river."]
@@ -35,17 +36,20 @@ def test_base_defines_a_word_by_its_context_and_a_vector_by_its_sense(define, gi
     assert nearest_senses(texts, ["a firm that keeps money", "the land beside a river"]) == [0, 1]
 
 
+@pytest.mark.slow
 def test_an_area_steers_the_definition_of_a_bare_vector(define):
     layer, turkey = define.model.encoder.dwe, define.processor.word_table.vector("turkey")
     results = define([{"vector": layer.view(turkey, area)} for area in ("animal", "location")])
     assert nearest_senses([found[0]["generated_text"] for found in results], ["a bird", "a country"]) == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_whole_vector_of_several_senses_gets_no_vague_definition():
     writer, senses = Writer("base"), ["a thing of some kind", "a large bird", "meat that is eaten", "a country"]
     assert nearest_senses([writer.closest_definition(writer.word_table.vector("turkey"))], senses) != [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 1}, {"do_sample": True}], ids=str)
 def test_smalls_usages_have_their_word_and_do_not_loop(settings):
     use = pipeline("usage-generation", model=semgen_hf.checkpoint("small"))
@@ -85,6 +89,26 @@ def test_large_is_an_adapter_that_carries_the_sense_encoder_and_is_calibrated():
     assert {name: weight.shape for name, weight in load_file(folder / "model.safetensors").items()} == trained
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["torch", "onnx"])
+def test_larges_settings_write_both_tasks_on_a_tiny_backbone(tmp_path, engine):
+    folder = semgen_hf.checkpoint("large")
+    config, processor = AutoConfig.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    sizes = {"hidden_size": 64, "head_dim": 16, "num_attention_heads": 4, "num_key_value_heads": 4}
+    sizes |= {"intermediate_size": 128, "num_hidden_layers": 2, "initializer_range": 0.3}
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(AutoConfig.for_model(**config.backbone_settings | sizes)).save_pretrained(tmp_path)
+    config.update({"backbone_model": str(tmp_path), "backbone_revision": None, "backbone_settings": None})
+    model = semgen_hf.SemGenLMModel(config).eval()
+    model.generation_config = GenerationConfig.from_pretrained(folder)
+    row = {"word": "violin", "context": "She played the violin."}
+    [definition], [usage] = (
+        pipeline(f"{task}-generation", model=model, processor=processor, engine=engine)(row) for task in config.tasks
+    )
+    assert definition["generated_text"].strip() and "violin" not in definition["generated_text"]
+    assert 0 < definition["confidence"] < 1 and "violin" in usage["generated_text"].lower()
+
+
 def test_a_damaged_cache_folder_is_assembled_again(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
     folder = Path(semgen_hf.checkpoint("dwe"))
@@ -119,6 +143,7 @@ def test_int8_weights_load_nearly_as_they_were(encoder, tmp_path, monkeypatch):
         torch.testing.assert_close(loaded[name], weight, rtol=0, atol=float(weight.abs().max()) / 200)
 
 
+@pytest.mark.slow
 def test_confidence_is_high_for_a_plain_word_and_low_for_an_invented_or_unsettled_one(define):
     contexts = {"violin": "She played the violin in the orchestra.", "blorptang": "He lost his blorptang on the bus."}
     rows = [{"word": word, "context": context} for word, context in (contexts | {"set": "It was set."}).items()]

@@ -1,22 +1,21 @@
 """Pushing and loading through the real client. It reads its address on import, so it runs in other processes."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
 from conftest import ENTRIES, SIZE, column, trainer_for
-from fake_hub import TOKEN, FakeHub
+from fake_hub import TOKEN, FakeHub, run_against
 from huggingface_hub import ModelCard
 from transformers import AutoTokenizer
 
 from semgen_hf import DWEConfig, DWEModel, SenseEncoderModel, SenseEncoderProcessor
 from semgen_hf.hub.provenance import Provenance
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
+
+pytestmark = pytest.mark.slow
 
 OWN_README = "# My model\n\nIn my own words.\n"
 WITH_THE_PACKAGE = """
@@ -103,13 +102,7 @@ def hub():
 
 
 def run(hub, home, script, *arguments, token=TOKEN):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-    environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_TOKEN": token, "HF_HUB_DISABLE_XET": "1"}
-    environment |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
-    command = [sys.executable, "-c", script, *arguments, json.dumps(ENTRIES)]
-    process = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
-    assert process.returncode == 0, process.stderr
-    return json.loads(process.stdout)
+    return json.loads(run_against(hub, home, script, *arguments, json.dumps(ENTRIES), token=token))
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,8 @@ from torch.testing import assert_close
 from semgen_hf.cli import main
 from semgen_hf.training.arguments import BUNDLED_RECIPES
 
+pytestmark = pytest.mark.slow
+
 # One launch runs several commands, since starting is what takes the time. Each rank notes the rows that it generates.
 WORKER = """
 import atexit, contextlib, json, os, sys

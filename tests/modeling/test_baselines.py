@@ -98,6 +98,7 @@ def test_it_generates_the_same_after_saving_and_without_its_cache(model, baselin
     assert_close(loaded, model.generate(**baseline_processor(**rows), **settings, use_cache=False))
 
 
+@pytest.mark.slow
 def test_a_baseline_trains_from_a_recipe_and_tells_senses_apart(semgen, recipe, tmp_path):
     settings = json.loads(recipe.read_text()) | {"baseline": "s_i_attention", "variant": "definition", "max_steps": 150}
     del settings["context_hidden_size"], settings["attention_size"]
@@ -107,6 +108,7 @@ def test_a_baseline_trains_from_a_recipe_and_tells_senses_apart(semgen, recipe, 
     assert [best["generated_text"] for [best] in define(ENTRIES)] == column("definition")
 
 
+@pytest.mark.slow
 def test_a_baseline_with_senses_runs_without_the_package(recipe, semgen, tmp_path):
     settings = {key: value for key, value in json.loads(recipe.read_text()).items() if key not in TINY}
     (tmp_path / "recipe.yaml").write_text(json.dumps(settings | SIZES | {"baseline": "s_i_adaptive"}))

@@ -41,6 +41,7 @@ def run(request, senses, recipe, lm_recipe, trained, tmp_path_factory):
     return folder / "run"
 
 
+@pytest.mark.slow
 def test_the_input_is_the_uses_vector_and_a_text_is_read_as_a_gloss(run, senses):
     processor, sense_processor = AutoProcessor.from_pretrained(run), AutoProcessor.from_pretrained(senses)
     sense_processor.inflections = processor.inflections

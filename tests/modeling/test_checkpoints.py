@@ -98,6 +98,7 @@ def test_an_unknown_bundled_name_lists_the_real_ones():
         semgen_hf.checkpoint("tiny")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", ["trained", "trained_lm"])
 def test_a_trainer_checkpoint_gives_the_same_text_without_the_package(request, run, tmp_path):
     folder = max(Path(request.getfixturevalue(run)).glob("checkpoint-*"))

@@ -60,6 +60,7 @@ def x():
     return torch.randn(5, 8, generator=torch.Generator().manual_seed(0))
 
 
+@pytest.mark.slow
 def test_w_is_orthogonal_after_training_reloading_and_resuming(model, words, run, tmp_path):
     reloaded = AutoModel.from_pretrained(run / "checkpoint-200")
     resumed = fit(words, tmp_path, resume=str(run / "checkpoint-100"))
@@ -70,6 +71,7 @@ def test_w_is_orthogonal_after_training_reloading_and_resuming(model, words, run
     assert_close(reloaded(inputs_embeds=words.vectors).last_hidden_state, words.vectors @ model.rotation)
 
 
+@pytest.mark.slow
 def test_areas_carry_their_own_attribute_and_unseen_none(model, words, tmp_path):
     def means(rotation, areas):
         return probe_summary(probe_table(words.split()[1], rotation, areas))
@@ -200,6 +202,7 @@ def files(words, tmp_path):
     return write_text_vectors(tmp_path / "vectors.txt", words.words, words.vectors), tmp_path / "labels.csv"
 
 
+@pytest.mark.slow
 def test_disentangle_fits_probes_and_exports_for_gensim(semgen, words, files, tmp_path):
     vectors, labels = files
     options = ["--labels", labels, "--attributes", *ATTRIBUTES, "--steps", 100, "--json"]

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoProcessor, pipeline
 
 from semgen_hf import SemGenLMConfig
-from semgen_hf.modeling import contextual_encoder
+from semgen_hf.modeling import pretrained
 from semgen_hf.modeling.configuration_semgen_lm import HEADWORD, TARGET
 from semgen_hf.modeling.modeling_dwe import DWELayer
 from semgen_hf.paper.dwe.rotations import random_rotation
@@ -293,7 +293,7 @@ def test_a_dwe_layer_leaves_a_trained_model_as_it_was_or_is_refused(trained_lm, 
     [(3.42e9, False, "Downloading big/model, once: 3.4 GB.\n"), (3.42e9, True, ""), (9e7, False, "")],
 )
 def test_a_large_download_is_announced_once(monkeypatch, capsys, size, is_cached, said):
-    monkeypatch.setattr(contextual_encoder, "try_to_load_from_cache", lambda *_: is_cached and "file")
-    monkeypatch.setattr(contextual_encoder, "hf_hub_download", lambda *_, **__: SimpleNamespace(file_size=size))
-    contextual_encoder.announce_download("big/model", None, {})
+    monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda *_: is_cached and "file")
+    monkeypatch.setattr(pretrained, "hf_hub_download", lambda *_, **__: SimpleNamespace(file_size=size))
+    pretrained.announce_download("big/model", None, {})
     assert capsys.readouterr().err == said

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoProcessor, pipeline
 from semgen_hf import checkpoint
 from semgen_hf.data.entry import text_key
 from semgen_hf.modeling.candidates import Candidate, best_distinct
-from semgen_hf.modeling.consensus import agreement, count_faults, weighted_mean
+from semgen_hf.modeling.consensus import agreement, by_consensus, count_faults, weighted_mean
 from semgen_hf.modeling.decoding import GuessLogitsProcessor
 from semgen_hf.modeling.generator_definer import echoes
 from semgen_hf.modeling.likelihood import LikelihoodRecorder
@@ -112,7 +112,8 @@ def test_of_equally_likely_texts_that_in_the_contexts_sense_wins(task, pool):
     processor = AutoProcessor.from_pretrained(checkpoint("small"))
     queries = [processor.query("bank", context) for context in column("context")[1::-1]]
     search = Search(AutoModel.from_pretrained(checkpoint("small")), processor, queries, task=task)
-    assert [best.text for best, _ in search.by_consensus([[Candidate(text, 0.5) for text in pool]] * 2, 2)] == pool
+    ranked = by_consensus(search, [[Candidate(text, 0.5) for text in pool]] * 2, 2)
+    assert [best.text for best, _ in ranked] == pool
 
 
 @pytest.mark.parametrize(
@@ -162,7 +163,7 @@ def test_repeated_and_invented_words_are_faults(text, faults):
 def test_a_form_that_slips_past_the_ban_scores_nothing(define, monkeypatch, constrain):
     texts = ["one who Keeps", "the act of a keeper", "hold on to"]
     pool = [Candidate(text, 0.5, True) for text in texts]
-    monkeypatch.setattr("semgen_hf.modeling.pipelines.search_plainly", lambda *_: [[pool]])
+    monkeypatch.setattr("semgen_hf.modeling.generator_definer.search_plainly", lambda *_: [[pool]])
     scores = {c["generated_text"]: c["score"] for c in define("keep", constrain=constrain, num_return_sequences=3)}
     assert [scores[text] == 0 for text in texts] == [constrain, constrain, False]
 

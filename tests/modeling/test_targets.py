@@ -118,6 +118,7 @@ def test_accents_and_hyphens_do_not_cost_a_word_its_vector(table):
     assert table.find("Rivér") == table.find("ri-ver") == table.find("river") != table.find("ri ver")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("word", "context", "count"),
     [

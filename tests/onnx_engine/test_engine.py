@@ -67,6 +67,7 @@ def test_the_rotation_saves_a_product_from_a_huge_channel_and_no_row_depends_on_
     assert rotated < 0.02 < error(tmp_path / "plain")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["definition", "usage"])
 @pytest.mark.parametrize("settings", [{}, {"num_beams": 1}, {"num_beams": 3}, {"batch_size": 2}], ids=str)
 def test_the_engine_writes_what_pytorch_writes(llama, task, settings):

@@ -27,6 +27,7 @@ print(json.dumps([[example.define(*row) for row in rows], [example.cosine(*rows[
 """
 
 
+@pytest.mark.slow
 def test_the_example_gives_the_same_greedy_text_and_cosines(tmp_path):
     assert main(["export", "--onnx", str(tmp_path)]) == 0
     command = [sys.executable, "-c", WITHOUT_PYTORCH, json.dumps(ROWS), json.dumps(GLOSSES)]

@@ -22,6 +22,8 @@ from semgen_hf.paper.semgen.token_weights import token_weights
 from semgen_hf.training.arguments import read_recipe
 from semgen_hf.training.starting_point import initial_config
 
+pytestmark = pytest.mark.slow
+
 SYSTEMS = ["s_g_ch", "s_i_adaptive", "semgen", "semgen_pretrained", "no_gate", "state_zeros", "vector_only", "parallel"]
 
 

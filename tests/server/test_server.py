@@ -44,6 +44,7 @@ def post(parts):
     return lambda *requests, **settings: asyncio.run(send(requests, settings))
 
 
+@pytest.mark.slow
 def test_requests_that_come_together_each_get_their_own_answer(post, parts):
     bodies = [*WORDS, {"word": ""}, {"word": "owl", "context": "It hooted."}]
     *answers, failed, warned = post(*(("/define", {"json": body}) for body in bodies))
@@ -116,12 +117,14 @@ def test_the_worker_batches_what_waits_refuses_the_rest_at_once_and_fails_one_al
     assert batches[0] == [1, 0, 4] and (one["result"], type(failed), four["result"]) == (1, ZeroDivisionError, 0.25)
 
 
+@pytest.mark.slow
 def test_the_command_listens_on_this_computer_alone(semgen, monkeypatch, wordnet_folder):
     started = {}
     monkeypatch.setattr("uvicorn.run", lambda app, **options: started.update(options))
     assert semgen("serve", "--model", "small", "--wordnet", wordnet_folder)[0] == 0 and started["host"] == "127.0.0.1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listening", ["127.0.0.1", "::1", "0.0.0.0"])
 def test_whatever_it_listens_on_it_answers_only_to_its_own_names(semgen, monkeypatch, wordnet_folder, listening):
     apps = []

@@ -51,6 +51,7 @@ def test_a_question_marks_its_word_and_each_answers_tokens(encoder):
     assert processor.tokenizer.batch_decode(answers, skip_special_tokens=True) == ["c none of these", "b firm"]
 
 
+@pytest.mark.slow
 def test_it_learns_its_questions_and_saves_only_its_adapter(backbone, tmp_path, capsys):
     for split in ("train", "validation"):
         write_jsonl(tmp_path / f"{split}.jsonl", QUESTIONS)

@@ -61,6 +61,7 @@ def test_a_view_shows_the_model_one_area_of_the_vector_and_no_text(make_model, p
     assert torch.cosine_similarity(seen[layer.areas["animal"]], whole[layer.areas["animal"]], 0) > 0.9999
 
 
+@pytest.mark.slow
 def test_a_recipe_trains_on_area_views(semgen, recipe, tmp_path):
     DWEModel(DWEConfig(attributes=["animal"], hidden_size=SIZE)).save_pretrained(tmp_path / "dwe")
     data = ["--train_file", "", "--mixture", "{wordnet: 2, areas: 4}", "--dwe_model", tmp_path / "dwe"]
@@ -88,7 +89,7 @@ def test_an_engines_embeddings_are_cached_apart(processor, tmp_path):
     entries, changed = [Entry("bank", "The bank shut.", "a firm")], copy.deepcopy(processor)
 
     def negating_engine(model, identity):
-        return lambda inputs, *_: [-layer for layer in model(**inputs, output_hidden_states=True).hidden_states]
+        return lambda inputs, **_: [-layer for layer in model(**inputs, output_hidden_states=True).hidden_states]
 
     changed.contextual_encoder.use_engine(negating_engine)
     plain, other = (

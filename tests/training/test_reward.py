@@ -17,6 +17,7 @@ def test_the_reference_earns_most_and_faults_cost(processor):
     assert exact == pytest.approx(1.5) and exact > near > stuttering + 0.1 and circular == 0
 
 
+@pytest.mark.slow
 def test_the_model_moves_towards_what_is_rewarded(make_model, processor, tmp_path, monkeypatch):
     rows = build_dataset([Entry(**entry) for entry in ENTRIES], processor, tmp_path)
     args = Seq2SeqTrainingArguments(tmp_path, use_cpu=True, max_steps=20, learning_rate=0.03, save_strategy="no")
@@ -31,6 +32,7 @@ def test_the_model_moves_towards_what_is_rewarded(make_model, processor, tmp_pat
     assert letters_written(0.1) > 2 * letters_written(-0.1)
 
 
+@pytest.mark.slow
 def test_a_recipe_rewards_a_model_with_a_backbone_too(semgen, lm_recipe, tmp_path):
     status, out, _ = semgen("train", lm_recipe, "--output_dir", tmp_path / "a", "--reward_weight", 5)
     plain = semgen("train", lm_recipe, "--output_dir", tmp_path / "b")[1]

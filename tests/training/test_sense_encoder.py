@@ -88,6 +88,7 @@ def test_training_keeps_clear_of_what_is_held_out(wordnet_folder, tmp_path):
     assert "a wet bank" not in uses and uses["an old bank"].choices == {RIVER: 0, FIRM: 1}
 
 
+@pytest.mark.slow
 def test_the_recipe_learns_its_senses_in_stages_and_resumes(encoder, wordnet_folder, tmp_path):
     options = f"--encoder_model {encoder} --wordnet {wordnet_folder} --output_dir {tmp_path} --use_cpu"
     options += " --learning_rate 0.01 --warmup_steps 0 --save_steps 20 --lr_scheduler_type constant --stages 20"

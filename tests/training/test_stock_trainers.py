@@ -45,6 +45,7 @@ def test_bare_vectors_may_fill_a_whole_part_of_a_dataset(processor):
     assert batch["contextual_embeds"].flatten(1).any(1).tolist() == [False] * 4 + [True]
 
 
+@pytest.mark.slow
 def test_the_plain_trainer_learns_gives_a_loss_and_saves_a_whole_checkpoint(loaded, tmp_path):
     model, processor = loaded
     rows = processed(processor, datasets.Dataset.from_list([{"word": "owl", "definition": "a bird of the night"}] * 2))
@@ -82,6 +83,7 @@ def test_our_trainer_gives_one_perplexity_for_every_kind_of_dataset(loaded, tmp_
     assert others == pytest.approx([first] * 2, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_spawned_workers_give_the_same_batches_and_hold_no_model(trained, tmp_path):
     model, processor = AutoModel.from_pretrained(trained), AutoProcessor.from_pretrained(trained)
     rows, collator = build_dataset(DATASET, processor, tmp_path), DataCollatorForSemGen(processor, model)

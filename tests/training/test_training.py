@@ -21,6 +21,7 @@ def weights(folder):
     return AutoModel.from_pretrained(folder).state_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["definition", "parallel", "hir_du", "hir_ud"])
 def test_accumulation_gives_the_gradient_of_one_large_batch(make_model, processor, tmp_path, variant):
     model = make_model(variant=variant)
@@ -82,6 +83,7 @@ def test_token_embeddings_start_from_the_word_vectors_and_only_the_encoders_move
     assert not weights(trained)["encoder.embed_tokens.weight"][token].allclose(table.vector("bank"))
 
 
+@pytest.mark.slow
 def test_a_run_killed_while_saving_resumes_to_the_same_weights(semgen, recipe, tmp_path):
     whole, killed = tmp_path / "whole", tmp_path / "killed"
     options = ["--dropout", 0.3, "--per_device_train_batch_size", 2]
@@ -99,6 +101,7 @@ def test_a_run_killed_while_saving_resumes_to_the_same_weights(semgen, recipe, t
     assert status == 2 and "cannot resume" in error
 
 
+@pytest.mark.slow
 def test_a_backbone_trains_in_bfloat16_and_its_adapter_keeps_full_precision(semgen, lm_recipe, tmp_path):
     assert semgen("train", lm_recipe, "--output_dir", tmp_path, "--bf16", "true", "--use_cpu", "true")[0] == 0
     saved = weights(tmp_path)
@@ -106,6 +109,7 @@ def test_a_backbone_trains_in_bfloat16_and_its_adapter_keeps_full_precision(semg
     assert any(weight.ne(weight.bfloat16()).any() for name, weight in saved.items() if "lora_B" in name)
 
 
+@pytest.mark.slow
 def test_the_best_model_by_validation_perplexity_is_kept(semgen, recipe, tmp_path):
     unlike = write_jsonl(tmp_path / "valid.jsonl", [{"word": "bank", "definition": "qqq zzz", "usage": "xx bank jj"}])
     status, output, _ = semgen("train", recipe, "--output_dir", tmp_path, "--validation_file", unlike, "--max_steps", 8)
@@ -115,6 +119,7 @@ def test_the_best_model_by_validation_perplexity_is_kept(semgen, recipe, tmp_pat
     assert json.loads(output)["eval_perplexity"] == pytest.approx(min(perplexities))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["parallel", "hir_du", "hir_ud"])
 def test_a_definition_model_grows_into_a_multi_task_one_unchanged(semgen, recipe, tmp_path, variant):
     def perplexity(*options):
@@ -174,6 +179,7 @@ def test_training_stops_when_validation_perplexity_no_longer_falls(semgen, recip
     assert json.loads((tmp_path / "trainer_state.json").read_text())["global_step"] == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [["--per_device_train_batch_size", 2], ["--max_steps", 40, "--learning_rate", 0, "--early_stopping_patience", 1]],
@@ -190,12 +196,14 @@ def test_a_finished_run_takes_no_more_steps(semgen, recipe, tmp_path, options):
     assert_close(run(), first)
 
 
+@pytest.mark.slow
 def test_a_finished_run_goes_on_if_it_is_given_more_steps(semgen, recipe, tmp_path):
     for more in ([], ["--max_steps", 6, "--early_stopping_patience", 5]):
         assert semgen("train", recipe, "--output_dir", tmp_path, *more)[0] == 0
     assert json.loads((tmp_path / "trainer_state.json").read_text())["global_step"] == 6
 
 
+@pytest.mark.slow
 def test_other_rows_do_not_resume_or_touch_the_records(semgen, recipe, tmp_path):
     rows = write_jsonl(tmp_path / "rows.jsonl", ENTRIES)
     command = ["train", recipe, "--output_dir", tmp_path / "run", "--train_file", rows]

@@ -25,7 +25,7 @@ class TaggedUse:
     word: str
     context: str
     span: Span
-    gloss: str  # The sense text of the right sense
+    right: str  # The sense text of the right sense
     choices: dict[str, int]  # The word's sense texts, each with how often it is right in the other running text
 
 

@@ -79,7 +79,7 @@ def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str
     if any(page in locks for page in pages):
         raise ValueError(f"{name} is locked with DRM. Give a book without it.")
     if size > limit:
-        raise ValueError(f"{name} is over the limit of {limit:,} characters. Split it.")
+        raise ValueError(f"{name} has pages that are over the limit of {limit:,} bytes in all. Split it.")
     return list(map(text_of, pages))
 
 
