@@ -30,7 +30,7 @@ SHOWN_BY = {
     "data/vectors/prototypes.py": ["train", "reproduce"],
     "evaluation/protocol.py": ["evaluate"],
     "inference/processes.py": ["define", "use", "evaluate", "disentangle"],
-    "senses/comparison.py": ["change"],
+    "concordance/comparison.py": ["change"],
     "server/guard.py": ["serve"],
     "paper/semgen/reproduce.py": ["reproduce"],
     "training/dwe.py": ["disentangle"],

@@ -139,6 +139,7 @@ def test_an_encoder_is_scored_by_its_name_or_as_a_single_file(semcor, encoder, w
     assert "1.000" in capsys.readouterr().out.splitlines()[2]
 
 
+@pytest.mark.slow
 def test_linear_heads_of_format_1_are_still_scored(semcor, wordnet_folder, tmp_path, capsys):
     name, file = "sentence-transformers/all-MiniLM-L6-v2", str(tmp_path / "head.safetensors")
     bias = F.one_hot(torch.tensor(384 + 14), 384 + 46)  # It always expects noun.group.

@@ -7,6 +7,8 @@ import pytest
 from conftest import write_jsonl
 from transformers import pipeline
 
+pytestmark = pytest.mark.slow
+
 MODEL = "google/flan-t5-small"
 PROMPT = "{context} What does {word} mean?"
 ROWS = [
@@ -20,7 +22,6 @@ def define():
     return pipeline("definition-generation", model=MODEL, prompt=PROMPT, max_new_tokens=6)
 
 
-@pytest.mark.slow
 def test_the_pipeline_gives_what_the_model_gives_for_the_filled_prompt(define):
     tokenizer = define.processor.tokenizer
     for row, [result] in zip(ROWS, define(ROWS), strict=True):
@@ -47,7 +48,6 @@ def test_our_own_models_take_no_prompt(semgen, trained):
     assert status == 2 and "builds its own" in error
 
 
-@pytest.mark.slow
 def test_evaluate_scores_it_under_the_same_protocol(semgen, tmp_path):
     data = write_jsonl(tmp_path / "rows.jsonl", ROWS)
     options = ["--model", MODEL, "--prompt", PROMPT, "--train-data", data, "--json", "--scoring-models"]
