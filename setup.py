@@ -18,7 +18,7 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     license_files=["LICENSE", "NOTICE"],
-    python_requires=">=3.11",
+    python_requires=">=3.11.4",
     packages=sorted({*find_packages(include=["semgen_hf*"]), *TOP_LEVEL, *CLI}),
     package_dir={"semgen_hf": "semgen_hf", **TOP_LEVEL, **CLI},
     package_data={
@@ -42,6 +42,7 @@ setup(
         "onnx>=1.18",
         "onnxruntime>=1.22",
         "openpyxl>=3.1",
+        "platformdirs",
         "pyarrow",
         "pyyaml>=6",
         "regex",

@@ -11,6 +11,11 @@ class JudgeConfig(PortableConfig):
         backbone_settings: The backbone's own config, recorded when it is first loaded.
         lora_rank, lora_alpha: The rank and scale of the adapter, which covers the encoder's linear layers.
         frozen_share: The share of the encoder's layers, from the bottom, that get no adapter and so no backward pass.
+        calibration: How look-up weighs this judge's answers against the sense encoder's.
+
+    Example:
+        >>> JudgeConfig(backbone_model="answerdotai/ModernBERT-base").lora_rank
+        16
     """
 
     model_type = "sense_judge"
@@ -22,3 +27,4 @@ class JudgeConfig(PortableConfig):
     lora_rank: int = 16
     lora_alpha: int = 32
     frozen_share: float = 0.25
+    calibration: Settings | None = None

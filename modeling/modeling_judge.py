@@ -1,6 +1,10 @@
 """The judge: it reads a sentence and a few senses of one of its words together, and picks one of them or none."""
 
+import hashlib
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -12,7 +16,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .configuration_judge import JudgeConfig
 from .lora import add_adapter, is_adapter
 from .portable import PortableModel, Settings
-from .pretrained import announce_download, explain_load_failure
+from .pretrained import announce_download, explain_load_failure, source_identity
 
 
 @dataclass
@@ -30,6 +34,13 @@ class JudgeModel(PortableModel):
 
     Args:
         config: A `JudgeConfig`.
+
+    Example:
+        >>> path = checkpoint("judge")
+        >>> model, processor = AutoModel.from_pretrained(path), AutoProcessor.from_pretrained(path)
+        >>> senses = [{"definition": "a pointing device"}, {"definition": "a small rodent"}]
+        >>> model(**processor(["Two mice ate the cheese."], [(4, 8)], [senses])).logits.argmax()  # 0 is "none".
+        tensor(2)
     """
 
     config: JudgeConfig
@@ -60,6 +71,14 @@ class JudgeModel(PortableModel):
             backbone = _pretrained_backbone(self.config, self.dtype, options)
         backbone.load_state_dict(adapter, strict=False)
         self._attach(backbone.to(self.device).eval())
+
+    def digest(self) -> str:
+        """Return a short hash of the backbone's name and of the trained weights, which any training changes."""
+        digest = hashlib.sha256(source_identity(self.config.backbone_model, self.config.backbone_revision).encode())
+        for name, weight in self.state_dict().items():
+            if name not in self._keys_to_ignore_on_save:
+                digest.update(weight.float().cpu().numpy().tobytes())
+        return digest.hexdigest()[:12]
 
     @can_return_tuple
     def forward(
@@ -97,7 +116,7 @@ def _pretrained_backbone(config: JudgeConfig, dtype: torch.dtype, hub: Settings 
     """Load the backbone by its name, record its settings in `config`, and return it with a new adapter."""
     name = config.backbone_model
     options: Settings = {"revision": config.backbone_revision, **(hub or {})}
-    with explain_load_failure(name):
+    with explain_load_failure(name), _without_tying_notice():
         announce_download(name, config.backbone_revision, hub or {})
         settings = _quickened(AutoConfig.from_pretrained(name, **options))
         # On texts as short as ours, plain attention is faster than the fused kernel.
@@ -105,6 +124,20 @@ def _pretrained_backbone(config: JudgeConfig, dtype: torch.dtype, hub: Settings 
         backbone = _auto_class(settings).from_pretrained(name, **options)
     config.backbone_settings = backbone.config.to_diff_dict()
     return _adapted(backbone, config)
+
+
+@contextmanager
+def _without_tying_notice() -> Iterator[None]:
+    """Hide Transformers' notice that it does not tie the output layer, which is true of every T5 since version 1.1."""
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return "will NOT tie" not in record.getMessage()
+
+    (logger := logging.getLogger("transformers.modeling_utils")).addFilter(is_other)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_other)
 
 
 def _empty_backbone(config: JudgeConfig) -> PreTrainedModel:

@@ -12,7 +12,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
 from .portable import Settings
 
-LARGE_DOWNLOAD = 1e9  # Bytes
+LARGE_DOWNLOAD = 5e8  # Bytes
 
 Pretrained = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 

@@ -33,6 +33,14 @@ class JudgeProcessor(ProcessorMixin):
         tokenizer: The backbone's fast tokenizer.
         context_window: The characters of context that are kept on either side of the word.
         definition_words: The words of each definition that are kept.
+
+    Example:
+        >>> processor = AutoProcessor.from_pretrained(checkpoint("judge"))
+        >>> print(processor.question("Two mice ran.", (4, 8), [{"definition": "a small rodent", "pos": "noun"}])[0])
+        Two *mice* ran.
+        What does "mice" mean here?
+        A: (noun) a small rodent
+        B: none of these
     """
 
     def __init__(
@@ -64,7 +72,7 @@ class JudgeProcessor(ProcessorMixin):
         return BatchFeature(inputs | {"answer_ids": answer_ids})
 
     def question(self, context: str, span: Sequence[int], senses: Sequence[CandidateSense]) -> tuple[str, list[Span]]:
-        """Return the question's text, and where each answer stands in it, with "none of these" first."""
+        """Return the question on `senses` for the `span` of `context`, and each answer's span, with "none" first."""
         if not 1 <= len(senses) <= MAX_SENSES:
             raise ValueError(f"A question has {len(senses)} senses. Give from 1 to {MAX_SENSES}.")
         start, end = span

@@ -2,25 +2,28 @@
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.evaluation.encoder_calibration import calibrate_encoder
+from semgen_hf.evaluation.lookup_calibration import CalibrationData, calibrate_encoder
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a sense encoder, whose config.json gets the calibration")
-    parser.add_argument("--semcor", metavar="FILE", help="fit to running text (default: WordNet's examples)")
+def main(argv: Sequence[str] | None = None, calibrate: Callable = calibrate_encoder, usage: str = __doc__) -> None:
+    parser = argparse.ArgumentParser(description=usage)
+    parser.add_argument("folder", type=Path, help="a model, whose config.json gets the calibration")
+    parser.add_argument("--semcor", metavar="FILE", help="also fit to its running text and its phrases")
+    parser.add_argument("--masc", metavar="FILE", help="also fit to the labelled hard words of its sentences")
+    parser.add_argument("--dictionary", action="append", default=[], help="Wiktionary, or its idioms, beside WordNet")
     parser.add_argument("--wordnet", metavar="DIR")
     args = parser.parse_args(argv)
     if not (args.folder / "config.json").is_file():
-        parser.error("give a sense encoder's folder")
-    if not (judge := calibrate_encoder(args.folder, WordNet(args.wordnet), args.semcor)):
+        parser.error("give a model's folder")
+    data = CalibrationData(WordNet(args.wordnet), args.semcor, args.masc, args.dictionary)
+    if not (calibration := calibrate(args.folder, data)):
         parser.error("the data has no validation words to fit to")
-    print(json.dumps(asdict(judge)))
+    print(json.dumps(asdict(calibration)))
 
 
 if __name__ == "__main__":

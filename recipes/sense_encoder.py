@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from transformers import HfArgumentParser, TrainingArguments
 
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.evaluation.encoder_calibration import calibrate_encoder
+from semgen_hf.evaluation.lookup_calibration import CalibrationData, calibrate_encoder
 from semgen_hf.training.sense_trainer import SenseArguments, train_sense_encoder
 
 DEFAULTS = {
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args, training = parser.parse_args_into_dataclasses(argv)
     metrics = train_sense_encoder(args, training)
     if training.should_save:
-        calibrate_encoder(training.output_dir, WordNet(args.wordnet), args.semcor)
+        calibrate_encoder(training.output_dir, CalibrationData(WordNet(args.wordnet), args.semcor))
         print(json.dumps(metrics))
 
 

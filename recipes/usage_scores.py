@@ -15,8 +15,6 @@ from semgen_hf.data.entry import queries_for
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.evaluation.usages import usage_scores
 from semgen_hf.inference.loading import load_definer
-from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.lookup.dictionary import wordnet_senses
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
 
@@ -39,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.output:
         pairs = zip(entries, usages, strict=True)
         write_table(({"word": row.word, "context": row.context, "usage": text} for row, text in pairs), args.output)
-    finder = SenseFinder(wordnet_senses(wordnet), SenseEncoder.load(engine="onnx"))
+    finder = SenseFinder.load("wordnet", args.wordnet, judge="none")
     scores = usage_scores(queries, usages, finder, lambda text: any("VerbForm=Fin" in t.morph for t in parse(text)))
     print(score_table("Model", {args.model: scores}))
 

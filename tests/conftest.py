@@ -27,6 +27,9 @@ from semgen_hf.cli import main
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry
+from semgen_hf.dictionaries.installed import FOLDER_VARIABLE
+from semgen_hf.dictionaries.sense import Contents
+from semgen_hf.dictionaries.store import Store
 from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.hub.bundled import BUNDLE
 from semgen_hf.lookup.candidates import Candidates
@@ -74,6 +77,7 @@ CRANES = [
 ]
 WORDS = ["bank", "mouse", "go", "ice", "cream", "check", "the", "a", "river", "money"]
 SIZE = 8
+OPEN_DICTIONARIES = ("WordNet", "Wiktionary")
 TINY = {
     "hidden_size": 24,
     "context_hidden_size": 5,
@@ -248,7 +252,9 @@ def semgen(capsys):
         status = main([str(word) for word in words])
         output, errors = capsys.readouterr()
         # Every test of a command also checks that its messages advise only options that it has.
-        assert flags_in(errors) <= flags_of(*words[: 1 + (words[0] == "ratings")]) | flags_in(" ".join(map(str, words)))
+        assert flags_in(errors) <= flags_of(*words[: 1 + (words[0] in ("ratings", "dictionary"))]) | flags_in(
+            " ".join(map(str, words))
+        )
         return status, output, errors
 
     return run
@@ -338,14 +344,35 @@ def real_wordnet():
         pytest.skip("WordNet is not installed, and cannot be fetched.")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_installed_dictionaries(tmp_path_factory):
+    """Keep the tests away from the dictionaries that the user has added, and from the hint on adding some."""
+    (folder := tmp_path_factory.mktemp("dictionaries")).joinpath(".hinted").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(FOLDER_VARIABLE, str(folder))
+        yield
+
+
+def stores_of(senses):
+    """Return a store for each source. One that is not called WordNet or Wiktionary counts as the user's own."""
+    sources = dict.fromkeys(sense.source for sense in senses)
+    return [
+        Store.build(Contents(name, [s for s in senses if s.source == name], is_preferred=name not in OPEN_DICTIONARIES))
+        for name in sources
+    ]
+
+
 def bundled_judge():
     return EncoderJudge.of(SenseEncoderConfig.from_pretrained(BUNDLE / "senses"))
 
 
-def verdict_on(word, senses, *cosines, example_cosine=None):
-    """Return the bundled encoder's verdict on a use that has these cosines with the senses."""
-    rows = [[cosine, cosine if example_cosine is None else example_cosine] for cosine in cosines]
-    use = Candidates(
-        Query(word, f"a {word}", (2, 2 + len(word))), senses, torch.zeros(0), torch.tensor(rows).view(-1, 2)
-    )
-    return bundled_judge()([use])[0]
+def use_of(word, senses, *cosines, example_cosine=None):
+    """Return a use that has these cosines with the senses, which have nothing else in common."""
+    along_use = torch.tensor([[cosine, cosine if example_cosine is None else example_cosine] for cosine in cosines])
+    vectors = torch.cat([along_use.view(-1, 2, 1) / 10, torch.eye(len(cosines))[:, None].expand(-1, 2, -1)], 2)
+    embed = 10 * torch.eye(len(cosines) + 1)[0]
+    return Candidates(Query(word, f"A {word}", (2, 2 + len(word))), senses, embed, vectors, zipf=4.0)
+
+
+def verdict_on(*arguments, **options):
+    return bundled_judge()([use_of(*arguments, **options)])[0]

@@ -86,7 +86,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(
                 {"objects": [o | {"actions": {"upload": {"href": f"{hub.url}/{o['oid']}"}}} for o in objects]}
             )
-        repo = re.match(r"/api/models/(.+)/commit/", path)[1]
+        repo = re.match(r"/api/(?:models|datasets)/(.+)/commit/", path)[1]
         for line in map(json.loads, body.splitlines()):
             if line["key"] == "file":
                 hub.repos[repo][line["value"]["path"]] = base64.b64decode(line["value"]["content"])

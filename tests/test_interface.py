@@ -19,6 +19,8 @@ import semgen_hf
 
 ROOT = Path(__file__).parent.parent
 RELEASES = sorted(ROOT.glob("tests/saved/*/interface.json"))
+# The changelog has the upgrade step for each default that has changed.
+CHANGED = {"dictionary='wordnet'": "dictionary=None"}
 PUBLIC = interface.public_objects() | interface.PIPELINES
 SCRIPTS = {
     "bundle": "--half --results",
@@ -33,7 +35,9 @@ SCRIPTS = {
 def test_every_released_name_keeps_its_arguments_their_order_and_their_defaults(release):
     now = interface.signatures() | interface.commands()
     for name, then in json.loads(release.read_bytes()).items():
-        named = [argument for argument in then if not argument.startswith(("*", "format_version="))]
+        named = [
+            CHANGED.get(argument, argument) for argument in then if not argument.startswith(("*", "format_version="))
+        ]
         if name.startswith("semgen ") or name.endswith("Config"):  # Flags and keywords have no order.
             assert set(named) <= set(now[name]), name
         else:

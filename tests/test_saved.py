@@ -1,4 +1,4 @@
-"""Checkpoints as earlier releases saved them must still load and give the same output.
+"""Checkpoints and dictionary stores as earlier releases saved them must still load and give the same output.
 
 Never regenerate a folder in tests/saved. A new format or class gets a new folder, with its own expected.json.
 """
@@ -8,14 +8,17 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 import torch
 from transformers import AutoModel, AutoProcessor
 
+from semgen_hf.dictionaries.installed import open_stores
 from semgen_hf.hub.fingerprint import Fingerprint
 from semgen_hf.hub.provenance import Provenance
+from semgen_hf.lookup.dictionary import Dictionary
 
 SAVED = Path(__file__).parent / "saved"
 QUERY = {"word": ["mouse", "Zyzzyva"], "context": ["Two mice ate the cheese.", None]}
@@ -41,6 +44,9 @@ def outputs_of(folder):
     if model.config.model_type == "dwe":
         return {"numbers": model(torch.arange(8.0)).last_hidden_state.tolist(), "areas": model.areas()}
     processor = AutoProcessor.from_pretrained(folder)
+    if model.config.model_type == "sense_judge":
+        senses = [{"definition": "a small animal", "pos": "noun", "labels": ["dated"]}, {"definition": "a tool"}]
+        return {"numbers": model(**processor(QUERY["context"][:1], [(4, 8)], [senses])).logits.flatten().tolist()}
     if model.config.model_type == "sense_encoder":
         return {"numbers": model(**processor(**QUERY, gloss=["a small animal", "a tool"])).logits.flatten().tolist()}
     labels = {"definition": ["a small animal"] * 2, "usage": ["A mouse ran.", "a Zyzzyva"]}
@@ -73,3 +79,16 @@ def test_saved_weights_write_their_recorded_text_with_todays_code_and_no_package
     process = subprocess.run(command, env=environment, cwd=SAVED, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
     assert json.loads(process.stdout) == list(filter(None, expected.values()))
+
+
+def contents_of(store_file):
+    dictionary = Dictionary(open_stores(store_file))
+    words = ["Heron", "hernz", "heronen", "cafe", "Dr", "pulling my leg"]
+    senses = {word: [asdict(sense) for sense in dictionary.senses(word)] for word in words}
+    return json.loads(json.dumps({"about": asdict(dictionary.stores[0].about), "senses": senses}))
+
+
+@pytest.mark.parametrize("file", sorted(SAVED.glob("store-*/*.sqlite")), ids=lambda file: file.parent.name)
+def test_a_saved_dictionary_store_gives_its_recorded_senses(file):
+    expected = json.loads(file.with_name("senses.json").read_bytes())
+    assert all(expected["senses"].values()) and contents_of(file) == expected

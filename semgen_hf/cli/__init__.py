@@ -14,12 +14,14 @@ from functools import partial
 
 from . import (
     demo,
+    dictionary,
     disentangle,
     evaluate,
     explain,
     export,
     generate,
     gloss,
+    lookup,
     push,
     ratings,
     reproduce,
@@ -38,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command that `argv` names, and return its exit status."""
     parser = argparse.ArgumentParser(prog="semgen", description="Make word embeddings readable.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for_readers = generate, gloss, explain, senses, demo, serve
+    for_readers = lookup, gloss, dictionary, generate, explain, senses, demo, serve
     for module in (*for_readers, train, evaluate, reproduce, ratings, disentangle, push, export):
         module.add_commands(commands)
     args, unknown = parser.parse_known_args(argv)

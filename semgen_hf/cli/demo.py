@@ -2,9 +2,10 @@
 
 import argparse
 import shlex
+from functools import partial
 from pathlib import Path
 
-from .options import Commands, add_wordnet, add_writer, needs_extra, positive
+from .options import Commands, add_dictionary, add_writer, finder_from, needs_extra, positive
 
 
 def add_commands(commands: Commands) -> None:
@@ -13,8 +14,7 @@ def add_commands(commands: Commands) -> None:
     )
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
-    parser.add_argument("--dictionary", default="wordnet", metavar="wordnet|FILE", help="for reading a text")
-    add_wordnet(parser)
+    add_dictionary(parser)
     parser.add_argument("--port", type=positive(int), help="(default: the first free one from 7860)")
     parser.add_argument("--space", type=Path, metavar="DIR", help="serve nothing, and write a Hugging Face Space")
     parser.set_defaults(run=run)
@@ -24,7 +24,9 @@ def run(args: argparse.Namespace) -> int:
     if args.space:
         from semgen_hf.demo.space import write_space
 
-        write_space(args.space, args.model, args.dwe, args.dictionary)
+        write_space(
+            args.space, args.model, args.dwe, args.dictionary or ["wordnet"], args.judge, args.safe, args.encoder
+        )
         print(f"Wrote {args.space}. Anyone who can see the Space can download all of it, your dictionary included.")
         print("Upload it to a new, private Space with:")
         print("  hf repos create USER/NAME --repo-type space --space-sdk gradio --private")
@@ -33,6 +35,6 @@ def run(args: argparse.Namespace) -> int:
     needs_extra("demo", "gradio")
     from semgen_hf.demo.app import build_demo, launch
 
-    demo = build_demo(args.model, args.dwe, args.device, args.dictionary, args.wordnet)
+    demo = build_demo(args.model, args.dwe, args.device, partial(finder_from, args))
     launch(demo, server_name="127.0.0.1", server_port=args.port)
     return 0

@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from .options import Commands, add_dictionary, add_json, add_writer, inputs_of
+from .options import Commands, add_dictionary, add_json, add_writer, finder_from, inputs_of
 from .waiting import starting, waiting
 
 
@@ -27,9 +27,9 @@ def add_commands(commands: Commands) -> None:
     add_json(parser)
     parser.add_argument("--html", metavar="FILE", help="also write the text as a page with its glosses")
     parser.add_argument("--output", metavar="FILE", help="also write cards: .txt, .tsv or .csv for Anki, or any table")
-    add_dictionary(parser, "where senses are looked up (default: wordnet)")
+    add_dictionary(parser)
     add_writer(parser)
-    parser.set_defaults(run=run, dictionary="wordnet", encoder="senses")
+    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
         from semgen_hf.glossing.glosser import Glosser
         from semgen_hf.glossing.known_words import known_words
         from semgen_hf.glossing.vocabulary import zipf_of
+        from semgen_hf.lookup.answerer import Answerer
         from semgen_hf.reports.pages import reader_html, save_page
         from semgen_hf.reports.terminal import glossary_report
 
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     if not paragraphs:
         raise ValueError("The text is empty. Give some English.")
     with waiting("Loading"):
-        glosser = Glosser.load(args.dictionary, args.model, args.wordnet, args.encoder, args.device)
+        glosser = Glosser(Answerer.load(finder_from(args), args.model, args.device))
     placed = list(glosser(paragraphs, level, known))
     glosses = [placement.gloss for placement in placed]
     if args.html:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from semgen_hf.lookup.sense_finder import SenseFinder
 
 SOME_ROWS_FAILED = 1
+WHERE_TO_LOOK_UP = "where senses are looked up"
 
 Commands = argparse._SubParsersAction
 
@@ -52,8 +53,14 @@ def add_encoder(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_dictionary(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--dictionary", metavar="wordnet|FILE", help=purpose)
+def add_dictionary(parser: argparse.ArgumentParser, purpose: str = WHERE_TO_LOOK_UP) -> None:
+    """Add the options that choose the dictionaries, and the judge among their senses."""
+    names = f"{purpose}: an installed name, wordnet or a file; repeat it for more"
+    default = " (default: all that are installed, and wordnet)" * (purpose == WHERE_TO_LOOK_UP)
+    parser.add_argument("--dictionary", action="append", metavar="NAME|FILE", help=names + default)
+    judges = "what chooses among the senses: small (the default, a download of 1 GB), none, a folder or a Hub id"
+    parser.add_argument("--judge", metavar="MODEL", help=judges)
+    parser.add_argument("--safe", action="store_true", help="leave out vulgar and offensive senses")
     add_wordnet(parser)
     add_encoder(parser)
 
@@ -88,8 +95,8 @@ def add_generator(parser: argparse.ArgumentParser) -> None:
 
 def inputs_of(args: argparse.Namespace, *options: str) -> list[str]:
     """Return the files and folders that these options name, and those of the models and dictionaries."""
-    names = (getattr(args, option, None) for option in (*options, "model", "encoder", "dictionary", "wordnet"))
-    return [name for name in names if name]
+    names = [getattr(args, option, None) for option in (*options, "model", "encoder", "judge", "wordnet")]
+    return [name for name in (*names, *(getattr(args, "dictionary", None) or ())) if name]
 
 
 def encoder_from(args: argparse.Namespace) -> "SenseEncoder":
@@ -99,10 +106,16 @@ def encoder_from(args: argparse.Namespace) -> "SenseEncoder":
 
 
 def finder_from(args: argparse.Namespace) -> "SenseFinder":
-    from semgen_hf.lookup.dictionary import read_dictionary
+    from semgen_hf.dictionaries.installed import hint_once
+    from semgen_hf.inference.devices import choose_device
     from semgen_hf.lookup.sense_finder import SenseFinder
 
-    return SenseFinder(read_dictionary(args.dictionary, args.wordnet), encoder_from(args))
+    encoder, engine = args.encoder or "senses", getattr(args, "engine", None) or "onnx"
+    device = choose_device(args.device)
+    finder = SenseFinder.load(args.dictionary, args.wordnet, encoder, args.judge, args.safe, device, engine)
+    if args.dictionary in (None, ["wordnet"]):
+        hint_once()
+    return finder
 
 
 def definer_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:

@@ -22,8 +22,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--max-queue", type=positive(int), default=64, metavar="N", help="(default: 64)")
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
-    add_dictionary(parser, "where senses are looked up (default: wordnet)")
-    parser.set_defaults(run=run, dictionary="wordnet")
+    add_dictionary(parser)
+    parser.set_defaults(run=run)
 
 
 def port(text: str) -> int:

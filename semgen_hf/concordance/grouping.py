@@ -14,10 +14,11 @@ from tqdm.auto import tqdm
 
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.data.tables.writing import extend_row
+from semgen_hf.dictionaries.installed import DictionaryNames
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.inference.writer import Writer
-from semgen_hf.lookup.dictionary import read_dictionary
-from semgen_hf.lookup.sense_finder import KnownSense, SenseFinder
+from semgen_hf.lookup.answers import Answer
+from semgen_hf.lookup.sense_finder import SenseFinder
 
 from .clustering import cluster_uses, is_doubtful
 from .labels import label_groups, request_for
@@ -48,7 +49,7 @@ class WordSense(TypedDict):
     periods: dict[str, int]
     doubtful_periods: dict[str, int]
     typical: list[TypicalLine]
-    known: NotRequired[KnownSense | None]
+    known: NotRequired[Answer | None]
     is_new: NotRequired[bool]
 
 
@@ -59,8 +60,10 @@ def group_senses(
     columns: Mapping[str, str] | None = None,
     clusters: str | os.PathLike | None = None,
     device: Device = None,
-    dictionary: str | os.PathLike | None = None,
+    dictionary: DictionaryNames = None,
     encoder: str | os.PathLike = "senses",
+    judge: str | os.PathLike | None = None,
+    safe: bool = False,
 ) -> list[WordSense]:
     """Group a concordance into senses, and label each. A line that cannot be used is left out, with a warning.
 
@@ -70,8 +73,9 @@ def group_senses(
         columns: The names of any columns that are not named as usual, such as {"period": "decade"}.
         clusters: A table of identifier and cluster, whose groups are labelled as they stand.
         device: Where the generator runs.
-        dictionary: "wordnet" or a table, in which each group's known sense is looked up.
+        dictionary: One dictionary or several, in which each group's known sense is looked up. By default there is none.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
+        judge, safe: As for `SenseLookup`.
 
     Returns:
         Each word's senses, the largest first.
@@ -85,7 +89,7 @@ def group_senses(
     concordance = read_concordance(lines, sense_encoder.language, columns or {}, clusters)
     for failure in concordance.failures:
         warnings.warn(failure, stacklevel=2)
-    finder = SenseFinder(read_dictionary(dictionary), sense_encoder) if dictionary else None
+    finder = SenseFinder.load(dictionary, None, sense_encoder, judge, safe, device) if dictionary else None
     return find_senses(concordance.lines, Writer.of(model, device=device), sense_encoder, finder)
 
 

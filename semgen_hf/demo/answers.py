@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
@@ -37,17 +38,19 @@ def answer(
     inputs: Sequence[Component],
     function: Callable[..., Answer],
     adjustments: Sequence[Callable] = (),
+    others: Sequence[tuple[Callable, Callable[..., Answer]]] = (),
 ) -> None:
     """Add a tab's result area, which shows what `function` returns for the values of `inputs`.
 
     An event in `requests` also scrolls the result into view. One in `adjustments`, such as a slider's, does not.
+    `others` are further events, each with a function of its own.
     """
     result, files = (
         gr.HTML(padding=True, min_height=80, elem_classes="result"),
         gr.File(label="Download", visible=False, interactive=False),
     )
 
-    def run(*values: object) -> tuple[str, gr.File]:
+    def run(function: Callable[..., Answer], *values: object) -> tuple[str, gr.File]:
         reply, notes = _outcome(function, values)
         paths = []
         with tempfile.TemporaryDirectory() as folder:
@@ -58,9 +61,10 @@ def answer(
 
     # The last request always runs, and after any other, since all tabs share one model.
     queued: Settings = {"trigger_mode": "always_last", "concurrency_id": "model", "api_visibility": "private"}
-    gr.on(requests, run, inputs, [result, files], **queued).then(None, js=_SCROLL)
+    for events, respond in [(requests, function), *(([event], other) for event, other in others)]:
+        gr.on(events, partial(run, respond), inputs, [result, files], **queued).then(None, js=_SCROLL)
     if adjustments:
-        gr.on(adjustments, run, inputs, [result, files], show_progress="minimal", **queued)
+        gr.on(adjustments, partial(run, function), inputs, [result, files], show_progress="minimal", **queued)
 
 
 def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> tuple[Answer, list[str]]:

@@ -1,6 +1,5 @@
 """Reading, define, use, explain, senses and change as a Gradio app."""
 
-import os
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -23,7 +22,8 @@ from semgen_hf.glossing.interface import DEFAULT_LEVEL
 from semgen_hf.glossing.vocabulary import LEVELS
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.inference.writer import Writer
-from semgen_hf.lookup.dictionary import Sense, read_dictionary
+from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.rows import answer_cells
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.portable import Settings
@@ -44,20 +44,21 @@ def build_demo(
     model: str = "base",
     dwe: str = "dwe",
     device: Device = None,
-    dictionary: str | os.PathLike = "wordnet",
-    wordnet: str | None = None,
+    load_finder: Callable[[], SenseFinder] = SenseFinder.load,
 ) -> gr.Blocks:
+    """Return the app. `load_finder` is not called until a visitor needs a dictionary."""
     explainer, encoder = Explainer(model, dwe, device=device), SenseEncoder.load(engine="onnx")
     writer = explainer.writer
+    answerer = cache(lambda: Answerer(load_finder(), lambda: writer.definer))
     with gr.Blocks(title="semgen", analytics_enabled=False, delete_cache=(3600, 3600)) as demo:
         gr.Markdown("# Readable word embeddings\nModels write and choose all the text here, and are often wrong.")
         with gr.Tab("Define"):
-            _text_tab("definition", writer.definer)
+            _text_tab("definition", writer.definer, answerer)
         if writer.usage_writer:
             with gr.Tab("Use"):
                 _text_tab("example", writer.usage_writer)
         with gr.Tab("Read"):
-            _reading_tab(writer, encoder, partial(read_dictionary, dictionary, wordnet))
+            _reading_tab(answerer)
         with gr.Tab("Explain"):
             _explain_tab(explainer)
         with gr.Tab("Senses"):
@@ -74,31 +75,39 @@ def launch(demo: gr.Blocks, **options: Any) -> tuple[FastAPI, str, str]:
     return demo.launch(**look | options, max_file_size=MAX_UPLOAD, share=False)
 
 
-def _text_tab(kind: str, definer: Definer) -> None:
-    """Fill a tab that writes a definition or an example, as `kind` says, for a word in a sentence."""
+def _text_tab(kind: str, definer: Definer, answerer: Callable[[], Answerer] | None = None) -> None:
+    """Fill a tab that writes a definition or an example, as `kind` says, and with an `answerer` also looks up."""
     with gr.Row():
         word = gr.Textbox("glider", label="Word")
         context = gr.Textbox(
             "The glider landed in a field.", label="A sentence that shows the sense", scale=3, min_width=260
         )
-    button = gr.Button(f"Write the {kind}", variant="primary")
+    with gr.Row():
+        button = gr.Button(f"Write the {kind}", variant="primary")
+        look_up_button = gr.Button("Look it up in the dictionaries", visible=answerer is not None)
 
     def write(word: str, context: str) -> Answer:
         return Answer(pages.generated_html(word, definer({"word": word, "context": context})[0]))
 
-    answer([button.click, word.submit, context.submit], [word, context], write)
+    def look_up(word: str, context: str) -> Answer:
+        assert answerer
+        finder = answerer().finder
+        [found] = answerer().look_up([finder.query({"word": word, "context": context})], [None])
+        return Answer(pages.answer_html(word, answer_cells(found, finder)))
+
+    others = [(look_up_button.click, look_up)] if answerer else []
+    answer([button.click, word.submit, context.submit], [word, context], write, others=others)
 
 
-def _reading_tab(writer: Writer, encoder: SenseEncoder, read_senses: Callable[[], list[Sense]]) -> None:
+def _reading_tab(answerer: Callable[[], Answerer]) -> None:
     text = gr.Textbox(SAMPLE, label="An English text", lines=4, max_lines=10)
     level = gr.Radio(list(LEVELS), value=DEFAULT_LEVEL, label="The reader's level")
     button = gr.Button("Gloss the hard words", variant="primary")
-    glosser = cache(lambda: Glosser(SenseFinder(read_senses(), encoder), lambda: writer.definer))
 
     def read(text: str, level: str) -> Answer:
         if not 0 < len(text.strip()) <= MAX_TEXT:
             raise ValueError(f"Give a text of up to {MAX_TEXT:,} characters. This one has {len(text.strip()):,}.")
-        placed = list(glosser()(paragraphs := paragraphs_of(text), level))
+        placed = list(Glosser(answerer())(paragraphs := paragraphs_of(text), level))
         html = pages.reader_html(paragraphs, placed)
         glosses = [placement.gloss for placement in placed]
         page = partial(pages.save_page, "Glosses", html)

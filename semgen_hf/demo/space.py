@@ -1,9 +1,11 @@
 """The demo as a folder that a Hugging Face Space runs."""
 
 import shutil
+from collections.abc import Sequence
 from importlib.metadata import requires
 from pathlib import Path
 
+from semgen_hf.dictionaries.installed import WORDNET, open_stores
 from semgen_hf.hub.bundled import folder_of, resolve_model
 from semgen_hf.hub.licences import add_licences
 
@@ -21,21 +23,38 @@ The demo of semgen-hf. Its code is under the Apache License 2.0, and its bundled
 NOTICE credits the data behind them.
 """
 APP = """\
-from semgen_hf.demo.app import build_demo, launch
+from functools import partial
 
-launch(build_demo(model={model!r}, dwe={dwe!r}, dictionary={dictionary!r}))
+from semgen_hf.demo.app import build_demo, launch
+from semgen_hf.lookup.sense_finder import SenseFinder
+
+load_finder = partial(SenseFinder.load, {dictionaries!r}, encoder={encoder!r}, judge={judge!r}, safe={safe!r})
+launch(build_demo(model={model!r}, dwe={dwe!r}, load_finder=load_finder))
 """
 
 
-def write_space(folder: Path, model: str, dwe: str, dictionary: str = "wordnet") -> None:
+def write_space(
+    folder: Path,
+    model: str,
+    dwe: str,
+    dictionaries: Sequence[str] = (WORDNET,),
+    judge: str | None = None,
+    safe: bool = False,
+    encoder: str | None = None,
+) -> None:
     """Write a Space into a new or empty folder.
 
-    It gets a copy of the package, of any model that is a local folder, and of the user's dictionary.
+    It gets a copy of the package, of any model that is a local folder, and of the dictionaries that are named.
     """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
-    models = {"model": model, "dwe": dwe}
-    local = {kind: Path(name) for kind, name in models.items() if resolve_model(name) == name and Path(name).is_dir()}
+    models = {"model": model, "dwe": dwe, "encoder": encoder or "senses", "judge": judge}
+    named = {
+        kind: name for kind, name in models.items() if name and not (kind == "judge" and name in ("none", "small"))
+    }
+    local = {kind: Path(name) for kind, name in named.items() if resolve_model(name) == name and Path(name).is_dir()}
+    stores = {f"dictionary-{place}.sqlite": name for place, name in enumerate(dictionaries, 1) if name != WORDNET}
+    opened = {file: open_stores(name)[0] for file, name in stores.items()}
     outer = {f"semgen_hf/{name}": folder_of(name) for name in OUTER_PACKAGES}
     for name, source in ({"semgen_hf": PACKAGE} | outer | local).items():
         if source.resolve() in folder.resolve().parents:
@@ -43,13 +62,14 @@ def write_space(folder: Path, model: str, dwe: str, dictionary: str = "wordnet")
         shutil.copytree(
             source, folder / name, ignore=shutil.ignore_patterns("__pycache__", "checkpoint-*", *OUTER_PACKAGES)
         )
-    if dictionary != "wordnet":
-        dictionary = Path(shutil.copy(dictionary, folder)).name
+    for file, store in opened.items():
+        store.save(folder / file)
+    copied = [*stores, *[WORDNET] * (WORDNET in dictionaries)]
     packages = [line for line in requires("semgen-hf") or () if "extra ==" not in line]
     packages += [line.split(";")[0] for line in requires("semgen-hf") or () if line.endswith('extra == "demo"')]
     files = {
         "README.md": CARD,
-        "app.py": APP.format(**models | {kind: kind for kind in local}, dictionary=dictionary),
+        "app.py": APP.format(**models | {kind: kind for kind in local}, dictionaries=copied, safe=safe),
         "requirements.txt": "\n".join([*packages, ""]),
     }
     add_licences(folder)

@@ -14,8 +14,9 @@ from semgen_hf.concordance.lines import WINDOW
 from semgen_hf.data.bootstrap import Score, Scores, mean_with_interval
 from semgen_hf.data.corpora.tagged_words import TaggedWord, example_words, semcor_words
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.dictionaries.wordnet import wordnet_senses
 from semgen_hf.lookup.candidates import Candidates
-from semgen_hf.lookup.dictionary import Sense, wordnet_senses
 from semgen_hf.lookup.judge import Judge, Verdict
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.inflections import Inflections
@@ -45,7 +46,7 @@ class Choice:
         use = self.verdict.candidates
         files = {sense.lexicographer_file for sense in use.senses if sense.id in self.word.keys}
         kept = [place for place, sense in enumerate(use.senses) if sense.lexicographer_file not in files]
-        return use._replace(senses=[use.senses[place] for place in kept], cosines=use.cosines[kept])
+        return use.only(kept)
 
 
 def choices_for(finder: SenseFinder, words: Sequence[TaggedWord], given: str = GIVEN[0]) -> list[Choice]:
@@ -65,7 +66,7 @@ def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> l
     answers of held-out documents.
     """
     counts = Counter(key for word in words for key in word.keys)
-    senses = [replace(sense, count=max(0, sense.count - counts[sense.id])) for sense in senses]
+    senses = [replace(sense, count=max(0, (sense.count or 0) - counts[sense.id])) for sense in senses]
     entries = defaultdict(list)
     ranks: dict[str, int] = {}
     for sense in senses:
@@ -73,7 +74,7 @@ def without_counts_of(words: Sequence[TaggedWord], senses: Sequence[Sense]) -> l
     for entry in entries.values():
         if any(counts[sense.id] for sense in entry):
             # A hash breaks ties, so that the old order cannot show through.
-            entry.sort(key=lambda sense: (-sense.count, zlib.crc32(sense.id.encode())))
+            entry.sort(key=lambda sense: (-(sense.count or 0), zlib.crc32(sense.id.encode())))
             ranks |= {sense.id: rank for rank, sense in enumerate(entry, 1)}
     return [replace(sense, rank=ranks.get(sense.id, sense.rank)) for sense in senses]
 
@@ -138,7 +139,7 @@ def held_out_accuracies(match: Match, wordnet: WordNet, semcor: str, split: str)
 
 def _first(senses: Iterable[Sense]) -> Sense:
     """Return WordNet's first sense. Among the first senses of several parts of speech, take the most frequent."""
-    return min(senses, key=lambda sense: (sense.rank, -sense.count))
+    return min(senses, key=lambda sense: (sense.rank, -(sense.count or 0)))
 
 
 def _percent(values: np.ndarray) -> Score:

@@ -14,10 +14,10 @@ from torch.nn import functional as F
 from transformers import AutoTokenizer
 
 from semgen_hf.data.corpora.wordnet import LEXICOGRAPHER_FILES
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.candidates import candidates_for
-from semgen_hf.lookup.dictionary import Sense
 from semgen_hf.lookup.encoder_judge import EncoderJudge
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.modeling_senses import SenseEncoderModel

@@ -11,8 +11,10 @@ from collections.abc import Iterable, Iterator
 from semgen_hf.data.files import check_writable, plain_suffix, write_whole
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.data.tables.writing import check_output, write_table
+from semgen_hf.lookup.answers import GENERATED, labelled
+from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
-from .glosses import GENERATED, Gloss, first_of_each_sense
+from .glosses import Gloss, first_of_each_sense
 
 ANKI_SEPARATORS = {".txt": ("tab", "\t"), ".tsv": ("tab", "\t"), ".csv": ("comma", ",")}
 # The columns have no names, so Anki fills the first two fields of a note, whatever its language calls them. Without
@@ -47,18 +49,20 @@ def _cards(glosses: Iterable[Gloss]) -> Iterator[tuple[Cells, Gloss]]:
             "definition": gloss["definition"],
             "context": gloss["context"],
             "source": gloss["source"],
-            "confidence": None if gloss["confidence"] is None else round(gloss["confidence"], 2),
+            "confidence": round(gloss["confidence"], 2),
+            "labels": ", ".join(gloss["labels"]),
+            "alternative": "; ".join(map(labelled, gloss["alternatives"])),
         }
         yield card, gloss
 
 
 def _back(gloss: Gloss) -> str:
-    """Return the HTML of a card's back: the definition, the context and the definition's source."""
+    """Return the HTML of a card's back: the definition with any doubt about it, the context and the source."""
+    lines = [labelled(gloss), *(f"Or: {labelled(other)}" for other in gloss["alternatives"])]
+    lines += ["This may well be wrong."] * (gloss["confidence"] < LOW_CONFIDENCE)
     source = "written by a model" if gloss["source"] == GENERATED else gloss["source"]
-    if gloss["confidence"] is not None:
-        source += f", confidence {gloss['confidence']:.2f}"
-    definition, context, source = map(_as_html, (gloss["definition"], gloss["context"], source))
-    return f"{definition}<br><br><i>{context}</i><br><br><small>{source}</small>"
+    context, source = map(_as_html, (gloss["context"], f"{source}, confidence {gloss['confidence']:.2f}"))
+    return f"{'<br>'.join(map(_as_html, lines))}<br><br><i>{context}</i><br><br><small>{source}</small>"
 
 
 def _note_id(gloss: Gloss) -> str:

@@ -1,38 +1,29 @@
-"""The meaning of each hard word in a text: the dictionary's sense where one fits, and else a generated one."""
+"""The meaning of each hard word in a text."""
 
-import os
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from torch import Tensor
-from torch.types import Device
 from tqdm.auto import tqdm
 
-from semgen_hf.concordance.clustering import SAME_SENSE
 from semgen_hf.data.documents.paragraph import Paragraph
-from semgen_hf.hub.bundled import resolve_model
-from semgen_hf.inference.loading import load_definer
-from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.lookup.dictionary import read_dictionary
+from semgen_hf.lookup.answerer import Answerer, Written
+from semgen_hf.lookup.answers import Answer, is_known, ranked_meanings
 from semgen_hf.lookup.judge import Verdict
-from semgen_hf.lookup.sense_finder import SenseFinder
-from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.markup import plain_text
-from semgen_hf.modeling.queries import Request
 
-from .glosses import GENERATED, Meaning, Placed
+from .glosses import Gloss, Placed
 from .known_words import Known
 from .spotting import Spot, Spotter
 from .vocabulary import Vocabulary
 
 SPOTS_AT_ONCE, SPOTS_IN_A_STEP = 512, 8
 MAX_NAMED_WORDS = 20
-MIN_RARE_CHANCE = 0.8  # On SemCor's validation documents, where this was chosen, 95% of such senses really are rare.
+# A common word is glossed where it is this likely to have a rare sense, and where we are this sure which one.
+MIN_RARE_CHANCE, MIN_RARE_CONFIDENCE = 0.8, 0.7
+RARE_CHANCE_TO_JUDGE = 0.6  # The judge takes time, so it sees a common word only if the encoder gives this chance.
 
 
 class HardSpot(NamedTuple):
@@ -41,33 +32,13 @@ class HardSpot(NamedTuple):
     spot: Spot
     verdict: Verdict
     reason: str
-    listed: Meaning | None  # None where no listed sense fits
-
-
-# This holds each lemma's generated meanings, each with the vector of the use that it was written for.
-Written = dict[str, list[tuple[Tensor, Meaning]]]
 
 
 class Glosser:
-    """A finder of a text's hard words and their meanings.
+    """A finder of a text's hard words and their meanings."""
 
-    `definer` returns the generator. It is not called until a word without a fitting sense needs it.
-    """
-
-    def __init__(self, finder: SenseFinder, definer: Callable[[], Definer]) -> None:
-        self.finder, self._definer = finder, cache(definer)
-
-    @classmethod
-    def load(
-        cls,
-        dictionary: str | os.PathLike = "wordnet",
-        model: str | os.PathLike = "base",
-        wordnet: str | os.PathLike | None = None,
-        encoder: str | os.PathLike = "senses",
-        device: Device = None,
-    ) -> "Glosser":
-        definer = partial(load_definer, resolve_model(model), "definition", device)
-        return cls(SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx")), definer)
+    def __init__(self, answerer: Answerer) -> None:
+        self.answerer, self.finder = answerer, answerer.finder
 
     def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
         """Return an iterator over the glosses for a reader of this `level`, in the text's order."""
@@ -80,107 +51,93 @@ class Glosser:
     def _steps(
         self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, read_at_once: int, glossed_at_once: int
     ) -> Iterator[list[Placed]]:
-        """Yield the glosses in lists, and at the end warn about the words that nothing knows.
+        """Yield the glosses in lists, and at the end warn about the words whose meaning we do not know.
 
         The judge reads about `read_at_once` spots at a time, and each list has at most `glossed_at_once` glosses.
         """
         vocabulary = Vocabulary(self.finder.dictionary, level, known)
-        written: Written = defaultdict(list)
+        written: Written = {}
         unknown: dict[str, None] = {}
         for spots in _batches(Spotter(paragraphs, vocabulary), read_at_once):
-            hard_spots = list(_hard(spots, self.finder.verdicts([spot.query for spot in spots]), vocabulary))
+            hard_spots = list(_hard(spots, self._verdicts(spots, vocabulary), vocabulary))
             for start in range(0, max(1, len(hard_spots)), glossed_at_once):
-                step = []
-                for hard_spot in hard_spots[start : start + glossed_at_once]:
-                    if hard_spot.listed is None and self._is_no_word(hard_spot.verdict, vocabulary):
-                        unknown[hard_spot.spot.query.word] = None
+                step, placed = hard_spots[start : start + glossed_at_once], []
+                answers = self.answerer.answers([hard_spot.verdict for hard_spot in step], written)
+                for hard_spot, answer in zip(step, answers, strict=True):
+                    if answer and is_known(answer):
+                        placed.append(_placed(hard_spot, answer, paragraphs))
                     else:
-                        step.append(hard_spot)
-                generated = iter(
-                    self.generate([hard_spot.verdict for hard_spot in step if hard_spot.listed is None], written)
-                )
-                yield [_placed(hard_spot, hard_spot.listed or next(generated), paragraphs) for hard_spot in step]
+                        unknown[hard_spot.spot.query.word] = None
+                yield placed
         if unknown:
             words = ", ".join(islice(unknown, MAX_NAMED_WORDS)) + ", ..." * (len(unknown) > MAX_NAMED_WORDS)
-            warnings.warn(f"Unknown to the dictionary and the model, and so not glossed: {words}", stacklevel=2)
+            warnings.warn(f"We have no meaning to give for these words, so they are not glossed: {words}", stacklevel=2)
 
-    def _is_no_word(self, verdict: Verdict, vocabulary: Vocabulary) -> bool:
-        """Return whether no dictionary, frequency list or model knows the word, so any meaning would be invented."""
-        query = verdict.candidates.query
-        if verdict.candidates.senses or vocabulary.zipf(fold(query.word)) > 0:
-            return False
-        return self._definer().is_unknown(query)
-
-    def generate(self, verdicts: Sequence[Verdict], written: Written) -> list[Meaning]:
-        """Return a generated meaning for each use, and add the new ones to `written`.
-
-        A use whose vector lies near an earlier use of its word shares that use's definition.
-        """
-        inflections = self.finder.dictionary.language.inflections
-        meanings, new = [], []
-        for verdict in verdicts:
-            use, query = verdict.candidates, verdict.candidates.query
-            lemma = likeliest(verdict)["lemma"] if use.senses else inflections.headword(fold(query.word))
-            meaning = next((earlier for embed, earlier in written[lemma] if embed @ use.embed >= SAME_SENSE), None)
-            if meaning is None:
-                meaning = Meaning(lemma=lemma, definition="", source=GENERATED, confidence=None, pos=None, id=None)
-                written[lemma].append((use.embed.clone(), meaning))
-                new.append((meaning, Request(word=lemma, context=query.context, span=query.span)))
-            meanings.append(meaning)
-        results = self._definer()([request for _, request in new]) if new else []
-        for (meaning, _), (best, *_) in zip(new, results, strict=True):
-            meaning["definition"], meaning["confidence"] = best["generated_text"], best.get("confidence")
-        return meanings
+    def _verdicts(self, spots: Sequence[Spot], vocabulary: Vocabulary) -> list[Verdict]:
+        """Return the judge's verdict on each spot that may get a gloss, and the encoder's on the rest."""
+        queries, parts, are_phrases = zip(*((spot.query, spot.pos, spot.is_phrase) for spot in spots), strict=True)
+        verdicts = self.finder.quick_judge(self.finder.candidates(queries, parts, are_phrases))
+        places = [place for place, verdict in enumerate(verdicts) if _may_be_hard(verdict, vocabulary)]
+        for place, verdict in zip(places, self.finder.judge([verdicts[i].candidates for i in places]), strict=True):
+            verdicts[place] = verdict
+        return verdicts
 
 
-def looked_up(verdict: Verdict) -> Meaning | None:
-    """Return the likeliest listed meaning, or None where no listed sense fits."""
-    return likeliest(verdict) if verdict.fits else None
+def _may_be_hard(verdict: Verdict, vocabulary: Vocabulary) -> bool:
+    """Return whether the encoder's verdict leaves a fair chance that the spot gets a gloss."""
+    use = verdict.candidates
+    if use.is_phrase:
+        return any(vocabulary.is_hard_phrase(use.query.word, sense, use.senses) for sense in use.senses)
+    is_hard = "-" in use.query.word or vocabulary.is_hard(fold(use.query.word))
+    return is_hard or _rare_chance(verdict, vocabulary) >= RARE_CHANCE_TO_JUDGE
 
 
-def likeliest(verdict: Verdict, allowed: Sequence[bool] | None = None) -> Meaning:
-    """Return the likeliest meaning of a hard word, among all its senses or the `allowed` ones."""
-    chances = verdict.if_hard.tolist()
-    best = max((place for place in range(len(chances)) if not allowed or allowed[place]), key=chances.__getitem__)
-    sense = verdict.candidates.senses[best]
-    return Meaning(
-        lemma=sense.word,
-        definition=sense.definition,
-        source=sense.source,
-        confidence=chances[best],
-        pos=sense.pos,
-        id=sense.id,
-    )
-
-
-def _placed(hard_spot: HardSpot, meaning: Meaning, paragraphs: Sequence[Paragraph]) -> Placed:
-    """Return the gloss of a hard spot, with its place in its paragraph."""
-    spot = hard_spot.spot
-    seen = {"span": list(spot.span), "word": paragraphs[spot.paragraph].text[slice(*spot.place)]}
-    gloss = seen | meaning | {"reason": hard_spot.reason, "context": plain_text(spot.query.context)}
-    return Placed(gloss, spot.paragraph, spot.place)  # type: ignore[arg-type]
-
-
-def _hard(spots: Sequence[Spot], verdicts: Iterable[Verdict], vocabulary: Vocabulary) -> Iterator[HardSpot]:
+def _hard(spots: Sequence[Spot], verdicts: Sequence[Verdict], vocabulary: Vocabulary) -> Iterator[HardSpot]:
     """Yield the spots that get a gloss. The words within a phrase get none, even if the phrase is an easy one."""
     phrase_end = (0, 0)
     for spot, verdict in zip(spots, verdicts, strict=True):
         if (spot.paragraph, spot.place[0]) < phrase_end:
             continue
         senses = verdict.candidates.senses
-        if spot.is_phrase:
-            # Words often meet by chance, as in "came to the door", but not with hyphens between them.
-            is_compound = " " not in spot.query.word
-            if meaning := likeliest(verdict) if is_compound and senses else looked_up(verdict):
+        if spot.is_phrase or spot.is_compound:
+            if verdict.fits:
                 phrase_end = (spot.paragraph, spot.place[1])
-                if vocabulary.is_hard_phrase(spot.query.word, meaning["definition"], senses):
-                    yield HardSpot(spot, verdict, "phrase", meaning)
+                if vocabulary.is_hard_phrase(spot.query.word, senses[ranked_meanings(verdict)[0].place], senses):
+                    yield HardSpot(spot, verdict, "phrase")
         elif vocabulary.is_hard(fold(spot.query.word)):
-            yield HardSpot(spot, verdict, "rare word", looked_up(verdict))
-        elif verdict.fits:
-            rare = vocabulary.rare_senses(senses)
-            if verdict.probabilities[rare].sum() >= MIN_RARE_CHANCE:
-                yield HardSpot(spot, verdict, "rare sense", likeliest(verdict, rare))
+            yield HardSpot(spot, verdict, "rare word")
+        elif verdict.fits and _rare_chance(verdict, vocabulary) >= MIN_RARE_CHANCE:
+            best = ranked_meanings(verdict)[0].place
+            if vocabulary.rare_senses(senses)[best] and verdict.confidences[best] >= MIN_RARE_CONFIDENCE:
+                yield HardSpot(spot, verdict, "rare sense")
+
+
+def _rare_chance(verdict: Verdict, vocabulary: Vocabulary) -> float:
+    """Return the probability of the meanings that are rare in every dictionary that has them."""
+    are_rare, chances = vocabulary.rare_senses(verdict.candidates.senses), verdict.probabilities.tolist()
+    rare = [meaning for meaning in verdict.candidates.meanings() if all(are_rare[place] for place in meaning)]
+    return sum(chances[place] for meaning in rare for place in meaning)
+
+
+def _placed(hard_spot: HardSpot, answer: Answer, paragraphs: Sequence[Paragraph]) -> Placed:
+    """Return the gloss of a hard spot, with its place in its paragraph."""
+    spot = hard_spot.spot
+    gloss = Gloss(
+        span=list(spot.span),
+        word=paragraphs[spot.paragraph].text[slice(*spot.place)],
+        lemma=answer["lemma"],
+        definition=answer["definition"],
+        source=answer["source"],
+        confidence=answer["confidence"],
+        pos=answer["pos"],
+        id=answer["id"],
+        labels=answer["labels"],
+        pronunciation=answer["pronunciation"],
+        alternatives=answer["alternatives"][:1] if answer["is_close"] else [],
+        reason=hard_spot.reason,
+        context=plain_text(spot.query.context),
+    )
+    return Placed(gloss, spot.paragraph, spot.place)
 
 
 def _batches(spotter: Spotter, size: int) -> Iterator[list[Spot]]:

@@ -3,27 +3,24 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
+from semgen_hf.lookup.answers import ListedSense
 from semgen_hf.modeling.inflections import Span
 
-GENERATED = "generated"  # The source of a definition that a model wrote
 
-
-class Meaning(TypedDict):
-    """What a word means in one use, according to a dictionary or a generator."""
-
-    lemma: str
-    definition: str
-    source: str
-    confidence: float | None
-    pos: str | None
-    id: str | None
-
-
-class Gloss(Meaning):
+class Gloss(TypedDict):
     """The note on one hard word in a text: its meaning and its position. docs/glossing.md describes the keys."""
 
     span: list[int]
     word: str
+    lemma: str
+    definition: str
+    source: str
+    confidence: float
+    pos: str | None
+    id: str | None
+    labels: list[str]
+    pronunciation: str | None
+    alternatives: list[ListedSense]  # Another meaning that is nearly as likely, if there is one
     reason: str
     context: str
 

@@ -7,7 +7,10 @@ from typing import Any
 from torch.types import Device
 from transformers import Pipeline, PreTrainedModel
 
+from semgen_hf.dictionaries.installed import DictionaryNames
 from semgen_hf.hub.bundled import checkpoint
+from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline
 from semgen_hf.modeling.portable import Settings
 
@@ -22,11 +25,13 @@ def gloss(
     level: str | float = DEFAULT_LEVEL,
     known: str | os.PathLike | Iterable[str] = (),
     format: str = "text",
-    dictionary: str | os.PathLike = "wordnet",
+    dictionary: DictionaryNames = None,
     model: str | os.PathLike = "base",
     wordnet: str | os.PathLike | None = None,
     encoder: str | os.PathLike = "senses",
     device: Device = None,
+    judge: str | os.PathLike | None = None,
+    safe: bool = False,
 ) -> list[Gloss]:
     """Return what a text's hard words and phrases mean in context. For many texts, keep a `pipeline("glossing")`.
 
@@ -35,7 +40,7 @@ def gloss(
         level: "beginner", "intermediate", "advanced", or the Zipf frequency below which a word is hard.
         known: Words to skip, or a file of them.
         format: "text", "markdown", "html", "srt", "vtt" or "ass".
-        dictionary, wordnet, encoder: As for `SenseLookup`.
+        dictionary, wordnet, encoder, judge, safe: As for `SenseLookup`.
         model, device: The generator for words that have no fitting sense, and where it runs.
 
     Returns:
@@ -51,9 +56,8 @@ def gloss(
     from .glosser import Glosser
 
     paragraphs = paragraphs_of(text, format)
-    return [
-        placed.gloss for placed in Glosser.load(dictionary, model, wordnet, encoder, device)(paragraphs, level, known)
-    ]
+    finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device)
+    return [placed.gloss for placed in Glosser(Answerer.load(finder, model, device))(paragraphs, level, known)]
 
 
 class GlossingPipeline(Pipeline):
@@ -61,15 +65,15 @@ class GlossingPipeline(Pipeline):
 
     Args:
         model: The generator. By default it is `base`.
-        dictionary, wordnet, encoder: As for `SenseLookup`.
+        dictionary, wordnet, encoder, judge, safe: As for `SenseLookup`.
         engine: As for the other pipelines.
         **kwargs: The arguments of any pipeline. `level`, `known` and `format` may be given here or in a call.
 
     Example:
         >>> _ = Path("glossary.csv").write_text("word,definition\\nheron,a wading bird with long legs")
         >>> read = pipeline("glossing", model=semgen_hf.checkpoint("small"), dictionary="glossary.csv")
-        >>> [(note["lemma"], note["source"]) for note in read("Two herons flew over the estuary.")]
-        [('heron', 'glossary.csv'), ('estuary', 'generated')]
+        >>> [(note["lemma"], note["source"]) for note in read("Two herons flew over the river.")]
+        [('heron', 'glossary.csv')]
     """
 
     _load_processor = _load_tokenizer = False
@@ -79,22 +83,20 @@ class GlossingPipeline(Pipeline):
         self,
         model: PreTrainedModel,
         *,
-        dictionary: str | os.PathLike = "wordnet",
+        dictionary: DictionaryNames = None,
         wordnet: str | os.PathLike | None = None,
         encoder: str | os.PathLike = "senses",
         engine: str = "torch",
+        judge: str | os.PathLike | None = None,
+        safe: bool = False,
         **kwargs: Any,
     ) -> None:
-        from semgen_hf.inference.sense_vectors import SenseEncoder
-        from semgen_hf.lookup.dictionary import read_dictionary
-        from semgen_hf.lookup.sense_finder import SenseFinder
-
         from .glosser import Glosser
 
         given = {name: kwargs.pop(name) for name in ("device", "processor", "tokenizer") if name in kwargs}
         define = DefinitionGenerationPipeline(model, engine=engine, **given)
-        finder = SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, engine))
-        self._glosser = Glosser(finder, lambda: define.definer)
+        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, define.device, engine)
+        self._glosser = Glosser(Answerer(finder, lambda: define.definer))
         super().__init__(define.model, processor=define.processor, device=define.device, **kwargs)
 
     def __call__(self, inputs: str | Iterable[str], **kwargs: Any) -> Any:

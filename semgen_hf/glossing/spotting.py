@@ -25,7 +25,20 @@ class Spot(NamedTuple):
     paragraph: int
     place: Span  # In the paragraph
     span: Span  # In the source
-    is_phrase: bool
+    is_phrase: bool = False  # The words stand side by side, which may be chance. The query's word is the listed phrase.
+    is_compound: bool = False  # It is a listed phrase that is written with hyphens.
+    pos: str | None = None  # Where the form shows it
+
+
+class _Find(NamedTuple):
+    """A spot within its sentence. `marked` is the part of it that gets the gloss."""
+
+    word: str
+    span: Span
+    marked: Span
+    is_phrase: bool = False
+    is_compound: bool = False
+    pos: str | None = None
 
 
 class _Word(NamedTuple):
@@ -61,61 +74,61 @@ class Spotter:
         for number, paragraph in enumerate(self.paragraphs):
             for sentence, words in _sentences(paragraph, self.language):
                 spots = []
-                for start, end, is_phrase in self._spans(sentence.text, words):
-                    if (place := sentence.place_of(start, end)) and (span := paragraph.in_source(*place)):
-                        query = Query(plain_text(sentence.text[start:end]), sentence.text, (start, end))
-                        spots.append(Spot(query, number, place, span, is_phrase))
+                for find in self._finds(sentence.text, words):
+                    if (place := sentence.place_of(*find.marked)) and (span := paragraph.in_source(*place)):
+                        query = Query(plain_text(find.word), sentence.text, find.span)
+                        spots.append(Spot(query, number, place, span, find.is_phrase, find.is_compound, find.pos))
                 yield len(sentence.text), spots
 
-    def _spans(self, sentence: str, words: list[_Word]) -> Iterator[tuple[int, int, bool]]:
-        """Yield the start and end of each spot in a sentence, and whether it is a phrase."""
+    def _finds(self, sentence: str, words: list[_Word]) -> list[_Find]:
+        """Return the phrases and the words of a sentence that may be hard, in their order."""
         are_names = list(map(self._is_name, words))
-        for first, word in enumerate(words):
-            for last in self._phrase_ends(sentence, words, first):
-                # A phrase may hold a name, as "Pyrrhic victory" does, but "Bank of England" is one.
-                plain = [words[i].text for i in range(first, last + 1) if not are_names[i]]
-                if any(self.vocabulary.zipf(fold(text)) < FUNCTION_WORD for text in plain) or len(plain) > last - first:
-                    yield word.start, words[last].end, True
-            if are_names[first]:
-                continue
+        finds = list(self._phrases(sentence, words, are_names))
+        for word in (word for word, is_name in zip(words, are_names, strict=True) if not is_name):
             if "-" in word.text:
-                yield from self._in_compound(word)
+                finds += self._in_compound(word)
             elif self._may_be_hard(word.text):
-                yield word.start, word.end, False
+                finds.append(_whole(word))
+        return sorted(finds, key=lambda find: find.marked[0])
 
-    def _phrase_ends(self, sentence: str, words: list[_Word], first: int) -> list[int]:
-        """Return the index of the last word of each listed phrase that opens with `words[first]`, the longest first."""
-        start = words[first].start
-        dictionary = self.vocabulary.dictionary
-        ends = []
-        for last in range(first + 1, len(words)):
-            between = sentence[words[last - 1].end : words[last].start]
-            so_far = sentence[start : words[last].start]
-            if not (self.language.may_join_phrase(between) and dictionary.opens_phrase(so_far)):
-                break
-            if self.vocabulary.has_phrase(sentence[start : words[last].end]):
-                ends.append(last)
-        return ends[::-1]
+    def _phrases(self, sentence: str, words: list[_Word], are_names: list[bool]) -> Iterator[_Find]:
+        """Yield the listed phrases that cover several whole words."""
+        vocabulary = self.vocabulary
+        firsts = {word.start: place for place, word in enumerate(words)}
+        lasts = {word.end: place for place, word in enumerate(words)}
+        for match in vocabulary.dictionary.phrases(sentence):
+            first, last = firsts.get(match.span[0], len(words)), lasts.get(match.span[1], 0)
+            fillers = [i for i in range(first, last + 1) if any(a <= words[i].start < b for a, b in match.fillers)]
+            fixed = [i for i in range(first, last + 1) if i not in fillers]
+            zipfs = {i: vocabulary.zipf(fold(words[i].text)) for i in fixed}
+            # A phrase may hold a name, as "Pyrrhic victory" does, but "Bank of England" is one.
+            if first >= last or all(are_names[i] or zipfs[i] >= FUNCTION_WORD for i in fixed):
+                continue
+            # Glosses cannot overlap, so in "gave the heirloom up" only the verb is marked.
+            hard = [i for i in fillers if not are_names[i] and vocabulary.is_hard(fold(words[i].text))]
+            if hard and hard[0] > fixed[0]:
+                last = min(i for i in fillers if i > fixed[0]) - 1
+            marked = words[fixed[0] if hard else first].start, words[last].end
+            yield _Find(match.key, match.span, marked, is_phrase=True, pos="VERB" if match.is_verb else None)
 
-    def _in_compound(self, word: _Word) -> Iterator[tuple[int, int, bool]]:
-        """Yield the span of a hyphenated word as a whole, or else of its hard parts if they mean what they do alone."""
+    def _in_compound(self, word: _Word) -> Iterator[_Find]:
+        """Yield a hyphenated word as a whole, or else its hard parts if they mean what they do alone."""
         vocabulary, folded = self.vocabulary, fold(word.text)
         if senses := vocabulary.dictionary.senses(folded):
-            is_phrase = all(regex.search("[ -]", sense.word) for sense in senses) and not vocabulary.is_hard(folded)
-            if is_phrase or self._may_be_hard(folded):
-                yield word.start, word.end, is_phrase
+            is_compound = any(regex.search("[ -]", sense.word) for sense in senses) and not vocabulary.is_hard(folded)
+            if is_compound or self._may_be_hard(folded):
+                yield _whole(word)._replace(is_compound=is_compound)
             return
         parts = list(regex.finditer("[^-]+", word.text))
         hard = [part for part in parts if self._may_be_hard(part[0]) and vocabulary.is_hard(fold(part[0]))]
         if self.language.is_bound_compound(folded) or not all(vocabulary.dictionary.senses(part[0]) for part in hard):
             if hard and self._may_be_hard(folded):
-                yield word.start, word.end, False
-        else:
-            yield from (
-                (word.start + part.start(), word.start + part.end(), False)
-                for part in hard
-                if part[0].islower() or not part.start()
-            )
+                yield _whole(word)
+            return
+        for part in hard:
+            if part[0].islower() or not part.start():
+                span = word.start + part.start(), word.start + part.end()
+                yield _Find(part[0], span, span)
 
     def _may_be_hard(self, word: str) -> bool:
         return MIN_LETTERS <= len(word) <= MAX_LETTERS and self.vocabulary.may_be_hard(fold(word))
@@ -133,6 +146,10 @@ class Spotter:
         if folded in self._names or (word.capital_tells and not may_be_stressed):
             return not self.language.always_has_capital(folded)
         return not (folded in self._lower_case or self.vocabulary.is_common_word(folded))
+
+
+def _whole(word: _Word) -> _Find:
+    return _Find(word.text, (word.start, word.end), (word.start, word.end))
 
 
 def _sentences(paragraph: Paragraph, language: Language) -> Iterator[tuple[Sentence, list[_Word]]]:

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from semgen_hf.lookup.dictionary import Dictionary, Sense
+from semgen_hf.dictionaries.labels import is_name
+from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.modeling.inflections import fold, loosened, tokens_of
 
 from .known_words import Known, known_words, words_in
@@ -16,6 +18,7 @@ LEVELS = {"beginner": 4.5, "intermediate": 3.7, "advanced": 3.0}
 TOO_COMMON = 5.5  # Above this are words such as "have" and "make", whose many fine senses the encoder confuses.
 FUNCTION_WORD = 6.0
 ONCE_IN_SEMCOR = 3.45  # The frequency that one occurrence in SemCor stands for
+PHRASE_OVER_WORD = 0.5  # A phrase must be this much more frequent than a word to be as well known.
 VERB_OVER_ITS_FORM = 1.0  # A verb is taken to be at most this much more frequent than its -ed or -ing form.
 RARE_SHARE = 0.25  # A rare sense has less than this share of its word's uses.
 MAX_NAMED_ENTRIES = 20
@@ -38,8 +41,8 @@ class Vocabulary:
     def is_hard(self, word: str) -> bool:
         return self.zipf(word) < self.level
 
-    def is_hard_phrase(self, phrase: str, definition: str, senses: Sequence[Sense]) -> bool:
-        """Return whether a phrase with this definition needs a gloss.
+    def is_hard_phrase(self, phrase: str, meant: Sense, senses: Sequence[Sense]) -> bool:
+        """Return whether a phrase needs a gloss in the sense that is `meant`, which is one of its `senses`.
 
         No list has the frequencies of phrases, so SemCor's counts stand in. A phrase that SemCor lacks counts as about
         a third of an occurrence.
@@ -49,9 +52,12 @@ class Vocabulary:
             return False
         if any(self.is_hard(word) for word in words if len(word) > 2):
             return True
-        content_lemmas = {lemma for word in words if self.zipf(word) < FUNCTION_WORD for lemma in self._lemmas(word)}
-        is_literal = not content_lemmas.isdisjoint(tokens_of(definition))  # A sales tax is a tax.
-        return not is_literal and ONCE_IN_SEMCOR + math.log10(sum(sense.count for sense in senses) + 0.3) < self.level
+        # A sales tax is a tax, but a rule of thumb is no plain rule.
+        is_compound = meant.may_be("NOUN") and all(self.zipf(word) < FUNCTION_WORD for word in words)
+        if is_compound and not set(self._lemmas(words[-1])).isdisjoint(tokens_of(meant.definition)):
+            return False
+        count = max(sense.count or 0 for sense in senses) if meant.count is None else meant.count
+        return ONCE_IN_SEMCOR + math.log10(count + 0.3) < self.level + PHRASE_OVER_WORD
 
     def is_known(self, word: str) -> bool:
         """Return whether the word, or one of its lemmas, is in the reader's list of known words."""
@@ -60,39 +66,28 @@ class Vocabulary:
     def is_common_word(self, word: str) -> bool:
         """Return whether the word is ever written without a capital, so that it need not be a name."""
         senses = self.dictionary.senses(word)
-        return (
-            any(map(_may_be_lower_case, senses))
-            if senses
-            else all(map(self.language.inflections.knows, word.split("-")))
-        )
+        return not all(map(is_name, senses)) if senses else all(map(self.language.inflections.knows, word.split("-")))
 
     def has_acronym(self, word: str) -> bool:
         """Return whether a user's dictionary lists the word in exactly these capitals.
 
-        WordNet does not count, because many of its acronyms are only names.
+        WordNet and Wiktionary do not count, because many of their acronyms are only names.
         """
-        return any(sense.word == word and not sense.synonyms for sense in self.dictionary.senses(word))
-
-    def has_phrase(self, phrase: str) -> bool:
-        """Return whether the dictionary lists these words as a phrase, and they are not all function words.
-
-        "A part" must not match "apart", and "of the" needs no gloss.
-        """
-        is_listed = any(re.search("[ -]", sense.word) for sense in self.dictionary.senses(phrase))
-        return is_listed and min(map(self.zipf, tokens_of(phrase))) < FUNCTION_WORD
+        return any(sense.word == word and sense.is_preferred for sense in self.dictionary.senses(word))
 
     def rare_senses(self, senses: Sequence[Sense]) -> list[bool]:
         """Return for each sense whether it is too rare for the reader to know.
 
-        A sense gets a share of its word's frequency, by SemCor's counts or else by its place in the dictionary.
+        A sense gets a share of its word's frequency, by SemCor's counts or else by its place in its dictionary.
         """
-        weights: dict[str, list[float]] = defaultdict(list)
+        weights: dict[tuple[str, str], list[float]] = defaultdict(list)
         weighted = []
         for sense in senses:
-            word_weights = weights[fold(sense.word)]
-            word_weights.append(sense.count + (sense.rank if sense.synonyms else 1 + len(word_weights)) ** -2)
-            weighted.append((fold(sense.word), word_weights[-1]))
-        shares = [(word, weight / sum(weights[word]), weight == max(weights[word])) for word, weight in weighted]
+            entry = fold(sense.word), sense.source
+            rank = 1 + len(weights[entry]) if sense.is_preferred else sense.rank
+            weights[entry].append((sense.count or 0) + rank**-2)
+            weighted.append((entry, weights[entry][-1]))
+        shares = [(entry[0], weight / sum(weights[entry]), weight == max(weights[entry])) for entry, weight in weighted]
         return [
             share < RARE_SHARE and not is_first and self.zipf(word) + math.log10(share) < self.level
             for word, share, is_first in shares
@@ -107,6 +102,8 @@ class Vocabulary:
                 # "Herons" stands for "heron", but "ground" is a word of its own, and does not stand for "grind".
                 is_form = self.language.looks_inflected(word)
                 spellings.update(map(_spelling, self._lemmas(word) if is_form else [word]))
+                if " " in word:  # "Pull my leg" stands for "pull someone's leg".
+                    spellings.update(_spelling(sense.word) for sense in self.dictionary.senses(word))
             if entry.strip() and not any(map(self._is_word, words)):
                 unused.append(entry)
         if unused:
@@ -166,14 +163,6 @@ class Vocabulary:
 def _spelling(word: str) -> str:
     """Return a key that ignores a word's case, accents, hyphens and spaces."""
     return loosened("".join(tokens_of(word)))
-
-
-def _may_be_lower_case(sense: Sense) -> bool:
-    """Return whether the sense's word may be written without a capital.
-
-    A user's table may open every headword with a capital, so only WordNet's capitals mark a name.
-    """
-    return sense.word.islower() or not sense.synonyms
 
 
 def zipf_of(level: str | float) -> float:

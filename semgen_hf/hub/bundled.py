@@ -11,7 +11,6 @@ from transformers.utils import cached_file
 
 from semgen_hf.data.files import checkpoint_file
 from semgen_hf.modeling.configuration_dwe import DWEConfig
-from semgen_hf.modeling.encoder_loading import is_sense_encoder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
 from semgen_hf.modeling.portable import PortableConfig, check_files
@@ -24,6 +23,7 @@ from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
 SENSE_ENCODER = "senses"
 SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
+_SHARED_BY = {"sense_encoder": (INFLECTIONS_NAME,), "sense_judge": ()}  # Any other type of model has both.
 
 
 def folder_of(package: str) -> Path:
@@ -46,7 +46,7 @@ def checkpoint(name: str) -> str:
     """Assemble a bundled model, with its word table and its code, in the user's cache.
 
     Args:
-        name: "small", "base", "large", "senses" or "dwe".
+        name: "small", "base", "large", "senses", "judge" or "dwe".
 
     Returns:
         Its folder, for `from_pretrained` and `pipeline`.
@@ -72,9 +72,9 @@ def checkpoint(name: str) -> str:
 def _sources(name: str) -> dict[str, Path]:
     """Return the path of each file within an assembled folder, mapped to the file that it is made from."""
     processor_config = BUNDLE / name / "processor_config.json"
-    has_table = not is_sense_encoder(str(BUNDLE / name))
+    model_type = json.loads((BUNDLE / name / "config.json").read_bytes())["model_type"]
     code = [file for file in folder_of("modeling").glob("*.py") if file.name != "__init__.py"]
-    shared = [BUNDLE / file for file in SHARED_FILES if has_table or file != WORD_TABLE_NAME]
+    shared = [BUNDLE / file for file in _SHARED_BY.get(model_type, SHARED_FILES)]
     files = sorted([*(BUNDLE / name).iterdir(), *shared, *code])
     sources = {WEIGHTS_NAME if file.name == INT8_NAME else file.name: file for file in files}
     encoder_folder = processor_config.exists() and json.loads(processor_config.read_bytes()).get("contextual_folder")

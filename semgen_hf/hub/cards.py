@@ -9,6 +9,8 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from tabulate import tabulate
 from transformers import PreTrainedConfig, ProcessorMixin
 
+from semgen_hf.modeling.configuration_judge import JudgeConfig
+
 from .bundled import folder_of
 from .provenance import Provenance
 
@@ -22,7 +24,7 @@ def model_card(
     processor: ProcessorMixin | None = None,
     tags: Sequence[str] = (),
 ) -> ModelCard:
-    """Return the card for a generator, a sense encoder or a DWE model, with its data and scores."""
+    """Return the card for a generator, a sense encoder, a judge or a DWE model, with its data and scores."""
     name, backbone = repo_id.rpartition("/")[2], getattr(config, "backbone_model", None)
     if hasattr(config, "tasks"):  # isinstance would fail for a config class that came with the checkpoint's code.
         encoder = processor and processor.contextual_encoder
@@ -30,6 +32,8 @@ def model_card(
         facts |= {"carries_encoder": True} if encoder and encoder.is_carried else {"encoder": encoder and encoder.name}
         facts["baseline"] = getattr(config, "baseline", None)
         kind_tags = [f"{task}-generation" for task in config.tasks]
+    elif config.model_type == JudgeConfig.model_type:
+        facts, kind_tags = {"is_judge": True}, ["word-sense-disambiguation"]
     elif hasattr(config, "encoder_model"):
         facts = {"is_sense_encoder": True}
         backbone = config.encoder_model

@@ -15,6 +15,7 @@ OPEN_SOURCES = {
     "wordnet": ("WordNet 3.0, copyright 2006 by Princeton University, under the WordNet licence", PERMISSIVE),
     "semcor": ("SemCor 3.0, by Princeton University and Rada Mihalcea, under the WordNet licence", PERMISSIVE),
     "wiktionary": ("English Wiktionary, by its contributors, under CC BY-SA 4.0", SHARE_ALIKE),
+    "masc": ("MASC with the sense tags of Yuan et al. 2016, by the ANC and Google, under CC BY 4.0", PERMISSIVE),
     "glove": ("GloVe 840B, by Pennington, Socher and Manning, under the PDDL", PERMISSIVE),
 }
 

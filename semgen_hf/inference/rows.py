@@ -27,11 +27,11 @@ def generate_rows(
     settings, max_rows = definer.decoding_settings(), definer.rows_at_once
     wants_several = settings.get("num_return_sequences", 1) > 1
     if not is_saved:
-        batches = _batches(rows, max_rows, max_rows)
+        batches = timed_batches(rows, max_rows, max_rows)
     elif settings.get("do_sample"):  # A seed gives the same text only in the same batches.
-        batches = _batches(rows, *[min(max_rows, SAMPLED_ROWS)] * 2)
+        batches = timed_batches(rows, *[min(max_rows, SAMPLED_ROWS)] * 2)
     else:
-        batches = _batches(rows, 1, max_rows)
+        batches = timed_batches(rows, 1, max_rows)
     for batch in batches:
         checked = [_query(definer, row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
@@ -59,7 +59,7 @@ def _look_up(lookup: LookUp | None, rows: list[Row], checked: list[Query | str])
     return lookup(queries, [None if row.error else row.fields()["pos"] for row in rows])
 
 
-def _batches(rows: Iterable[Row], min_rows: int, max_rows: int) -> Iterator[list[Row]]:
+def timed_batches(rows: Iterable[Row], min_rows: int, max_rows: int) -> Iterator[list[Row]]:
     """Yield the rows in batches of `min_rows` to `max_rows`.
 
     The size doubles or halves, so that the caller's work on each batch takes about `BATCH_SECONDS`.

@@ -1,16 +1,17 @@
 """The `Language` class, which answers all questions about sentences, words, lemmas, frequencies and capitals."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from semgen_hf.modeling.inflections import Inflections, Span
+from semgen_hf.modeling.inflections import Inflections, Span, tokens_of
 
 from . import spelling
 from .parts_of_speech import universal_tag
 
 SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's length.
 REMEMBERED_FORMS = 2**16
+EVERYDAY_ZIPF, MIN_EVERYDAY_SHARE = 3.3, 0.5  # An English text has a larger share of words that are this frequent.
 LOOK_BACK = 16  # This many characters before a word are enough to show whether it opens a sentence.
 
 
@@ -47,10 +48,6 @@ class Language:
         """Return the span of each word. Numbers, addresses and identifiers do not count as words."""
         return [token.span("word") for token in spelling.TOKEN.finditer(sentence) if token["word"]]
 
-    def may_join_phrase(self, between: str) -> bool:
-        """Return whether two words with this text between them may belong to one phrase."""
-        return spelling.BETWEEN_WORDS_OF_PHRASE.fullmatch(between) is not None
-
     def is_bound_compound(self, word: str) -> bool:
         """Return whether an affix changes what the rest of a hyphenated word means, as in "non-toxic"."""
         parts = word.split("-")
@@ -83,6 +80,18 @@ class Language:
 
         return zipf_frequency(word, self.code)
 
+    def is_language_of(self, texts: Iterable[str]) -> bool:
+        """Return whether these texts, taken together, are in this language."""
+        words = [word for text in texts for word in tokens_of(text) if word.isalpha()]
+        return sum(self.zipf(word) >= EVERYDAY_ZIPF for word in words) >= MIN_EVERYDAY_SHARE * len(words)
+
+    def may_be_noun(self, word: str) -> bool:
+        """Return whether the word can be a noun. One that the library does not know can."""
+        import lemminflect
+
+        tags = lemminflect.getAllLemmas(word)
+        return not tags or "NOUN" in tags
+
     def is_verb_form(self, form: str) -> bool:
         """Return whether an inflected form can only be a verb's, as "divined" can."""
         return form.endswith(spelling.VERB_ENDINGS)
@@ -105,8 +114,14 @@ class Language:
             lemmas |= {" ".join([first, *rest[:-1], lemma]): set() for lemma in self.lemmas(rest[-1])}
         return {lemma: parts for lemma, parts in lemmas.items() if lemma != form}
 
-    def _guessed_lemmas(self, form: str) -> list[str]:
-        """Return the words, real or not, of which this would be a regular form."""
+    def _guessed_lemmas(self, form: str) -> dict[str, set[str]]:
+        """Return the words, real or not, of which this would be a regular or an archaic form, as `lemmas` does."""
+        if form in spelling.ARCHAIC_VERBS:
+            return {spelling.ARCHAIC_VERBS[form]: {"VERB"}}
+        if form.endswith("eth") and not self.inflections.knows(form):
+            stem = form.removesuffix("eth")
+            verbs = [stem + "e", stem, stem[:-1] + "y" * stem.endswith("i")]  # "Hateth", "walketh", "sitteth", "crieth"
+            return {verb: {"VERB"} for verb in [verb for verb in verbs if self.inflections.knows(verb)][:1]}
         stems = [form[:-cut] + ending for cut in range(1, 5) for ending in ("", "e", "y")]
         guesses = [stem for stem in stems if len(stem) > 2 and form in self.inflections.guesses(stem)]
-        return guesses + [form[:-3] + "man"] * form.endswith("men")
+        return {lemma: set() for lemma in guesses + [form[:-3] + "man"] * form.endswith("men")}

@@ -11,6 +11,21 @@ SUFFIXES = frozenset(["free", "less", "proof", "resistant", "averse", "deficient
 VERB_ENDINGS = ("ed", "ing")
 ALWAYS_CAPITAL = frozenset(["i"])  # These have a capital, and yet are not names.
 CONJUNCTIONS = ("and", "or", "nor", "to")  # A hyphen may hang before them, as in "pre- and post-war".
+ARCHAIC_VERBS = {"hast": "have", "hath": "have", "hadst": "have", "dost": "do", "doth": "do", "didst": "do"}
+ARCHAIC_VERBS |= {"wast": "be", "wert": "be", "saith": "say", "spake": "speak"}
+
+# A dictionary writes these in a phrase where a text has any possessive, any object or any reflexive pronoun.
+SOMEONE = frozenset(["someone", "somebody", "something", "sb", "sth"])
+ANY_OWNER = SOMEONE | {"one"}  # Before "'s"
+ANY_SELF = frozenset(["oneself", "yourself"])
+POSSESSIVES = frozenset(["my", "your", "his", "her", "its", "our", "their", "whose", "thy"])
+ARTICLES = frozenset(["a", "an", "the"])
+DETERMINERS = ARTICLES | POSSESSIVES | {"this", "that", "these", "those", "some", "any", "each", "every", "no"}
+OBJECT_PRONOUNS = frozenset(["me", "you", "him", "her", "it", "us", "them", "thee"])
+ONLY_PARTICLES = frozenset(
+    ["apart", "aside", "away", "back", "forward", "out", "together", "up"]
+)  # Hardly prepositions
+SELF_ENDINGS = ("self", "selves")
 
 _LETTERS = r"[\p{Latin}\d][\p{Latin}\p{M}\d]*"
 _ADDRESS = r"(?:\w+://|www\.)\S+|[\w.+-]{1,64}@\S+|\w+(?:\.[a-z]\w+)+"
@@ -21,4 +36,5 @@ TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(
 # This matches the text before a word that does not open a sentence or a quotation.
 WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
 TITLE_IN_CAPITALS = regex.compile(r"\b(?:MR|MRS|MS|DR|MISS|SIR)\.?\s+$")
-BETWEEN_WORDS_OF_PHRASE = regex.compile(r"(?:'s|')?,?\s+")
+# Within a phrase, the parts of a hyphenated word and a possessive's ending each count as a token.
+PHRASE_TOKEN = regex.compile(r"(?i)'s\b|[\p{L}\p{M}\d]+(?:'(?!s\b)\p{L}+)*")

@@ -1,201 +1,120 @@
-"""A dictionary's senses by word: WordNet's, or those of the user's table."""
+"""A stack of dictionaries, in which a word is found under all its forms and spellings."""
 
-import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
-from semgen_hf.data.corpora.sense_uses import sense_text
-from semgen_hf.data.corpora.wordnet import WordNet, lemma_of_key
-from semgen_hf.data.tables.reading import entry_of, read_table
-from semgen_hf.data.tables.row import USUAL_COLUMNS, Row, column_key
+from semgen_hf.dictionaries.labels import is_name
+from semgen_hf.dictionaries.sense import Sense, key_of, spelling_of
+from semgen_hf.dictionaries.store import Store
 from semgen_hf.language.language import Language
 from semgen_hf.language.parts_of_speech import universal_tag
+from semgen_hf.language.phrases import PhraseFinder
 from semgen_hf.modeling.inflections import fold, loosened
-from semgen_hf.modeling.markup import word_within
 from semgen_hf.modeling.queries import Query
 
-ID_COLUMNS = ("id", "sense id", "sense_id")
+REMEMBERED_WORDS = 2**12
 
-
-@dataclass(frozen=True, slots=True)
-class Sense:
-    """One sense of one word, as a dictionary lists it."""
-
-    word: str
-    definition: str
-    source: str
-    pos: str | None = None  # As the dictionary writes it
-    id: str = ""
-    synonyms: tuple[str, ...] = ()
-    examples: tuple[str, ...] = ()
-    lexicographer_file: str | None = None
-    count: int = 0  # How often SemCor has this sense
-    rank: int = 1  # Its place among WordNet's senses of the word in one part of speech
-    columns: Mapping[str, object] | None = field(default=None, compare=False)  # A user's other columns
-
-    @property
-    def text(self) -> str:
-        """Return the sense text, which the encoder compares a use with."""
-        return sense_text(self.synonyms or [self.word], self.definition, self.lexicographer_file)
-
-    def may_be(self, *parts: str | None) -> bool:
-        """Return whether the sense can have one of these Universal tags. It can if either side gives no tag."""
-        return not any(parts) or universal_tag(self.pos) in (None, *parts)
-
-    def is_of(self, word: str) -> bool:
-        """Return whether `word` is the sense's headword, whatever its case and however its parts are joined."""
-        return _key(self.word) == _key(word)
-
-    def is_spelled(self, word: str) -> bool:
-        """Return whether the sense lists `word` in exactly this spelling and case."""
-        return word in (self.synonyms or [self.word])
+Lemmas = dict[str, set[str]]  # Each with the Universal parts of speech that it may have, or with none if any will do
 
 
 class Dictionary:
-    """An index of senses by headword, which also finds them by inflected forms and other spellings."""
+    """The senses of several stores as one dictionary. `phrases` finds its phrases in a sentence."""
 
-    def __init__(self, senses: Iterable[Sense], language: Language | None = None) -> None:
-        self.language = language or Language()
-        self._senses: dict[str, list[Sense]] = defaultdict(list)
-        for sense in senses:
-            self._senses[_key(sense.word)].append(sense)
+    def __init__(self, stores: Sequence[Store], language: Language | None = None) -> None:
+        self.stores, self.language = stores, language or Language()
+        self.columns = list(dict.fromkeys(name for store in stores for name in store.about.columns))
+        self.phrases = PhraseFinder(self._phrases_opening_with, self.language)
+        self._of_key = lru_cache(REMEMBERED_WORDS)(self._find)
 
     def senses(self, word: str) -> list[Sense]:
         """Return the senses of the word, and of the words that it is a form of: "saw" may be a tool, or "see"."""
-        return self._of_form(_key(word)) or self._of_guesses(_key(word))
+        return self._of_key(key_of(word))
 
-    def opens_phrase(self, words: str) -> bool:
-        """Return whether a longer headword opens with these words, of which the first may be inflected."""
-        first, *rest = _key(words).split()
-        forms = [first, *self.language.lemmas(first), *self.language.guessed_lemmas(first)]
-        ending = loosened("".join(rest))
-        return any(loosened(form) + ending in self._phrase_openings for form in forms)
-
-    def senses_for(self, query: Query, pos: str | None = None) -> list[Sense]:
+    def senses_for(self, query: Query, pos: str | None = None, is_phrase: bool = False) -> list[Sense]:
         """Return the senses of the query's word that suit the part of speech and the target's form and case.
 
-        A filter that would leave no sense is skipped.
+        A filter that would leave no sense is skipped. But words that were only found side by side, as `is_phrase` says,
+        are never taken for a name that has other capitals.
         """
-        senses = self.senses(query.word)
+        senses, target = self.senses(query.word), query.context[slice(*query.span)]
+        if is_phrase:
+            senses = [sense for sense in senses if not (is_name(sense) and target[1:].islower())]
         senses = [sense for sense in senses if sense.may_be(pos)] or senses
-        if (target := _key(query.context[slice(*query.span)])) != _key(query.word):
-            target_senses = set(self._of_form(target))
+        if not is_phrase and key_of(target) != key_of(query.word):
+            target_senses = set(self.senses(target))
             senses = [sense for sense in senses if sense in target_senses] or senses
+        # No model here can weigh a translation against a definition, and whoever gives translations wants them.
+        senses = [sense for sense in senses if sense.is_translation] or senses
         return self._in_case(senses, query)
 
     def _in_case(self, senses: list[Sense], query: Query) -> list[Sense]:
         """Keep the senses that are written in the target's case, as for "US", "Polish" and "may".
 
-        All are kept where the case says nothing, such as at the start of a sentence or in a text all of one case.
+        All are kept where the case says nothing, such as at the start of a sentence or in a text all of one case. A
+        user's dictionary may have capitals for no reason, so its senses are compared only with each other.
         """
         target = query.context[slice(*query.span)]
         opens_sentence = query.has_context and self.language.opens_sentence(query.context, query.span[0])
         is_uniform = query.has_context and (query.context.islower() or query.context.isupper())
-        if is_uniform or (opens_sentence and target.istitle()) or not any(sense.is_spelled(target) for sense in senses):
+        if is_uniform or (opens_sentence and target.istitle()):
             return senses
+        spelled = {sense.is_preferred for sense in senses if sense.is_spelled(target)}
         return [
-            sense for sense in senses if sense.is_spelled(target) or (target.islower() and fold(sense.word) != target)
+            sense
+            for sense in senses
+            if sense.is_preferred not in spelled
+            or sense.is_spelled(target)
+            or (target.islower() and fold(sense.word) != target)
         ]
 
-    def _of_form(self, key: str) -> list[Sense]:
-        """Return the senses of a form and of its listed lemmas, in the parts of speech that have this form."""
-        lemmas: dict[str, set[str]] = {key: set()} | self.language.lemmas(key)
-        return [
-            sense for lemma, parts in lemmas.items() for sense in self._senses.get(lemma, []) if sense.may_be(*parts)
-        ]
-
-    def _of_guesses(self, key: str) -> list[Sense]:
-        """Return the senses under another spelling, or else those of a lemma that regular rules guess.
-
-        The guess serves the words that no table of inflections lists.
-        """
-        for spellings in (
-            [key, *self.language.lemmas(loosened(key))],
-            self.language.guessed_lemmas(key),
-        ):
-            headwords = dict.fromkeys(
-                headword for word in spellings for headword in self._by_spelling.get(_spelling(word), [])
+    def _find(self, key: str) -> list[Sense]:
+        """Return each store's senses under the first of these that it has: forms, other spellings, guessed lemmas."""
+        lemmas = self._lemmas(key)
+        senses = []
+        for store in self.stores:
+            senses += (
+                [*_listed(store, lemmas), *_of_variants(store, lemmas)]
+                or _respelled(store, {key: set(), **self.language.lemmas(loosened(key))})
+                or _respelled(store, self.language.guessed_lemmas(key))
             )
-            if headwords:
-                return [sense for headword in headwords for sense in self._senses[headword]]
-        return []
+        if not senses and " " in key:  # "Pulling my leg" is listed as "pull someone's leg".
+            whole = {match.key: set[str]() for match in self.phrases(key) if match.span == (0, len(key))}
+            senses = [sense for store in self.stores for sense in (*_listed(store, whole), *_of_variants(store, whole))]
+        return list(dict.fromkeys(senses))
 
-    @cached_property
-    def _phrase_openings(self) -> set[str]:
-        phrases = (key.split() for key in self._senses if " " in key)
-        return {loosened("".join(words[:count])) for words in phrases for count in range(1, len(words))}
+    def _lemmas(self, key: str) -> Lemmas:
+        """Return the word itself, and the words that the language or any of the stores lists it as an inflection of."""
+        lemmas = {key: set[str]()} | self.language.lemmas(key)
+        from_stores: Lemmas = {}
+        for form in (form for store in self.stores for form in store.forms(key) if not form.is_variant):
+            from_stores.setdefault(form.lemma, set()).update(filter(None, [universal_tag(form.pos)]))
+        for lemma, parts in from_stores.items():
+            if lemma != key:
+                lemmas[lemma] = lemmas.get(lemma, set()) | parts
+        return lemmas
 
-    @cached_property
-    def _by_spelling(self) -> dict[str, list[str]]:
-        keys = defaultdict(list)
-        for key in self._senses:
-            keys[_spelling(key)].append(key)
-        return keys
-
-
-def read_dictionary(name: str | os.PathLike, wordnet: str | os.PathLike | None = None) -> list[Sense]:
-    """Return WordNet's senses if `name` is "wordnet", or else those of the table at that path."""
-    return wordnet_senses(WordNet(wordnet)) if name == "wordnet" else read_senses(name)
+    def _phrases_opening_with(self, opening: str) -> list[str]:
+        return list(dict.fromkeys(key for store in self.stores for key in store.phrases(opening)))
 
 
-def wordnet_senses(wordnet: WordNet) -> list[Sense]:
-    counts, ranks = wordnet.tag_counts(), wordnet.sense_ranks()
-    return [
-        Sense(
-            word=word,
-            definition=synset.whole_definition,
-            source=wordnet.name,
-            pos=synset.pos.upper(),
-            id=key,
-            synonyms=synset.lemmas,
-            examples=synset.examples,
-            lexicographer_file=synset.lexicographer_file,
-            count=counts.get(key, 0),
-            rank=ranks.get((word.lower(), synset.pos, synset.offset), 1),
-        )
-        for key, synset in wordnet.sense_keys().items()
-        if synset.definition and (word := next(word for word in synset.lemmas if word.lower() == lemma_of_key(key)))
-    ]
+def _listed(store: Store, lemmas: Lemmas) -> list[Sense]:
+    return [sense for lemma, parts in lemmas.items() for sense in store.senses(lemma) if sense.may_be(*parts)]
 
 
-def read_senses(path: str | os.PathLike) -> list[Sense]:
-    """Read a table with a row for each sense, in columns named word and definition. A repeated sense counts once."""
-    distinct = dict.fromkeys(_sense(row, Path(path).name) for row in read_table(path))
-    senses, numbers = [], Counter[str]()
-    for sense in (sense for sense in distinct if sense.definition):
-        numbers[sense.word] += 1
-        senses.append(replace(sense, id=sense.id or f"{sense.word}.{numbers[sense.word]}"))
-    if not senses:
-        raise ValueError(f"{path} has no definitions. Add a column named definition.")
-    return senses
+def _of_variants(store: Store, lemmas: Lemmas) -> list[Sense]:
+    """Return the senses of the words that these are other spellings of, with the labels of those spellings."""
+    senses: dict[Sense, Sense] = {}
+    for lemma, parts in lemmas.items():
+        for form in (form for form in store.forms(lemma) if form.is_variant and form.lemma not in lemmas):
+            for sense in store.senses(form.lemma):
+                if sense.may_be(*parts) and sense.may_be(universal_tag(form.pos)):
+                    labels = tuple(dict.fromkeys([*sense.labels, *form.labels]))
+                    senses.setdefault(sense, replace(sense, is_variant=True, labels=labels))
+    return list(senses.values())
 
 
-def _sense(row: Row, source: str) -> Sense:
-    """Return the sense in a row of the user's table. The cells that it has no field for become its `columns`."""
-    entry = entry_of(row)
-    cells = dict(row.cells)
-    names = {column_key(name): name for name in row.cells}
-
-    def take(columns: Iterable[str]) -> str:
-        """Remove the first of these columns that the row has from `cells`, and return its text."""
-        value = next((cells.pop(names[column]) for column in columns if column in names), None)
-        return "" if value is None else str(value).strip()
-
-    _, _, pos, sense_id = map(take, (*(USUAL_COLUMNS[name] for name in ("word", "definition", "pos")), ID_COLUMNS))
-    return Sense(entry.word, entry.definition or "", source, pos or None, sense_id, columns=cells)
-
-
-def _key(word: str) -> str:
-    """Return the key that a word is indexed by: its folded text, with spaces for hyphens and underscores."""
-    return " ".join(fold(word).replace("_", " ").replace("-", " ").split())
-
-
-def _spelling(key: str) -> str:
-    """Return a looser key, which the variant spellings of a word share.
-
-    A query loses the punctuation at its edges, so a headword such as "Dr." must too.
-    """
-    return loosened(key if key.isalpha() else key[word_within(key)]).replace(".", "")
+def _respelled(store: Store, lemmas: Lemmas) -> list[Sense]:
+    """Return the senses of these words, whatever their accents, hyphens and full stops."""
+    keys = {key: parts for lemma, parts in lemmas.items() for key in store.keys_spelled(spelling_of(lemma))}
+    return _listed(store, keys)

@@ -6,67 +6,87 @@ from dataclasses import dataclass
 from math import log, log1p
 
 import torch
-from torch import Tensor
 
+from semgen_hf.dictionaries.labels import is_unusual
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 
 from .candidates import Candidates
-from .judge import Verdict
+from .judge import Evidence, Verdict
+from .weighing import Calibration, cautions, weigh
 
-COSINES = ("text cosine", "example cosine")
-PRIORS = ("log count", "log rank", "is headword")
-EVIDENCE = (*COSINES, *PRIORS)  # The columns of `evidence`
 CALIBRATE = "python -m semgen_hf.recipes.calibrate_encoder FOLDER"
+MIDDLING_ZIPF = 4.0
+NEARLY_SURE = 3.0  # As a logit
 
 
 @dataclass(frozen=True)
 class EncoderJudge:
-    """A judge that ranks senses by a weighted sum of their cosines and priors.
+    """A judge that ranks senses by a weighted sum of their cosines and priors."""
 
-    Its fields are saved as the `calibration` in the encoder's config, since they hold for that encoder alone.
-
-    Args:
-        weights: The weight of each kind of `EVIDENCE` in a sense's logit.
-        min_fitting_cosine: Nothing fits a use whose cosine with every sense text is below this.
-        prior_for_hard_words: The share of their weight that the `PRIORS` keep for a word that needs a gloss.
-    """
-
-    weights: dict[str, float]
-    min_fitting_cosine: float = -1.0
-    prior_for_hard_words: float = 1.0
+    calibration: Calibration
 
     @classmethod
     def of(cls, config: SenseEncoderConfig) -> "EncoderJudge":
         """Return the judge that was saved with an encoder, or else warn and rank as the encoder's training did."""
         if config.calibration:
-            return cls(**config.calibration)
+            return cls(Calibration(**config.calibration))
         message = "The sense encoder is not calibrated, so its probabilities are rough and every word seems to fit."
         warnings.warn(f"{message} Run: {CALIBRATE}", stacklevel=2)
         return cls.uncalibrated(config)
 
     @classmethod
     def uncalibrated(cls, config: SenseEncoderConfig) -> "EncoderJudge":
-        return cls(dict.fromkeys(EVIDENCE, 0.0) | {"text cosine": config.sharpness, "log count": 1.0})
+        weights, listed = {"text cosine": config.sharpness, "log count": 0.5}, {"bias": NEARLY_SURE}
+        return cls(Calibration(weights, listed, listed, {"agreement": 1.0}))
 
     def __call__(self, uses: Sequence[Candidates]) -> list[Verdict]:
-        weights = torch.tensor([self.weights[name] for name in EVIDENCE])
-        for_hard_words = weights * torch.tensor([1.0] * len(COSINES) + [self.prior_for_hard_words] * len(PRIORS))
-        return [
-            Verdict(use, (rows @ weights).softmax(0), (rows @ for_hard_words).softmax(0), self._fits(use))
-            for use, rows in zip(uses, map(evidence, uses), strict=True)
-        ]
-
-    def _fits(self, use: Candidates) -> bool:
-        """Return whether the senses have the use's part of speech and, given a context, one is near enough."""
-        if not (use.senses and use.senses[0].may_be(use.pos)):
-            return False
-        return not use.query.has_context or use.cosines[:, 0].max().item() >= self.min_fitting_cosine
+        return [weigh(use, evidence_of(use), self.calibration) for use in uses]
 
 
-def evidence(use: Candidates) -> Tensor:
-    """Return a matrix with a row for each sense, and a column for each kind of `EVIDENCE`.
+def evidence_of(use: Candidates) -> Evidence:
+    """Return what the encoder and the dictionaries say for and against each sense.
 
     The cosines of several uses of one sense are scaled up, so that together they count for more against its rarity.
     """
-    priors = [(log1p(sense.count), log(sense.rank), sense.is_of(use.query.word)) for sense in use.senses]
-    return torch.column_stack([use.uses**0.5 * use.cosines, torch.tensor(priors).view(-1, len(PRIORS))])
+    if not use.senses:
+        return Evidence({}, {})
+    cosines = use.cosines
+    priors = [_priors(sense, use.query.word) for sense in use.senses]
+    of_senses = dict(zip(("text cosine", "example cosine"), use.uses**0.5 * cosines.T, strict=True))
+    of_senses |= dict(zip(priors[0], torch.tensor([list(row.values()) for row in priors]).T, strict=True))
+    is_stacked = float(len({sense.source for sense in use.senses}) > 1)
+    # A count says more of a frequent word.
+    of_senses["log count, frequent word"] = of_senses["log count"] * (use.zipf - MIDDLING_ZIPF)
+    of_use = {
+        "bias": 1.0,
+        "best text cosine": cosines[:, 0].max().item(),
+        "best example cosine": cosines[:, 1].max().item(),
+        "log senses": log(len(use.senses)),
+        "frequency": use.zipf,
+        "several dictionaries": is_stacked,
+        "only the user's": float(all(sense.is_preferred for sense in use.senses)),
+        "caution": cautions(use).min().item(),
+    }
+    if use.has_several_words:
+        of_use["log words"] = log(len(use.query.word.split()))
+        of_use["words between"] = float(
+            len(use.query.context[slice(*use.query.span)].split()) > len(use.query.word.split())
+        )
+    return Evidence(of_senses, of_use)
+
+
+def _priors(sense: Sense, word: str) -> dict[str, float]:
+    """Return what speaks for a sense whatever the context. Only WordNet has counts."""
+    is_counted = sense.count is not None
+    log_rank = 0.0 if sense.is_preferred else log(max(1, sense.rank))  # A user's senses may be in any order.
+    return {
+        "log count": log1p(sense.count or 0),
+        "log rank": log_rank * is_counted,
+        "uncounted": float(not is_counted),
+        "log rank, uncounted": log_rank * (not is_counted),
+        "has examples, uncounted": float(bool(sense.examples) and not is_counted),
+        "is headword": float(sense.is_of(word)),
+        "is variant": float(sense.is_variant and not sense.is_preferred),
+        "is unusual": float(is_unusual(sense)),
+    }

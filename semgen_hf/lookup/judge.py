@@ -7,14 +7,29 @@ from torch import Tensor
 
 from .candidates import Candidates
 
+MIN_FITTING = 0.2  # Nothing fits where the chance that any listed sense is right is lower.
+MIN_FITTING_PHRASE = 0.5
+
+
+class Evidence(NamedTuple):
+    """What a judge has measured, by name: values for each sense, and values for the use as a whole."""
+
+    of_senses: dict[str, Tensor]
+    of_use: dict[str, float]
+
 
 class Verdict(NamedTuple):
-    """A judge's answer for one use. Each tensor has a probability for each of the candidate senses."""
+    """A judge's answer for one use. Each tensor has a value for each of the candidate senses."""
 
     candidates: Candidates
-    probabilities: Tensor  # For any word of running text
-    if_hard: Tensor  # For a word that a reader stumbles over, which is less often in its usual sense
-    fits: bool  # It is false where the use probably has none of these senses.
+    evidence: Evidence
+    probabilities: Tensor  # Among the listed senses
+    listed: float  # The chance that any of the senses is right
+    confidences: Tensor  # The chance that a sense is right. Several that are alike can all be.
+
+    @property
+    def fits(self) -> bool:
+        return self.listed >= (MIN_FITTING_PHRASE if self.candidates.is_phrase else MIN_FITTING)
 
 
 class Judge(Protocol):

@@ -1,115 +1,115 @@
-"""From words in their contexts to their senses: the dictionary lists them, and a judge chooses."""
+"""From words in their contexts to their senses: the dictionaries list them, and a judge chooses."""
 
+import os
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
 
 from torch import Tensor
+from torch.types import Device
 
-from semgen_hf.data.tables.row import Cells, label_of
+from semgen_hf.data.tables.row import label_of
+from semgen_hf.dictionaries.installed import DictionaryNames, open_stores
+from semgen_hf.dictionaries.sense import key_of
+from semgen_hf.dictionaries.store import Store
+from semgen_hf.inference.sense_reader import reader_loader
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
-from semgen_hf.modeling.queries import Input, Query, locate, request_of
+from semgen_hf.modeling.markup import without_markup
+from semgen_hf.modeling.queries import MAX_WORD_LENGTH, Input, Query, find_target, locate, request_of
 
-from .candidates import Candidates, candidates_for, sense_vectors
-from .dictionary import Dictionary, Sense
+from .answers import Answer, answer_of
+from .candidates import Candidates, candidates_for
+from .dictionary import Dictionary
 from .encoder_judge import EncoderJudge
 from .judge import Judge, Verdict
+from .reading_judge import ReadingJudge
 
 QUERIES_AT_ONCE = 512
-ALTERNATIVES_IN_A_CELL = 3
-
-
-class ListedSense(TypedDict):
-    """A dictionary's sense with its probability. The other columns of a user's dictionary are further keys."""
-
-    definition: str
-    source: str
-    probability: float
-    lemma: str
-    pos: str | None
-    id: str
-
-
-class KnownSense(ListedSense):
-    """The likeliest sense of a use, with whether it fits and with the other senses in order."""
-
-    fits: bool
-    alternatives: list[ListedSense]
+NO_JUDGE = "none"
 
 
 class SenseFinder:
-    """A dictionary, an encoder and a judge, which together find the sense of a word in its context.
+    """Dictionaries, an encoder and a judge, which together find the sense of a word in its context.
 
     Every job for readers finds senses through this class. In its methods, `tags` are parts of speech as users write
-    them, and `parts` are Universal ones.
+    them, and `parts` are Universal ones. `quick_judge` is the encoder's own, and `judge` starts as that too.
     """
 
-    def __init__(self, senses: Sequence[Sense], encoder: SenseEncoder, judge: Judge | None = None) -> None:
-        self.encoder, self.dictionary = encoder, Dictionary(senses, encoder.language)
-        self.judge = judge or EncoderJudge.of(encoder.model.config)
-        self._columns = list(dict.fromkeys(name for sense in senses for name in sense.columns or ()))
+    def __init__(self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False) -> None:
+        self.encoder, self.dictionary, self.is_safe = encoder, Dictionary(stores, encoder.language), is_safe
+        self.quick_judge: Judge = EncoderJudge.of(encoder.model.config)
+        self.judge: Judge = self.quick_judge
+
+    @classmethod
+    def load(
+        cls,
+        dictionary: DictionaryNames = None,
+        wordnet: str | os.PathLike | None = None,
+        encoder: str | os.PathLike | SenseEncoder = "senses",
+        judge: str | os.PathLike | None = None,
+        safe: bool = False,
+        device: Device = None,
+        engine: str = "onnx",
+    ) -> "SenseFinder":
+        """Load the parts by the names that `SenseLookup` takes."""
+        stores = open_stores(dictionary, wordnet)
+        finder = cls(stores, encoder if isinstance(encoder, SenseEncoder) else SenseEncoder.load(encoder, engine), safe)
+        return finder.with_judge(judge, device, engine)
+
+    def with_judge(self, name: str | os.PathLike | None, device: Device = None, engine: str = "onnx") -> "SenseFinder":
+        """Take the judge of this name, or for None the default one, and return the finder."""
+        if name != NO_JUDGE:
+            self.judge = ReadingJudge(self.quick_judge, reader_loader(name, device, engine))
+        return self
 
     def query(self, item: Input) -> Query:
         """Check an input, and locate its word."""
         if isinstance(item, Query):
             return item
         row, processor = request_of(item), self.encoder.processor
-        return locate(row["word"], row["context"], row["span"], processor.inflections, processor.context_window)
+        word, context, span = row["word"], row["context"], row["span"]
+        if (
+            isinstance(word, str)
+            and isinstance(context, str)
+            and span is None
+            and " " in word[:MAX_WORD_LENGTH].strip()
+        ):
+            plain = without_markup(context)
+            if not find_target(word, plain, processor.inflections):  # An idiom's blanks may be filled in.
+                keys = {key_of(sense.word) for sense in self.dictionary.senses(word)}
+                spans = [match.span for match in self.dictionary.phrases(plain) if match.key in keys]
+                context, span = (plain, spans[0]) if spans else (context, None)
+        return locate(word, context, span, processor.inflections, processor.context_window)
+
+    def candidates(
+        self, queries: Sequence[Query], parts: Sequence[str | None], are_phrases: Sequence[bool] | None = None
+    ) -> list[Candidates]:
+        """Return each query with its listed senses. `are_phrases` marks words that were only found side by side."""
+        are_phrases = are_phrases or [False] * len(queries)
+        uses = candidates_for(queries, list(map(self.dictionary.senses_for, queries, parts, are_phrases)), self.encoder)
+        return [
+            use._replace(pos=pos, is_phrase=is_phrase)
+            for use, pos, is_phrase in zip(uses, parts, are_phrases, strict=True)
+        ]
 
     def verdicts(self, queries: Sequence[Query], parts: Sequence[str | None] | None = None) -> Iterator[Verdict]:
         """Yield the judge's verdict on each query's listed senses."""
         parts = parts or [None] * len(queries)
         for start in range(0, len(queries), QUERIES_AT_ONCE):
-            batch, batch_parts = queries[start : start + QUERIES_AT_ONCE], parts[start : start + QUERIES_AT_ONCE]
-            uses = candidates_for(batch, list(map(self.dictionary.senses_for, batch, batch_parts)), self.encoder)
-            yield from self.judge([use._replace(pos=pos) for use, pos in zip(uses, batch_parts, strict=True)])
+            batch = slice(start, start + QUERIES_AT_ONCE)
+            yield from self.judge(self.candidates(queries[batch], parts[batch]))
 
-    def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[KnownSense | None]:
-        """Return each query's likeliest sense, or None where the dictionary lacks the word."""
-        return list(map(self._result, self.verdicts(queries, parts_of_speech(tags))))
+    def answer(self, verdict: Verdict) -> Answer | None:
+        """Return the verdict's best listed sense, even if it does not fit, or None where there is none."""
+        return answer_of(verdict, self.dictionary.columns, self.is_safe)
 
-    def look_up_group(self, query: Query, embeds: Tensor) -> KnownSense | None:
-        """Return the likeliest sense for several uses that share one, given their vectors and one use's `query`."""
-        if not (senses := self.dictionary.senses_for(query)):
-            return None
-        centre = embeds.mean(0)
-        cosines = sense_vectors(senses, self.encoder) @ centre
-        return self._result(*self.judge([Candidates(query, senses, centre, cosines, uses=len(embeds))]))
+    def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Answer | None]:
+        return list(map(self.answer, self.verdicts(queries, parts_of_speech(tags))))
 
-    def cells(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Cells]:
-        """Return what `look_up` does as the cells of a table, whose rows all have the same columns."""
-        senses: list[Cells] = [dict(sense or {}) for sense in self.look_up(queries, tags)]
-        for sense in filter(None, senses):
-            del sense["alternatives"][ALTERNATIVES_IN_A_CELL:]
-        keys = [*KnownSense.__annotations__, *map(_key_of_column, self._columns)]
-        return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in senses]
-
-    def _result(self, verdict: Verdict) -> KnownSense | None:
-        """Return a verdict as its likeliest sense with the alternatives, or None if it has no senses."""
-        use = verdict.candidates
-        if not use.senses:
-            return None
-        ranked = sorted(zip(use.senses, verdict.probabilities.tolist(), strict=True), key=lambda pair: -pair[1])
-        best, *others = (self._listed(sense, probability, use.pos) for sense, probability in ranked)
-        return {**best, "fits": verdict.fits, "alternatives": others}
-
-    def _listed(self, sense: Sense, probability: float, pos: str | None) -> ListedSense:
-        listed = ListedSense(
-            definition=sense.definition,
-            source=sense.source,
-            probability=probability,
-            lemma=sense.word,
-            pos=sense.pos or pos,
-            id=sense.id,
-        )
-        further = {_key_of_column(name): (sense.columns or {}).get(name) for name in self._columns}
-        return listed | further  # type: ignore[return-value]  # A TypedDict cannot name a user's columns.
-
-
-def _key_of_column(column: str) -> str:
-    """Return the key for a column of the user's dictionary, which must not hide one of ours."""
-    return f"dictionary_{column}" if column in KnownSense.__annotations__ else column
+    def look_up_group(self, query: Query, embeds: Tensor) -> Answer | None:
+        """Return the best sense for several uses that share one, given their vectors and a typical use's `query`."""
+        [use] = candidates_for([query], [self.dictionary.senses_for(query)], self.encoder, embeds.mean(0)[None])
+        return self.answer(*self.judge([use._replace(uses=len(embeds))]))
 
 
 def parts_of_speech(tags: Sequence[object]) -> list[str | None]:

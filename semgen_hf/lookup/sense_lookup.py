@@ -1,14 +1,17 @@
-"""Looking up the known sense that fits a context."""
+"""Looking up the sense that fits a context."""
 
 import os
 from collections.abc import Iterable, Mapping
 from typing import overload
 
-from semgen_hf.inference.sense_vectors import SenseEncoder
+from torch.types import Device
+
+from semgen_hf.dictionaries.installed import DictionaryNames
 from semgen_hf.modeling.queries import Input, Request, is_request
 
-from .dictionary import read_dictionary
-from .sense_finder import KnownSense, SenseFinder
+from .answerer import Answerer
+from .answers import Answer
+from .sense_finder import SenseFinder
 
 
 class LookupRequest(Request, total=False):
@@ -16,12 +19,17 @@ class LookupRequest(Request, total=False):
 
 
 class SenseLookup:
-    """Finds the sense in a dictionary that best fits a word's context.
+    """Finds the sense in the dictionaries that best fits a word's context.
 
     Args:
-        dictionary: "wordnet", or a table with a row for each sense, in columns named word and definition.
+        dictionary: An installed dictionary's name, "wordnet", a file, or a list of those. By default, all the installed
+            ones and WordNet.
         wordnet: WordNet's folder. By default the usual places are tried, and then it is downloaded.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
+        judge: "none", "small", a folder or a Hub id. By default it is "small", unless that cannot be downloaded.
+        safe: Leave out vulgar and offensive senses.
+        model: A generator, such as "base", for words that have no fitting sense, as `semgen lookup` has one.
+        device: Where the judge and the generator run.
 
     Example:
         >>> _ = Path("glossary.csv").write_text("word,definition\\nbat,a flying mammal\\nbat,a club for hitting a ball")
@@ -31,27 +39,33 @@ class SenseLookup:
 
     def __init__(
         self,
-        dictionary: str | os.PathLike = "wordnet",
+        dictionary: DictionaryNames = None,
         wordnet: str | os.PathLike | None = None,
         encoder: str | os.PathLike = "senses",
+        *,
+        judge: str | os.PathLike | None = None,
+        safe: bool = False,
+        model: str | os.PathLike | None = None,
+        device: Device = None,
     ) -> None:
-        self._finder = SenseFinder(read_dictionary(dictionary, wordnet), SenseEncoder.load(encoder, "onnx"))
+        self._finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device)
+        self._look_up = (self._finder if model is None else Answerer.load(self._finder, model, device)).look_up
 
     @overload
-    def __call__(self, inputs: str | LookupRequest) -> KnownSense | None: ...  # type: ignore[overload-overlap]
+    def __call__(self, inputs: str | LookupRequest) -> Answer | None: ...  # type: ignore[overload-overlap]
     @overload
-    def __call__(self, inputs: Iterable[Input]) -> list[KnownSense | None]: ...
-    def __call__(self, inputs: str | LookupRequest | Iterable[Input]) -> KnownSense | list[KnownSense | None] | None:
+    def __call__(self, inputs: Iterable[Input]) -> list[Answer | None]: ...
+    def __call__(self, inputs: str | LookupRequest | Iterable[Input]) -> Answer | list[Answer | None] | None:
         """Look up one word or several.
 
         Args:
             inputs: A word, a dict as the pipelines take with an optional `pos`, or a list of those.
 
         Returns:
-            The sense, or None for a word that the dictionary lacks. For a list, a list.
+            The sense, or None for a word that the dictionaries lack. For a list, a list.
         """
         if isinstance(inputs, str) or is_request(inputs):
             return self([inputs])[0]
         items = list(inputs)
         tags = [item.get("pos") if isinstance(item, Mapping) else None for item in items]
-        return self._finder.look_up([self._finder.query(item) for item in items], tags)
+        return self._look_up([self._finder.query(item) for item in items], tags)

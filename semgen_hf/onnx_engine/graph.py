@@ -26,6 +26,7 @@ WEIGHT_LEVELS = 63  # Without VNNI, x86 sums two products in 16 bits, which a fu
 ROWS_AT_ONCE = 2048
 PAGE = 65536
 TYPES = {torch.float32: TensorProto.FLOAT, torch.int32: TensorProto.INT32, torch.int64: TensorProto.INT64}
+TYPES |= {torch.int8: TensorProto.INT8}
 
 
 class Graph:
@@ -70,20 +71,21 @@ class Graph:
         return x if bias is None else self.op("Add", x, bias)
 
     def _in_int8(self, x: str, weight: Tensor, file: IO[bytes]) -> str:
-        """Add the product of `x` and `weight`, both rotated and rounded to 8 bits, and return its name."""
+        """Round `weight` and write it to the file, add its product with `x`, and return that product's name."""
         size = weight.shape[1]
-        block = math.gcd(size, BLOCK)
+        levels, scales = rounded(weight, block := math.gcd(size, BLOCK))
+        return self.int8_product(x, torch.tensor([-1, size]), block, self._stored(levels.T, file), scales)
+
+    def int8_product(self, x: str, shape: str | Tensor, block: int, levels: str, scales: str | Tensor) -> str:
+        """Add the product of `x`, which is rotated and rounded here, and a `rounded` matrix, and return its name."""
         if block not in self._shared:
             self._shared[block] = self.constant(_hadamard(block))
         x = self.op("MatMul", self.op("Reshape", x, torch.tensor([-1, block])), self._shared[block])
-        x = self.op("Reshape", x, torch.tensor([-1, size]))
+        x = self.op("Reshape", x, shape)
         peak = self.op("Add", self.op("ReduceMax", self.op("Abs", x), torch.tensor([1])), torch.tensor(1e-12))
         step, zero = torch.tensor(1 / INPUT_LEVELS), torch.tensor(128, dtype=torch.uint8)
         x = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero)
-        parts = [_rounded(rows, block) for rows in weight.split(ROWS_AT_ONCE)]
-        levels, scales = map(torch.cat, zip(*parts, strict=True))
-        x = self.op("MatMulIntegerToFloat", x, self._stored(levels.T, file), step, scales, zero, domain=MICROSOFT)
-        return self.op("Mul", x, peak)
+        return self.op("Mul", self.op("MatMulIntegerToFloat", x, levels, step, scales, zero, domain=MICROSOFT), peak)
 
     def save(self, path: Path, outputs: Sequence[str]) -> None:
         inputs = [helper.make_tensor_value_info(name, TYPES[dtype], None) for name, dtype in self._inputs.items()]
@@ -108,8 +110,13 @@ class Graph:
         return f"_{next(self._numbers)}"
 
 
-def _rounded(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
+def rounded(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
     """Return the weight rotated and rounded to int8, and the scale of each of its rows."""
+    levels, scales = zip(*(_rounded_rows(rows, block) for rows in weight.split(ROWS_AT_ONCE)), strict=True)
+    return torch.cat(levels), torch.cat(scales)
+
+
+def _rounded_rows(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
     rotated = (weight.float().reshape(-1, block) @ _hadamard(block)).view(weight.shape)
     scales = rotated.abs().amax(1).clamp(min=1e-12) / WEIGHT_LEVELS
     return rotated.div_(scales[:, None]).round_().to(torch.int8), scales

@@ -14,6 +14,7 @@ from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explainer import Explanation
 from semgen_hf.glossing.glosses import Gloss, Placed
+from semgen_hf.lookup.answers import labelled
 from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
@@ -35,6 +36,10 @@ from .terminal import (
 def generated_html(word: str, generated: GeneratedText) -> Markup:
     is_doubtful, note = generated.get("confidence", 1) < LOW_CONFIDENCE, generated.get("unknown_word") and UNKNOWN_WORD
     return _render("generated", word=word, generated=generated, is_doubtful=is_doubtful, note=note)
+
+
+def answer_html(word: str, cells: Mapping) -> Markup:
+    return _render("answer", word=word, answer=cells, low_confidence=LOW_CONFIDENCE)
 
 
 def explanation_html(*results: Explanation) -> Markup:
@@ -67,7 +72,8 @@ def reader_html(paragraphs: Sequence[Paragraph], placed: Sequence[Placed]) -> Ma
         ends[index] = end
     for paragraph, paragraph_parts, end in zip(paragraphs, parts, ends, strict=True):
         paragraph_parts.append((paragraph.text[end:].rstrip(), None, 0))
-    return _render("reader", paragraphs=zip(paragraphs, parts, strict=True), count=len(placed))
+    pairs = zip(paragraphs, parts, strict=True)
+    return _render("reader", paragraphs=pairs, count=len(placed), low_confidence=LOW_CONFIDENCE)
 
 
 def style() -> Markup:
@@ -91,7 +97,7 @@ def _templates() -> Environment:
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
     texts = (alignment_text, change_text, count_text, edits_text, known_text, periods_text, size_text, source_text)
-    templates.filters |= {function.__name__: function for function in (*texts, by_strength, short_place)}
+    templates.filters |= {function.__name__: function for function in (*texts, by_strength, labelled, short_place)}
     templates.filters["shares"] = lambda values, whole: [f"{value / whole:.2%}" for value in values]
     templates.filters["period_total"] = lambda senses, period: sum(sense["periods"][period] for sense in senses)
     return templates

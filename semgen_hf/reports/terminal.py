@@ -1,7 +1,7 @@
 """Glosses, explanations, senses and change, for reading in a terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from semgen_hf.concordance.change import WordChange
@@ -9,7 +9,9 @@ from semgen_hf.concordance.grouping import TypicalLine, WordSense
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
 from semgen_hf.explaining.explainer import Area, Explanation
-from semgen_hf.glossing.glosses import GENERATED, Gloss, first_of_each_sense
+from semgen_hf.glossing.glosses import Gloss, first_of_each_sense
+from semgen_hf.lookup.answers import GENERATED, labelled
+from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
 BAR_WIDTH = 10
 AROUND = 45  # The characters of context that are shown on each side of a word
@@ -23,25 +25,40 @@ def generated_report(cells: Cells, task: str) -> str:
     if cells["unknown_word"]:
         lines.insert(0, UNKNOWN_WORD)
     if "looked_up_source" in cells:
-        source, definition = cells["looked_up_source"], cells["looked_up_definition"]
-        lines.append(f"Looked up in {source}: {definition}" if source else "Looked up: not in the dictionary")
+        sense = {key: cells[f"looked_up_{key}"] for key in ("source", "definition", "labels")}
+        source = sense["source"]
+        lines.append(f"Looked up in {source}: {labelled(sense)}" if source else "Looked up: not in the dictionary")
         if cells["looked_up_fits"] is False:
             lines.append("That is the nearest listed sense, but it may not fit.")
     return "\n".join(lines)
 
 
-def glossary_report(glosses: Sequence[Gloss]) -> str:
-    """Return a line for each glossed sense, without repeats. Only a generated gloss names its source."""
-    return _printable(
-        [
-            f"{gloss['lemma']}: {gloss['definition']}" + f" ({source_text(gloss)})" * (gloss["source"] == GENERATED)
-            for gloss in first_of_each_sense(glosses)
-        ]
+def answer_report(cells: Cells) -> str:
+    """Return a looked-up meaning with its source, or say that we do not know it."""
+    others = [f"{labelled(other)} ({source_text(other)})" for other in cells["alternatives"]]
+    if cells["definition"] is None:
+        cause = "No listed sense fits, and the nearest is:" if others else "The dictionaries have no sense to give."
+        return _printable([f"We don't know what it means here. {cause}", *(f"  {other}" for other in others[:1])])
+    entry = " ".join(
+        filter(None, [cells["lemma"], cells["pronunciation"], cells["pos"] and f"({cells['pos'].lower()})"])
     )
+    rivals = [f"  or: {other}" for other in others[:1] if cells["is_close"]]
+    return _printable([labelled(cells), f"  {entry}, {source_text(cells)}", *rivals])
 
 
-def source_text(gloss: Gloss) -> str:
-    return gloss["source"] + ("" if gloss["confidence"] is None else f", confidence {gloss['confidence']:.2f}")
+def glossary_report(glosses: Sequence[Gloss]) -> str:
+    """Return a line for each glossed sense, without repeats. A generated or a doubtful one names its source."""
+    lines = []
+    for gloss in first_of_each_sense(glosses):
+        is_noted = gloss["source"] == GENERATED or gloss["confidence"] < LOW_CONFIDENCE
+        lines.append(f"{gloss['lemma']}: {labelled(gloss)}" + f" ({source_text(gloss)})" * is_noted)
+        lines += [f"  or: {labelled(other)}" for other in gloss["alternatives"]]
+    return _printable(lines)
+
+
+def source_text(sense: Mapping) -> str:
+    doubt = ", may well be wrong" * (sense["confidence"] < LOW_CONFIDENCE)
+    return f"{sense['source']}, confidence {sense['confidence']:.2f}{doubt}"
 
 
 def explanation_report(result: Explanation) -> str:
@@ -118,7 +135,7 @@ def short_place(place: str) -> str:
 def known_text(sense: WordSense) -> str:
     """Return the dictionary's sense that matches a group of lines, or say that the group's sense is new."""
     known = sense.get("known")
-    return f"{known['definition']} ({known['source']}, {known['id']})" if known else "New: no listed sense fits"
+    return f"{labelled(known)} ({known['source']}, {known['id']})" if known else "New: no listed sense fits"
 
 
 def periods_text(sense: WordSense) -> str:

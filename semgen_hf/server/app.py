@@ -12,9 +12,12 @@ from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.explaining.explainer import Explainer
 from semgen_hf.glossing.glosser import Glosser
 from semgen_hf.glossing.glosses import Gloss
+from semgen_hf.lookup import answers
+from semgen_hf.lookup.answerer import Answerer
 from semgen_hf.lookup.sense_finder import SenseFinder, parts_of_speech
 from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.portable import Settings
+from semgen_hf.modeling.queries import Query
 
 from . import schemas
 from .guard import REFUSALS, HostGuard, RequestGuard, refusal
@@ -40,7 +43,8 @@ def build_app(
     responses = {status: {"description": text, "model": schemas.Refusal} for status, text in REFUSALS.items()}
     app = FastAPI(title="semgen", version=version("semgen-hf"), responses=responses, redoc_url=None)  # type: ignore[arg-type]
     writer, worker = explainer.writer, Worker(max_waiting)
-    glosser = Glosser(finder, lambda: writer.definer)
+    answerer = Answerer(finder, lambda: writer.definer)
+    glosser = Glosser(answerer)
 
     def route(path: str, summary: str, kind: type[schemas.Asked], answer: type, job: Job) -> None:
         """Add a POST route that takes a body of `kind`, and has the worker run `job` on it."""
@@ -65,9 +69,15 @@ def build_app(
         for step in glosser.in_steps(paragraphs_of(asked.text, asked.format), asked.level, asked.known):
             yield [placed.gloss for placed in step]
 
+    def look_up(requests: list[tuple[Query, str | None, bool]]) -> list[answers.Answer | None]:
+        queries, parts, may_generate = zip(*requests, strict=True)
+        return [
+            answerer.answers([verdict])[0] if generates else finder.answer(verdict)
+            for verdict, generates in zip(finder.verdicts(queries, parts), may_generate, strict=True)
+        ]
+
     looking_up: Job = Job(
-        lambda asked: (finder.query(asked.model_dump()), *parts_of_speech([asked.pos])),
-        lambda pairs: finder.look_up(*zip(*pairs, strict=True)),
+        lambda asked: (finder.query(asked.model_dump()), *parts_of_speech([asked.pos]), asked.generate), look_up
     )
     glossing: Job = Job(gloss, has_steps=True)
     explaining: Job = Job(lambda asked: explainer(**asked.model_dump()))

@@ -30,6 +30,9 @@ class Use(Define):
 
 class LookUp(Word):
     pos: Text | None = Field(None, description="A Universal or WordNet tag", examples=["NOUN"])
+    generate: bool = Field(
+        False, description="Where no listed sense fits, give a generated one if it is probably right"
+    )
 
 
 class Read(Asked):
@@ -59,14 +62,18 @@ class Listed(BaseModel):
     model_config = ConfigDict(extra="allow")
     definition: str
     source: str
-    probability: float
+    confidence: float = Field(description="The chance that this is right")
+    probability: float = Field(description="Its share among the listed senses")
     lemma: str
     pos: str | None
-    id: str
+    id: str | None
+    labels: list[str]
+    pronunciation: str | None
 
 
 class Found(Listed):
     fits: bool
+    is_close: bool = Field(description="The first alternative is nearly as likely")
     alternatives: list[Listed]
 
 
@@ -76,9 +83,12 @@ class Gloss(BaseModel):
     lemma: str
     definition: str
     source: str = Field(description='The dictionary, or "generated"')
-    confidence: float | None
+    confidence: float
     pos: str | None
     id: str | None
+    labels: list[str]
+    pronunciation: str | None
+    alternatives: list[Listed] = Field(description="Another meaning that is nearly as likely, if there is one")
     reason: Literal["rare word", "rare sense", "phrase"]
     context: str
 

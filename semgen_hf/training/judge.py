@@ -1,6 +1,7 @@
 """Training the judge with Trainer, on the questions that `judge_questions` writes."""
 
 import json
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer, BatchFeature, EvalPrediction, Trainer, TrainingArguments, set_seed
 
+from semgen_hf.hub.provenance import Provenance
 from semgen_hf.modeling.configuration_judge import JudgeConfig
 from semgen_hf.modeling.modeling_judge import JudgeModel
 from semgen_hf.modeling.processing_judge import JudgeProcessor
@@ -20,13 +22,15 @@ from .precision import halve_frozen_matrices
 from .resuming import last_checkpoint
 
 BATCHES_SORTED_TOGETHER = 32
+SOURCES = {"phrases": "semcor", "idioms": "wiktionary"}  # Whose terms apply to a kind of question
 
 
 @dataclass
 class JudgeArguments:
     """The questions that the judge trains on, and the model that it starts from.
 
-    `questions` is a folder with train.jsonl and validation.jsonl. `start_from` is a judge to train further.
+    `questions` is a folder with train.jsonl and validation.jsonl. `start_from` is a judge to train further, and
+    `skipped_questions` are those that it has seen. Any questions about phrases are mixed into the next `phrases_among`.
     """
 
     questions: str = "runs/judge-questions"
@@ -34,6 +38,7 @@ class JudgeArguments:
     backbone_revision: str | None = None
     start_from: str | None = None
     skipped_questions: int = 0
+    phrases_among: int = 8000
     validation_questions: int = 250  # Of each source
 
 
@@ -48,22 +53,30 @@ def train_judge(args: JudgeArguments, training: TrainingArguments) -> dict[str, 
     if training.bf16:
         halve_frozen_matrices(model)
 
-    questions = _in_even_batches(_read(args.questions, "train"), processor, training)
+    questions = _in_even_batches(_read(args.questions, "train"), processor, training)[args.skipped_questions :]
+    if phrases := _read(args.questions, "phrases-train"):
+        mixed = questions[: args.phrases_among] + phrases
+        random.Random(training.seed).shuffle(mixed)
+        questions[: args.phrases_among] = _in_even_batches(mixed, processor, training)
     validation = defaultdict(list)
-    for question in _read(args.questions, "validation"):
+    for question in [*_read(args.questions, "validation"), *_read(args.questions, "phrases-validation")]:
         validation[question["source"]].append(question)
     training.remove_unused_columns, training.train_sampling_strategy = False, "sequential"
     trainer = Trainer(
         model,
         training,
         partial(collate, processor),
-        questions[args.skipped_questions :],
+        questions,
         {source: _by_length(rows[: args.validation_questions], processor) for source, rows in validation.items()},
         processing_class=processor,
         compute_metrics=accuracy,
     )
     trainer.train(resume_from_checkpoint=last_checkpoint(training.output_dir))
     trainer.save_model()
+    if training.should_save:
+        Provenance().trained_on(*sorted({SOURCES.get(row["source"], row["source"]) for row in questions})).save(
+            training.output_dir
+        )
     return trainer.evaluate()
 
 
@@ -86,8 +99,12 @@ def accuracy(results: EvalPrediction) -> dict[str, float]:
     }
 
 
-def _read(folder: str, split: str) -> list[Question]:
-    with Path(folder, f"{split}.jsonl").open(encoding="utf-8") as lines:
+def _read(folder: str, name: str) -> list[Question]:
+    """Return a file's questions. The files of phrases may be missing."""
+    file = Path(folder, f"{name}.jsonl")
+    if name.startswith("phrases") and not file.exists():
+        return []
+    with file.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 

@@ -18,17 +18,22 @@ from semgen_hf.inference.devices import choose_device
 from semgen_hf.training.arguments import read_recipe
 
 PACKAGE = Path(semgen_hf.__file__).parent
-TABLE_COMMANDS = ["define", "use", "senses", "change", "evaluate", "train", "reproduce"]
+TABLE_COMMANDS = ["lookup", "define", "use", "senses", "change", "evaluate", "train", "reproduce"]
 # The commands that can show each module's messages about options. A message elsewhere may name none.
 SHOWN_BY = {
     "cli/generate.py": ["define"],
+    "cli/lookup.py": ["lookup"],
+    "cli/word_or_file.py": ["define", "use", "lookup"],
+    "dictionaries/installed.py": ["dictionary add"],
+    "dictionaries/sharing.py": ["dictionary push"],
     "cli/options.py": ["define"],
     "cli/senses.py": ["senses", "change"],
     **{f"cli/{name}.py": [name] for name in ("gloss", "explain", "disentangle", "evaluate", "reproduce")},
-    "data/corpora/wordnet.py": ["define", "gloss", "senses", "explain", "serve", "demo", "evaluate", "train"],
+    "data/corpora/wordnet.py": ["lookup", "define", "gloss", "senses", "explain", "serve", "demo", "evaluate", "train"],
     "data/vectors/one_vector.py": ["explain"],
     "data/vectors/prototypes.py": ["train", "reproduce"],
     "evaluation/protocol.py": ["evaluate"],
+    "inference/devices.py": ["define", "use", "lookup", "gloss", "evaluate", "disentangle"],
     "inference/processes.py": ["define", "use", "evaluate", "disentangle"],
     "concordance/comparison.py": ["change"],
     "server/guard.py": ["serve"],
@@ -62,7 +67,7 @@ def test_every_flag_in_a_message_exists_on_each_command_that_shows_it():
         if flags and module not in OF_RECIPES and not module.startswith("recipes/"):
             for command in SHOWN_BY[module]:
                 others = flags_of("use") if module == "cli/generate.py" else set()
-                assert flags <= flags_of(command) | others, (module, command)
+                assert flags <= flags_of(*command.split()) | others, (module, command)
 
 
 @pytest.mark.parametrize(

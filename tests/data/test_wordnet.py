@@ -11,7 +11,7 @@ import pytest
 from nltk.downloader import Downloader
 
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.lookup.dictionary import wordnet_senses
+from semgen_hf.dictionaries.wordnet import wordnet_senses
 
 ADJECTIVES = """00000001 00 a 01 big(a) 1 001 & 00000002 s 0000 | large
 00000002 00 s 03 Great 0 great 1 big a 001 & 00000001 a 0000 | important

@@ -14,6 +14,7 @@ from conftest import CRANES, write_jsonl
 from playwright.sync_api import expect, sync_playwright
 
 from semgen_hf.demo.app import build_demo, launch
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.search import Search
 
 pytestmark = pytest.mark.slow
@@ -55,7 +56,7 @@ def glossary(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def address(glossary):
-    demo = build_demo("small", dictionary=glossary)
+    demo = build_demo("small", load_finder=lambda: SenseFinder.load(glossary, judge="none"))
     yield launch(demo, server_name="127.0.0.1", prevent_thread_lock=True)[1]
     demo.close()
 
@@ -241,5 +242,5 @@ def test_a_space_runs_on_its_own_copy_of_the_package(semgen, tmp_path):
         "import app, semgen_hf.modeling; print(semgen_hf.modeling.__file__)"
     )
     process = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert process.stdout.splitlines() == ["13 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
+    assert process.stdout.splitlines() == ["15 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
     assert "transformers" in (tmp_path / "requirements.txt").read_text()

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,16 @@ from torch.nn import functional as F
 
 from semgen_hf import SenseEncoderModel, checkpoint
 from semgen_hf.data.corpora.tagged_words import TaggedWord, read_all_words
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.evaluation.disambiguation import Choice, fits_scores, lookup_scores, without_counts_of
-from semgen_hf.evaluation.encoder_calibration import fit_weights
 from semgen_hf.evaluation.encoder_files import load_space
 from semgen_hf.evaluation.grouping import OURS, Uses, grouping_scores
-from semgen_hf.lookup.dictionary import Sense
+from semgen_hf.evaluation.idioms import idiom_scores, read_magpie
+from semgen_hf.evaluation.sense_choice import sense_choice_scores
+from semgen_hf.evaluation.weight_fitting import Example, fitted
+from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.queries import Query
 from semgen_hf.recipes import calibrate_encoder, dwug_scores, sense_space
@@ -56,7 +62,7 @@ def test_the_all_words_test_is_read_as_text(all_words):
 
 
 def test_the_scores_of_known_choices():
-    three_to_one = math.log(3) / bundled_judge().weights["text cosine"]
+    three_to_one = math.log(3) / bundled_judge().calibration.ranking["text cosine"]
     choices = [choice(RIVER, 1.0), choice(RIVER, 0.9, 0.9 - three_to_one), choice(FIRM, 0.9 - 2 * three_to_one, 0.9)]
     choices += [choice(FIRM, 0.9, 0.9 - three_to_one), choice(FIRM)]
     scores = {name: score["value"] for name, score in lookup_scores(choices).items()}
@@ -70,9 +76,32 @@ def test_fits_is_scored_with_the_right_sense_and_without():
     assert [score["value"] for score in scores.values()] == [0, 50]
 
 
-def test_the_fitted_weight_is_the_one_behind_the_answers():
-    weights = fit_weights([choice(RIVER, 0.6, 0.5)] * 3 + [choice(FIRM, 0.6, 0.5)], bundled_judge().weights)
-    assert weights["text cosine"] == pytest.approx(math.log(3) / 0.1, abs=0.05)
+def test_the_fitted_weights_are_those_behind_the_answers():
+    choices = [choice(RIVER, 0.6, 0.5)] * 600 + [choice(FIRM, 0.6, 0.5)] * 200 + [choice("other", 0.6, 0.5)] * 200
+    examples = [Example(each.verdict.candidates, each.verdict.evidence, each.is_right, False) for each in choices]
+    calibration = fitted(examples, bundled_judge().calibration)
+    [verdict] = replace(bundled_judge(), calibration=calibration)([examples[0].use])
+    assert calibration.ranking["text cosine"] == pytest.approx(math.log(3) / 0.1, abs=0.3)
+    assert [verdict.listed, *verdict.confidences] == pytest.approx([0.8, 0.6, 0.2], abs=0.02)
+
+
+def test_only_a_listed_answer_counts_as_right():
+    answers = [("a", "WordNet", 0.95), ("b", "WordNet", 0.95), ("c", "generated", 0.99), (None, None, None)]
+    cells = [dict(zip(("definition", "source", "confidence"), answer, strict=True)) for answer in answers]
+    scores = sense_choice_scores([{"word": str(number), "right": ["a"]} for number in range(4)], cells)
+    assert [score["value"] for score in scores.values()] == pytest.approx([25, 25, 25, 50, 50, 45])
+
+
+def test_an_idiom_counts_as_glossed_where_a_phrase_covers_it(tmp_path):
+    (tmp_path / "idioms.csv").write_text("word,definition\nkick the bucket,to die\n")
+    rows = [
+        "The sick old man kicked the bucket .\t0 0 0 0 1 1 1 0\tx\tfigurative",
+        "Kick a ball .\t1 1 1 0\tx\tliteral",
+    ]
+    (file := tmp_path / "magpie.tsv").write_text("\n".join(["sentence\tmask\tidiom\tlabel", *rows]))
+    glosser = Glosser(Answerer.load(SenseFinder.load(tmp_path / "idioms.csv", judge="none"), "small"))
+    scores = idiom_scores(glosser, read_magpie(file, "test") + read_magpie(file, "validation"))
+    assert [score["value"] for score in scores.values()] == [100, 0]
 
 
 def test_held_out_documents_leave_wordnets_counts():
@@ -95,10 +124,10 @@ def test_a_use_without_a_sense_is_grouped_but_not_scored():
     assert [scores[name]["ARI (1 words)"]["value"] for name in (OURS, "One cluster")] == [1, 0]
 
 
-def test_the_lookup_recipe_scores_and_fits(all_words, semcor, wordnet_folder, capsys):
-    lookup_recipe.main([str(all_words), "--wordnet", str(wordnet_folder), "--fit", semcor])
-    fitted, _, _, first, *_ = capsys.readouterr().out.splitlines()
-    assert json.loads(fitted)["weights"]["text cosine"] > 0 and "(10 words)" in first and "100.0" in first.split("|")[2]
+def test_the_lookup_recipe_scores(all_words, wordnet_folder, capsys):
+    lookup_recipe.main([str(all_words), "--wordnet", str(wordnet_folder), "--judge", "none"])
+    first = capsys.readouterr().out.splitlines()[2]
+    assert "(1 words)" in first and "100.0" in first.split("|")[2]
 
 
 @pytest.mark.slow
@@ -123,7 +152,7 @@ def test_calibrating_an_encoder_saves_the_fitted_values_in_its_folder(semcor, wo
     calibrate_encoder.main([str(folder), "--semcor", semcor, "--wordnet", str(wordnet_folder)])
     saved = json.loads(Path(folder, "config.json").read_bytes())["calibration"]
     assert saved == json.loads(capsys.readouterr().out)
-    assert saved["min_fitting_cosine"] != bundled_judge().min_fitting_cosine
+    assert saved["ranking"] != bundled_judge().calibration.ranking and saved["ranking"]["text cosine"] > 0
 
 
 def test_an_encoder_is_scored_by_its_name_or_as_a_single_file(semcor, encoder, wordnet_folder, tmp_path, capsys):

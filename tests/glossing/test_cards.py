@@ -10,7 +10,8 @@ from semgen_hf.glossing.cards import write_cards
 
 
 def gloss(lemma, definition, context):
-    return {"lemma": lemma, "definition": definition, "context": context, "source": "birds.csv", "confidence": 0.9}
+    sense = {"lemma": lemma, "definition": definition, "source": "birds.csv", "confidence": 0.9, "labels": []}
+    return sense | {"context": context, "alternatives": []}
 
 
 GLOSSES = [
@@ -64,3 +65,10 @@ def test_the_users_notes_are_untouched_and_a_second_import_adds_nothing(collecti
     again = import_cards(collection, tmp_path / "cards.txt")
     assert len(others) == 3 and len(again) == 5
     assert (again[0].fields, again[0].tags, again[1].fields[1]) == (["heron", "Reiher"], ["birds"], "my own words")
+
+
+def test_a_card_shows_its_labels_a_close_rival_and_a_doubt(tmp_path):
+    doubtful = GLOSSES[2] | {"confidence": 0.4, "labels": ["dated"], "alternatives": GLOSSES[:1]}
+    write_cards([doubtful], tmp_path / "cards.txt")
+    back = (tmp_path / "cards.txt").read_text().splitlines()[-1].split("\t")[1]
+    assert shown(back)[:3] == ["(dated) a large bird", "Or: a wading bird", "This may well be wrong."]

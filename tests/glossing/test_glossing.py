@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from conftest import verdict_on
 from transformers import pipeline
 
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
-from semgen_hf.glossing.glosser import Glosser, likeliest
-from semgen_hf.lookup.dictionary import Sense
+from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.search import Search
 
 SENSES = [
@@ -33,9 +33,13 @@ def glossary(tmp_path_factory):
     return file
 
 
+def glosser_for(glossary):
+    return Glosser(Answerer.load(SenseFinder.load(glossary, judge="none"), "small"))
+
+
 @pytest.fixture(scope="module")
 def gloss(glossary):
-    glosser = Glosser.load(glossary, "small")
+    glosser = glosser_for(glossary)
     return lambda text, level=4.0, known=(): [placed.gloss for placed in glosser(paragraphs_of(text), level, known)]
 
 
@@ -64,12 +68,6 @@ def test_a_common_word_is_glossed_in_its_rare_sense_only(gloss):
     assert (found["span"], found["reason"], found["definition"]) == ([4, 8], "rare sense", SENSES[6][1])
 
 
-def test_frequency_counts_for_less_in_choosing_a_gloss_than_in_finding_a_rare_sense():
-    senses = [Sense("seal", "a stamp", "", count=50), Sense("seal", "a sea mammal", "", rank=4)]
-    verdict = verdict_on("seal", senses, 0.4, 0.55)
-    assert verdict.probabilities[1] < 0.5 and likeliest(verdict)["definition"] == "a sea mammal"
-
-
 def test_a_phrase_is_glossed_whole_unless_it_means_what_it_says(gloss):
     [found] = gloss("The old man passed\naway in his sleep. We paid the sales tax.")
     assert (found["word"], found["lemma"], found["reason"]) == ("passed\naway", "pass away", "phrase")
@@ -95,6 +93,7 @@ def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeyp
         Search, "__init__", lambda self, *args, **rest: asked.extend(args[2]) or search(self, *args, **rest)
     )
     monkeypatch.setattr("semgen_hf.glossing.glosser.SPOTS_AT_ONCE", 1)
+    monkeypatch.setattr("semgen_hf.lookup.answerer.LOW_CONFIDENCE", 0)
     found = gloss("The mole dug a hole in the garden. Moles dig in the ground. A mole in the agency sold its secrets.")
     moles = [note for note in found if note["lemma"] == "mole"]
     assert column(moles, "source") == ["generated"] * 3 and all(0 < note["confidence"] < 1 for note in moles)
@@ -102,7 +101,7 @@ def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeyp
 
 
 def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
-    glosser, paragraphs, rows = Glosser.load(glossary, "small"), paragraphs_of("A heron saw a crane. Herons fly."), []
+    glosser, paragraphs, rows = glosser_for(glossary), paragraphs_of("A heron saw a crane. Herons fly."), []
     list(glosser(paragraphs, 4.0))  # The glosses are now cached.
     glosser.finder.encoder.model.encoder.embeddings.register_forward_hook(lambda *call: rows.append(len(call[2])))
     assert len(list(glosser(paragraphs, 4.0))) == 3 and sum(rows) == 2
@@ -110,10 +109,10 @@ def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
 
 @pytest.mark.slow
 def test_the_command_the_function_and_the_pipeline_agree(semgen, glossary, tmp_path):
-    (file := tmp_path / "a.md").write_text(text := "A *heron* saw an egret.")
+    (file := tmp_path / "a.md").write_text(text := "A *heron* ate a crane.")
     status, output, _ = semgen("gloss", file, "--dictionary", glossary, "--model", "small", "--json")
     expected = semgen_hf.gloss(text, format="markdown", dictionary=glossary, model="small")
-    assert status == 0 and json.loads(output) == expected and column(expected, "span") == [[3, 8], [17, 22]]
+    assert status == 0 and json.loads(output) == expected and column(expected, "span") == [[3, 8], [16, 21]]
     read = pipeline("glossing", model=semgen_hf.checkpoint("small"), dictionary=glossary, engine="onnx")
     assert read([text, ""], format="markdown") == [expected, []]
     with pytest.raises(TypeError, match="no argument 'levl'"):
@@ -122,14 +121,18 @@ def test_the_command_the_function_and_the_pipeline_agree(semgen, glossary, tmp_p
 
 @pytest.mark.slow
 def test_the_pipeline_needs_no_model(glossary):
-    assert column(pipeline("glossing", dictionary=glossary)("A heron flew by.")) == ["heron"]
+    assert column(pipeline("glossing", dictionary=glossary, judge="none")("A heron flew by.")) == ["heron"]
 
 
 @pytest.mark.parametrize("name", ["cards.txt", "cards.csv"])
 def test_cards_serve_as_known_words(semgen, glossary, tmp_path, name):
     text = "A heron, and a heron, flew by. The crane lifted the steel onto the roof. The crane flew to its eggs."
-    command, cards = ("gloss", "--text", text, "--dictionary", glossary, "--level", 4), tmp_path / name
-    assert semgen(*command, "--output", cards)[1].splitlines() == [f"{word}: {meaning}" for word, meaning in SENSES[:3]]
+    command, cards = (
+        ("gloss", "--text", text, "--dictionary", glossary, "--level", 4, "--judge", "none"),
+        tmp_path / name,
+    )
+    lines = semgen(*command, "--output", cards)[1].splitlines()
+    assert [line.partition(" (")[0] for line in lines] == [f"{word}: {meaning}" for word, meaning in SENSES[:3]]
     status, output, errors = semgen(*command, "--known", cards)
     assert (status, output) == (0, "") and "No word is hard" in errors and "warning" not in errors
 
@@ -140,7 +143,7 @@ def test_a_word_that_nothing_knows_is_named_and_gets_no_meaning(gloss):
 
 
 def test_steps_give_the_same_glosses(glossary):
-    glosser, paragraphs = Glosser.load(glossary, "small"), paragraphs_of("A heron saw an egret and a crane. " * 9)
+    glosser, paragraphs = glosser_for(glossary), paragraphs_of("A heron saw an egret and a crane. " * 9)
     steps = list(glosser.in_steps(paragraphs, 4.0, ()))
     whole = [
         found.gloss | {"confidence": pytest.approx(found.gloss["confidence"], abs=1e-4)}

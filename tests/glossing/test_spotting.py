@@ -1,18 +1,24 @@
 """Which words and phrases of a text are considered for a gloss. No model runs here."""
 
+import re
+
 import pytest
+from conftest import stores_of
 
 from semgen_hf.data.documents.reading import paragraphs_of
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.glossing.spotting import Spotter
 from semgen_hf.glossing.vocabulary import Vocabulary
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.language.language import Language
-from semgen_hf.lookup.dictionary import Dictionary, Sense
+from semgen_hf.lookup.dictionary import Dictionary
 
 HEADWORDS = """heron,wren,bramble,estuary,dwindle,frugal,diffident,parsimonious,toxic,derelict,noncommittal,Lugubrious
-know-it-all,ne'er-do-well,baker's dozen,Pyrrhic victory,kick the bucket,apart,catch-22,café au lait,QALY,grind,trudge"""
+know-it-all,ne'er-do-well,baker's dozen,Pyrrhic victory,kick the bucket,apart,catch-22,café au lait,QALY,grind,trudge
+give up,put on,pull someone's leg,make up one's mind,take someone to task,pull oneself together,spill the beans
+one's cup of tea,bird of passage,heirloom"""
 ENGLISH = Language(bundled_inflections())
-DICTIONARY = Dictionary([Sense(word, "", "test") for word in HEADWORDS.replace("\n", ",").split(",")], ENGLISH)
+DICTIONARY = Dictionary(stores_of([Sense(word, "", "test") for word in re.split("[\n,]", HEADWORDS)]), ENGLISH)
 
 
 def spotted(text, format="text", known=(), level=4.0):
@@ -21,7 +27,7 @@ def spotted(text, format="text", known=(), level=4.0):
 
 
 def words(*arguments, **options):
-    return [spot.query.word for spot in spotted(*arguments, **options)]
+    return [spot.query.context[slice(*spot.query.span)] for spot in spotted(*arguments, **options)]
 
 
 @pytest.mark.parametrize(
@@ -141,3 +147,34 @@ def test_a_known_word_that_matches_nothing_is_named():
 
 def test_a_known_word_does_not_stand_for_another_that_it_looks_like_a_form_of():
     assert words("We grind it.", known=["ground"], level=5) == ["grind"]
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("She [gave it up] in May.", "give up"),
+        ("She [gives the old job up].", "give up"),
+        ("He [put it on] yesterday.", "put on"),
+        ("Stop [pulling my leg]!", "pull someone's leg"),
+        ("They [pulled the new boy\u2019s leg].", "pull someone's leg"),
+        ("They [made up their own minds].", "make up one's mind"),
+        ("We [took Wren to task].", "take someone to task"),
+        ("[Pull yourselves together].", "pull oneself together"),
+        ("He [spilled the political beans].", "spill the beans"),
+        ("It is not [her cup of tea].", "one's cup of tea"),
+        ("They are [birds of passage].", "bird of passage"),
+        ("He put the book on the table.", None),
+        ("He put his hat on top.", None),
+        ("What they gave was up.", None),
+        ("Give, up to a point.", None),
+        ("Stop pulling the leg.", None),
+    ],
+)
+def test_a_phrase_is_found_inflected_split_and_with_its_blanks_filled(text, phrase):
+    found = [(spot.query.word, spot.span) for spot in spotted(re.sub(r"[][]", "", text)) if spot.is_phrase]
+    assert found == ([(phrase, (text.index("["), text.index("]") - 1))] if phrase else [])
+
+
+def test_a_hard_word_within_a_split_verb_keeps_its_own_place():
+    text = "She gave the heirloom up."
+    assert [text[slice(*spot.span)] for spot in spotted(text)] == ["gave", "heirloom"]

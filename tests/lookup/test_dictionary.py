@@ -3,25 +3,28 @@
 import csv
 import json
 import shutil
+from functools import partial
 
 import pytest
 import torch
-from conftest import verdict_on, write_jsonl
+from conftest import stores_of, verdict_on, write_jsonl
 
-from semgen_hf import SenseLookup, checkpoint
+import semgen_hf
+from semgen_hf import checkpoint
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.dictionaries.installed import open_stores
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.hub.config_file import update_config
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.language.language import Language
 from semgen_hf.language.parts_of_speech import universal_tag
-from semgen_hf.lookup.dictionary import Dictionary, Sense, wordnet_senses
-from semgen_hf.lookup.encoder_judge import EVIDENCE
-from semgen_hf.lookup.judge import Verdict
+from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import locate
 
+SenseLookup = partial(semgen_hf.SenseLookup, judge="none")
 RIVER, MONEY = "the side of a river", "a firm that keeps money"
 SAWS = """Sense ID,Word,Part of speech,Definition,Level,source
 s-1,saw,n.,a tool with a toothed blade for cutting wood,B1,page 9
@@ -61,12 +64,12 @@ def test_forms_and_spellings_find_their_word_and_others_find_nothing(table_of_se
 
 
 def test_glosses_have_no_examples(wordnet_folder):
-    glosses = [sense.text for sense in Dictionary(wordnet_senses(WordNet(wordnet_folder))).senses("bank")]
+    glosses = [sense.text for sense in Dictionary(open_stores("wordnet", wordnet_folder)).senses("bank")]
     assert glosses == [f"bank (noun object): {RIVER}", f"bank, depository (noun group): {MONEY}"]
 
 
 def test_the_command_marks_what_was_looked_up(semgen, trained, table_of_senses, tmp_path):
-    options = ["--model", trained, "--dictionary", table_of_senses]
+    options = ["--judge", "none", "--model", trained, "--dictionary", table_of_senses]
     assert semgen("define", "mouse", *options)[1].splitlines()[1:] == ["Looked up in mine.csv: a small rodent"]
     assert semgen("define", "go", *options)[1].splitlines()[1:] == ["Looked up: not in the dictionary"]
 
@@ -90,7 +93,11 @@ def test_a_table_without_definitions_is_refused(semgen, trained, tmp_path):
 def test_a_result_has_the_dictionarys_own_columns_and_ranked_alternatives(saws):
     found = SenseLookup(saws)({"word": "saw", "context": "I saw her at the window."})
     others, probability = found.pop("alternatives"), found.pop("probability")
+    assert 0 < found.pop("confidence") < 1
     assert found == {
+        "labels": [],
+        "pronunciation": None,
+        "is_close": False,
         "definition": "to notice with the eyes",
         "source": "saws.csv",
         "lemma": "see",
@@ -149,7 +156,7 @@ def test_where_no_sense_fits_the_best_is_still_given(table_of_senses):
 
 def test_a_file_gives_the_part_of_speech_and_gets_the_columns(semgen, trained, saws, tmp_path):
     (tmp_path / "in.csv").write_text("word,POS\nowl,\nsaw,NOUN\nseen,\n")
-    options = ["--model", trained, "--dictionary", saws]
+    options = ["--judge", "none", "--model", trained, "--dictionary", saws]
     assert semgen("define", "--input", tmp_path / "in.csv", "--output", tmp_path / "out.csv", *options)[0] == 0
     rows = csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
     found = [(row["looked_up_id"], row["looked_up_lemma"], row["looked_up_Level"]) for row in rows]
@@ -192,7 +199,7 @@ def test_the_source_is_the_version_that_wordnets_files_name(wordnet_folder, tmp_
 
 @pytest.mark.parametrize("lead", [{"count": 30}, {"rank": 1}], ids=str)
 def test_of_senses_that_are_equally_near_the_commoner_wins(lead):
-    senses = [Sense("bank", RIVER, "test", rank=2), Sense("bank", MONEY, "test", **{"rank": 2} | lead)]
+    senses = [Sense("bank", text, **{"count": 0, "rank": 2} | more) for text, more in ((RIVER, {}), (MONEY, lead))]
     assert verdict_on("bank", senses, 0.5, 0.5).probabilities[1] > 0.5
 
 
@@ -209,29 +216,20 @@ def test_an_encoder_is_judged_by_its_own_calibration_and_warns_without_one(tmp_p
     senses = [Sense("bank", RIVER, "test"), Sense("bank", MONEY, "test")]
 
     def look_up():
-        return SenseFinder(senses, SenseEncoder.load(folder)).look_up([query], [None])[0]
+        return SenseFinder(stores_of(senses), SenseEncoder.load(folder)).look_up([query], [None])[0]
 
     assert look_up()["fits"] and look_up()["probability"] > 0.7
-    update_config(folder, calibration={"weights": dict.fromkeys(EVIDENCE, 0.0), "min_fitting_cosine": 0.99})
+    update_config(folder, calibration={"ranking": {}, "listed": {"bias": -9}, "listed_phrase": {}, "right": {}})
     assert (look_up()["fits"], look_up()["probability"]) == (False, 0.5)
     update_config(folder, calibration=None)
     with pytest.warns(UserWarning, match="not calibrated.*calibrate_encoder"):
         assert look_up()["definition"] == MONEY
 
 
-def test_any_judge_can_take_the_encoders_place():
-    def the_last(uses):
-        return [Verdict(use, *[torch.eye(len(use.senses))[-1]] * 2, fits=True) for use in uses]
-
-    finder = SenseFinder([Sense("bank", MONEY, "test"), Sense("bank", RIVER, "test")], SenseEncoder.load(), the_last)
-    [found] = finder.look_up([finder.query({"word": "bank", "context": "The bank lent us money."})], [None])
-    assert (found["definition"], found["probability"]) == (RIVER, 1)
-
-
 def test_examples_tell_apart_senses_whose_glosses_do_not():
     examples = ["the bank lent us money", "reeds on the river bank"]
     senses = [Sense("bank", "a thing", "test", id=text, synonyms=("bank",), examples=(text,)) for text in examples]
-    finder = SenseFinder(senses, SenseEncoder.load())
+    finder = SenseFinder(stores_of(senses), SenseEncoder.load())
     queries = [finder.query({"word": "bank", "context": c}) for c in ("A bank gave a loan.", "A muddy bank of a creek")]
     assert [found["id"] for found in finder.look_up(queries, [None, None])] == examples
 
@@ -259,21 +257,23 @@ GLOSSARY = "see saw woman person people die abrogate cafe email look_up Dr. blor
         ("Polish", "I polish it.", ["polish"]),
         ("Polish", "Polish the floor.", ["Polish", "polish"]),
         ("polish", "all in lower case: polish", ["Polish", "polish"]),
+        ("seeth", None, ["see"]),
+        ("dieth", None, ["die"]),
         ("seed", None, []),
     ],
 )
 def test_a_word_is_looked_up_under_every_lemma_and_spelling(word, context, lemmas):
     inflections = bundled_inflections()
     dictionary = Dictionary(
-        [Sense(name.replace("_", " "), name, "test") for name in GLOSSARY.split()], Language(inflections)
+        stores_of([Sense(name.replace("_", " "), name, "test") for name in GLOSSARY.split()]), Language(inflections)
     )
     assert [sense.word for sense in dictionary.senses_for(locate(word, context, None, inflections, 150))] == lemmas
 
 
 def test_a_form_takes_only_the_senses_of_its_own_part_of_speech():
     senses = [Sense("see", pos, "test", pos) for pos in ("NOUN", "VERB")]
-    assert Dictionary(senses).senses("saw") == senses[1:]
-    assert Dictionary(senses).senses_for(locate("see", "I saw it.", None, bundled_inflections(), 150)) == senses[1:]
+    dictionary, query = Dictionary(stores_of(senses)), locate("see", "I saw it.", None, bundled_inflections(), 150)
+    assert [sense.pos for sense in (*dictionary.senses("saw"), *dictionary.senses_for(query))] == ["VERB", "VERB"]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ import time
 import httpx
 import pytest
 import uvicorn
-from conftest import ENTRIES
+from conftest import ENTRIES, stores_of
 
 from semgen_hf import Explainer
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.lookup.dictionary import Sense
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.server.app import build_app
 from semgen_hf.server.guard import MAX_BODY
@@ -29,7 +29,7 @@ def parts():
         Sense("heron", "a wading bird", "birds.csv", id="1"),
         Sense("bank", "a river's side", "birds.csv", id="2"),
     ]
-    return Explainer("small"), SenseFinder(senses, SenseEncoder.load(engine="onnx"))
+    return Explainer("small"), SenseFinder(stores_of(senses), SenseEncoder.load(engine="onnx"))
 
 
 @pytest.fixture

@@ -43,8 +43,8 @@ def read_wiktionary_senses(path: str | os.PathLike) -> Iterator[WiktionarySense]
         for sense in page["senses"]:
             if definition := _definition(sense):
                 examples = [text for text in examples_of(sense) if not _DEBRIS.search(text)]
-                definition = _in_wordnet_style(definition, page.get("pos"))
-                yield WiktionarySense(page["word"], page.get("pos"), definition, _labels(sense), examples)
+                definition = in_wordnet_style(definition, page.get("pos"))
+                yield WiktionarySense(page["word"], page.get("pos"), definition, labels_of(sense), examples)
     if row is None:
         raise ValueError(f"{path} is empty. Download it again from kaikki.org.")
 
@@ -56,10 +56,10 @@ def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[st
             yield sense.word, sense.definition, sense.examples
 
 
-def _in_wordnet_style(definition: str, pos: str | None) -> str:
+def in_wordnet_style(definition: str, pos: str | None) -> str:
     """Return a definition with no opening capital and no "to" before a verb, so that a generator learns one style."""
     if not definition[1:2].isupper():
-        definition = definition[0].lower() + definition[1:]
+        definition = definition[:1].lower() + definition[1:]
     return re.sub(r"(^|; )to ", r"\1", definition) if pos == "verb" else definition
 
 
@@ -73,7 +73,7 @@ def _definition(sense: Cells) -> str | None:
     return definition
 
 
-def _labels(sense: Cells) -> tuple[str, ...]:
+def labels_of(sense: Cells) -> tuple[str, ...]:
     """Return the sense's tags, and the labels in the brackets that open its raw definition."""
     brackets = re.match(r"\((.*?)\)", (sense.get("raw_glosses") or [""])[-1])
     written = [label.strip() for label in brackets[1].split(",")] if brackets else []

@@ -55,6 +55,7 @@ class Synset:
     whole_definition: str  # It keeps the quotes that are part of the definition.
     keys: tuple[str, ...]  # Each lemma's sense key, without the last fields, which name a satellite's head
     head: str | None  # The offset of the adjective whose satellite it is
+    usages: tuple[tuple[str, str | None], ...]  # The offset of a noun such as "slang", and the one lemma it is said of
 
 
 class WordNet:
@@ -135,6 +136,9 @@ class WordNet:
                 for word, number in zip(map(str.lower, words), fields[1:end:2], strict=True):
                     keys.setdefault(word, f"{word}%{_KEY_TYPES[kind]}:{file_number}:{int(number, 16):02}")
                 similar = fields[fields.index("&") + 1] if kind == "s" and "&" in fields else None
+                # A pointer has a symbol, an offset, a part of speech, and a code whose first half numbers the lemma.
+                pointers = [fields[place : place + 4] for place, field in enumerate(fields) if field == ";u"]
+                usages = [(target, [None, *words][int(code[:2], 16)]) for _, target, _, code in pointers]
             except (ValueError, LookupError):
                 raise ValueError(f"{self.folder / f'data.{pos}'} has a broken line: {line[:40]!r}.") from None
             yield Synset(
@@ -148,6 +152,7 @@ class WordNet:
                 whole_definition=_before_examples(raw_text),
                 keys=tuple(keys.values()),
                 head=similar,
+                usages=tuple((target, word and word.replace("_", " ")) for target, word in usages),
             )
 
     def _lines(self, name: str, is_needed: bool = True) -> list[str]:

@@ -1,0 +1,45 @@
+"""`semgen lookup`."""
+
+import argparse
+import warnings
+from functools import partial
+
+from .options import Commands, add_columns, add_dictionary, add_json, add_writer, finder_from
+from .waiting import starting, waiting
+from .word_or_file import add_word_or_file, check_pos_and_output, check_word_or_file, run_file, run_word
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "lookup",
+        help="say what a word means in its sentence",
+        description="Give the dictionaries' sense that fits a word's context, with the chance that it is right.",
+    )
+    add_word_or_file(parser)
+    parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech, such as NOUN")
+    add_json(parser)
+    add_dictionary(parser)
+    add_writer(parser)
+    add_columns(parser, "pos")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    check_word_or_file(args)
+    if args.pos and not args.word:
+        raise ValueError("--pos is the part of speech of one WORD. Give a file a column named pos.")
+    with starting():
+        from semgen_hf.lookup.answerer import Answerer
+        from semgen_hf.lookup.rows import answer_rows
+        from semgen_hf.reports.terminal import answer_report
+
+    check_pos_and_output(args)
+    with waiting("Loading"):
+        look_up = partial(answer_rows, Answerer.load(finder_from(args), args.model, args.device))
+    if args.input is None:
+        run_word(args, look_up, answer_report)
+        return 0
+    status, [unknown] = run_file(args, look_up, [lambda cells: cells["definition"] is None])
+    if unknown:
+        warnings.warn(f"We don't know the meaning in {unknown} of the rows, which have no definition.", stacklevel=1)
+    return status

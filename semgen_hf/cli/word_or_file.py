@@ -1,0 +1,126 @@
+"""What the commands share that take either one word or a file with a word in each row."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .options import SOME_ROWS_FAILED, inputs_of
+from .waiting import waiting
+
+if TYPE_CHECKING:
+    from semgen_hf.data.tables.row import Cells
+    from semgen_hf.inference.journal import Journal
+
+# A resumed run may change these options. The input is among them, since the journal checks each row by itself.
+_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json")
+
+
+def add_word_or_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("word", nargs="?", metavar="WORD")
+    parser.add_argument("context", nargs="?", metavar="CONTEXT", help="a sentence that shows the sense")
+    parser.add_argument("--span", nargs=2, type=int, metavar=("START", "END"), help="the word's offsets in CONTEXT")
+    parser.add_argument("--input", metavar="FILE", help="a table of words and contexts, a Hub data set, or -")
+    parser.add_argument("--output", metavar="FILE", help="such as out.csv or out.xlsx (default: standard output)")
+    parser.add_argument("--resume", action="store_true", help="refuse to start anew if the options have changed")
+
+
+def check_word_or_file(args: argparse.Namespace) -> None:
+    """Refuse options that do not go together. This needs no library, so it can come before the slow imports."""
+    if (args.word is None) == (args.input is None):
+        raise ValueError("Give either a WORD or --input FILE.")
+    if args.resume and not (args.input and args.output):
+        raise ValueError("--resume continues a run from --input to --output. Give both.")
+
+
+def check_pos_and_output(args: argparse.Namespace) -> None:
+    from semgen_hf.data.files import check_outputs
+    from semgen_hf.data.tables.writing import check_output
+    from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
+
+    if args.pos and not universal_tag(args.pos):
+        raise ValueError(f"The part of speech {args.pos!r} is not known. {KNOWN_TAGS}")
+    check_outputs([args.output], inputs_of(args, "input"))
+    if args.output:
+        check_output(args.output)
+
+
+def run_word(args: argparse.Namespace, work: Callable, report: Callable[["Cells"], str]) -> "Cells":
+    """Do the work for the word on the command line, show the result, and return its cells."""
+    from semgen_hf.data.tables.row import Row
+    from semgen_hf.data.tables.writing import write_table
+
+    names = ("word", "context", "span", "pos", "definition")
+    cells = {name: value for name in names if (value := getattr(args, name, None)) is not None}
+    with waiting("Working"):
+        [(_, added)] = work([Row("The command line", cells)])
+    if "error" in added:
+        raise ValueError(added["error"])
+    if args.json or args.output:
+        write_table([cells | added], args.output)
+    else:
+        print(report(added))
+    return added
+
+
+def run_file(
+    args: argparse.Namespace, work: Callable, tests: Sequence[Callable[["Cells"], object]]
+) -> tuple[int, list[int]]:
+    """Work through --input and write the table. Return the exit status, and how many rows pass each test."""
+    from tqdm.auto import tqdm
+
+    from semgen_hf.data.tables.reading import read_table
+    from semgen_hf.data.tables.row import chosen_columns
+    from semgen_hf.data.tables.writing import extend_row, write_table
+
+    table = read_table(args.input, chosen_columns(args), used=())
+    status, counts = 0, [0] * len(tests)
+    journal = _journal(args) if args.output else None
+
+    def rows() -> Iterator["Cells"]:
+        nonlocal status, counts
+        results = journal.run(work, table) if journal else work(table)
+        for row, added in tqdm(results, unit="row", disable=None):
+            if "error" in added:
+                status = SOME_ROWS_FAILED
+                tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)
+            else:
+                counts = [count + bool(test(added)) for count, test in zip(counts, tests, strict=True)]
+            yield extend_row(row.cells, added, reserved=[*added, "error"])
+
+    try:
+        write_table(rows(), args.output)
+    except (OSError, ValueError, KeyboardInterrupt):
+        if journal and journal.path.exists():
+            print("semgen: the finished rows are kept, and the same command continues after them.", file=sys.stderr)
+        raise
+    if journal:
+        journal.remove()
+    return status, counts
+
+
+def _journal(args: argparse.Namespace) -> "Journal":
+    """Return the journal of these options. A model or a dictionary that has changed counts as another option."""
+    from semgen_hf.data.files import file_stamps
+    from semgen_hf.dictionaries.installed import dictionary_folder
+    from semgen_hf.hub.bundled import bundled_names, resolve_model
+    from semgen_hf.inference.journal import Journal
+
+    settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
+    looks_up = args.dictionary or not hasattr(args, "task")
+    # A bundled model's folder is named for its content.
+    settings["files"] = [
+        Path(resolve_model(name)).name if name in bundled_names() else file_stamps(name)
+        for name in (*inputs_of(args), *([str(dictionary_folder())] if looks_up else []))
+    ]
+    journal = Journal(args.output, settings)
+    if journal.path.exists():
+        print("semgen: continuing an interrupted run.", file=sys.stderr)
+    elif journal.files():
+        other_run = f"The interrupted run to {args.output} had other options, or its model or dictionary has changed"
+        if args.resume:
+            raise ValueError(f"{other_run}. Give the same ones, or leave out --resume.")
+        warnings.warn(f"{other_run}, so this one starts anew.", stacklevel=1)
+    return journal

@@ -1,0 +1,1 @@
+"""Dictionaries: reading their formats, and keeping them in stores on disk."""

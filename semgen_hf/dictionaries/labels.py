@@ -1,0 +1,63 @@
+"""What a sense's labels say about when it may be chosen."""
+
+import re
+from functools import lru_cache
+
+from .sense import Sense
+
+NAME = "name"
+_OFFENSIVE = re.compile(r"\b(offensive|vulgar|obscen\w+|slur|derogatory|pejorative|disparag\w+|taboo|racist)\b")
+_OBSOLETE = re.compile(r"\b(obsolete|archai\w+)\b")
+_UNUSUAL = re.compile(r"\b(rare|dated|dialect\w*|uncommon|nonstandard|regional|scotland)\b")
+# Some dictionaries give the label within the definition.
+_OFFENSIVE_WORDING = re.compile(
+    r"\b(offensive|obscene|vulgar|derogatory|disparaging|pejorative)( \w+)? (terms?|names?|words?|slang|references?)\b"
+    r"|\bethnic slur\b|\((\w+ )?(offensive|vulgar|obscene)\)"
+)
+_SEXUAL_WORDING = re.compile(
+    r"\b(semen|penis|vagina\w*|vulva|testicles?|genital\w*|masturbat\w+|orgasm\w*|copulat\w+|fellat\w+|prostitutes?"
+    r"|(sexual|anal|oral) (intercourse|sex|act|activity|stimulation|arousal)|have sex|sexually)\b"
+)
+# These labels are frequent, and are about grammar, so a reader can do without them.
+_GRAMMATICAL = re.compile(r"(un)?countable|(in|ambi|di)?transitive|(not[ -])?comparable|usually|also|chiefly|often")
+
+
+def with_implied_labels(labels: tuple[str, ...], definition: str) -> tuple[str, ...]:
+    """Return the labels, with "offensive" added if only the definition says so."""
+    is_implied = _OFFENSIVE_WORDING.search(definition.lower()) and not _has(_OFFENSIVE, labels)
+    return (*labels, "offensive") if is_implied else labels
+
+
+def is_offensive(sense: Sense) -> bool:
+    return _has(_OFFENSIVE, sense.labels)
+
+
+def is_delicate(sense: Sense) -> bool:
+    """Return whether the sense would embarrass in the place of an innocent one, though no label may say so."""
+    return is_offensive(sense) or _has(_SEXUAL_WORDING, (sense.definition,))
+
+
+def is_obsolete(sense: Sense) -> bool:
+    return _has(_OBSOLETE, sense.labels)
+
+
+def is_unusual(sense: Sense) -> bool:
+    return _has(_UNUSUAL, sense.labels)
+
+
+def is_name(sense: Sense) -> bool:
+    """Return whether the sense is that of a name, or of another word that always has a capital.
+
+    A user's dictionary may open every headword with a capital, so there only the label counts.
+    """
+    return NAME in sense.labels or not (sense.is_preferred or sense.word == sense.word.lower())
+
+
+def for_readers(labels: list[str]) -> list[str]:
+    """Return the labels that are worth showing beside a definition."""
+    return [label for label in labels if not _GRAMMATICAL.fullmatch(label)]
+
+
+@lru_cache(maxsize=2**14)
+def _has(pattern: re.Pattern[str], labels: tuple[str, ...]) -> bool:
+    return pattern.search(" ".join(labels).lower()) is not None

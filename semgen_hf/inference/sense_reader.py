@@ -1,0 +1,69 @@
+"""Running a judge's model on questions about senses."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.types import Device
+from tqdm.auto import tqdm
+
+from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.modeling.configuration_judge import JudgeConfig
+from semgen_hf.modeling.modeling_judge import JudgeModel
+from semgen_hf.modeling.processing_judge import CandidateSense, JudgeProcessor
+from semgen_hf.modeling.queries import Query
+
+from .devices import choose_device
+
+BUNDLED_JUDGE = "judge"
+QUESTIONS_AT_ONCE = 16
+
+
+class SenseReader:
+    """A judge's model with its processor. On a CPU, the engine "onnx" runs its matrix products in 8 bits."""
+
+    def __init__(self, source: str, device: Device = None, engine: str = "onnx") -> None:
+        self.model = JudgeModel.from_pretrained(source).to(choose_device(None) if device is None else device)
+        self.processor, self.calibration = JudgeProcessor.from_pretrained(source), self.model.config.calibration
+        if engine == "onnx" and self.model.device.type == "cpu":
+            from semgen_hf.onnx_engine.int8_layers import use_int8_layers  # Only then is ONNX Runtime imported.
+
+            config = self.model.config
+            use_int8_layers(self.model.backbone, config.lora_alpha / config.lora_rank, self.model.digest())
+
+    @torch.no_grad()
+    def __call__(self, queries: Sequence[Query], shortlists: Sequence[Sequence[CandidateSense]]) -> list[Tensor]:
+        """Return the logits of each query's answers: first "none of these", and then its senses."""
+        questions = [(query.context, query.span, senses) for query, senses in zip(queries, shortlists, strict=True)]
+        texts = [self.processor.question(*question)[0] for question in questions]
+        lengths = [len(ids) for ids in self.processor.tokenizer(texts, verbose=False)["input_ids"]]
+        # A repeated question is read once. Padding costs as much as text, so a batch has questions of one length.
+        places = sorted({text: place for place, text in enumerate(texts)}.values(), key=lengths.__getitem__)
+        answers = {}
+        for start in tqdm(range(0, len(places), QUESTIONS_AT_ONCE), "Judging", disable=None, leave=False, delay=5):
+            batch = places[start : start + QUESTIONS_AT_ONCE]
+            inputs = self.processor(*zip(*(questions[place] for place in batch), strict=True))
+            for place, logits in zip(batch, self.model(**inputs.to(self.model.device)).logits.cpu(), strict=True):
+                answers[texts[place]] = logits[: 1 + len(shortlists[place])]
+        return [answers[text] for text in texts]
+
+
+def reader_loader(name: str | os.PathLike | None, device: Device, engine: str) -> Callable[[], SenseReader | None]:
+    """Check a judge's name now, and return a function that loads it.
+
+    If no judge was asked for by name, the function gives None with a warning where the backbone cannot be downloaded.
+    """
+    source = resolve_model(BUNDLED_JUDGE if name in (None, "small") else name or "", JudgeConfig)
+
+    def load() -> SenseReader | None:
+        try:
+            return SenseReader(source, device, engine)
+        except OSError as error:
+            if name is not None:
+                raise
+            warnings.warn(f"Senses are chosen without the judge, so more are wrong. {error}", stacklevel=2)
+            return None
+
+    return load

@@ -1,0 +1,106 @@
+"""The judge that has a model read the sentence together with the encoder's shortlist of senses."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import log
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.parts_of_speech import universal_tag
+from semgen_hf.modeling.portable import Settings
+from semgen_hf.modeling.processing_judge import CandidateSense
+from semgen_hf.modeling.queries import Query
+
+from .candidates import Candidates
+from .judge import Evidence, Judge, Verdict
+from .weighing import Calibration, cautions, is_weighable, weigh
+
+SHORTLIST = 6
+SURE = 0.93  # The reader is not asked where the first judge's confidence is at least this.
+HOPELESS = 0.01  # A meaning that is less likely is left out of a shortlist, which makes the question shorter.
+UNREAD = log(0.03)  # The most that a sense outside the shortlist gets from the reader
+UNCALIBRATED = Calibration(
+    ranking={"first judge": 1.0, "reader": 0.5},
+    listed={"first judge": 1.0},
+    listed_phrase={"first judge": 0.5, "none": -0.5},
+    right={"agreement": 1.0},
+)
+_POS_NAMES = {"NOUN": "noun", "VERB": "verb", "ADJ": "adjective", "ADV": "adverb"}
+
+
+class Reader(Protocol):
+    """A model that answers multiple-choice questions about senses."""
+
+    calibration: Settings | None
+
+    def __call__(self, queries: Sequence[Query], shortlists: Sequence[Sequence[CandidateSense]]) -> list[Tensor]:
+        """Return the logits of each query's answers: first "none of these", and then its senses."""
+
+
+class ReadingJudge:
+    """A judge that asks a reader wherever the `first` judge is unsure, and weighs what both say.
+
+    `load` returns the reader, or None if it cannot be had. It is not called until a use needs it.
+    """
+
+    def __init__(self, first: Judge, load: Callable[[], Reader | None]) -> None:
+        self.first, self.reader = first, cache(load)
+
+    def __call__(self, uses: Sequence[Candidates]) -> list[Verdict]:
+        verdicts = self.first(uses)
+        unsure = [place for place, verdict in enumerate(verdicts) if is_unsure(verdict)]
+        if unsure and (reader := self.reader()):
+            calibration = Calibration(**reader.calibration) if reader.calibration else UNCALIBRATED
+            for place, evidence in zip(unsure, read([verdicts[place] for place in unsure], reader), strict=True):
+                verdicts[place] = weigh(uses[place], evidence, calibration)
+        return verdicts
+
+
+def is_unsure(verdict: Verdict) -> bool:
+    """Return whether the verdict leaves a doubt, between different meanings or over whether any of them is right."""
+    return is_weighable(verdict.candidates) and verdict.listed > 0 and verdict.confidences.max().item() < SURE
+
+
+def read(verdicts: Sequence[Verdict], reader: Reader) -> list[Evidence]:
+    """Ask the reader about each use, and return its answers together with the first judge's."""
+    shortlists = list(map(shortlist_of, verdicts))
+    shown = [
+        [as_shown(verdict.candidates.senses[meaning[0]]) for meaning in shortlist]
+        for verdict, shortlist in zip(verdicts, shortlists, strict=True)
+    ]
+    logits = reader([verdict.candidates.query for verdict in verdicts], shown)
+    return list(map(_evidence, verdicts, shortlists, logits))
+
+
+def shortlist_of(verdict: Verdict) -> list[list[int]]:
+    """Return the likeliest meanings, each as the places of its senses with the likeliest first."""
+    chances = verdict.probabilities.tolist()
+    meanings = [sorted(meaning, key=lambda place: -chances[place]) for meaning in verdict.candidates.meanings()]
+    meanings.sort(key=lambda meaning: -sum(chances[place] for place in meaning))
+    return [meaning for rank, meaning in enumerate(meanings[:SHORTLIST]) if rank < 2 or chances[meaning[0]] >= HOPELESS]
+
+
+def as_shown(sense: Sense) -> CandidateSense:
+    """Return what the reader is shown of a sense."""
+    synonyms = [word for word in sense.synonyms if word.lower() != sense.word.lower()]
+    labels = () if sense.synonyms else sense.labels  # It was trained without WordNet's labels, which are few.
+    pos = _POS_NAMES.get(universal_tag(sense.pos) or "", sense.pos)
+    return CandidateSense(definition=sense.wording, pos=pos, labels=labels, synonyms=synonyms)
+
+
+def _evidence(first: Verdict, shortlist: list[list[int]], logits: Tensor) -> Evidence:
+    use, logs = first.candidates, logits[1:].log_softmax(0)
+    from_reader = torch.full([len(use.senses)], min(UNREAD, logs.min().item()))
+    for meaning, value in zip(shortlist, logs, strict=True):
+        from_reader[meaning] = value
+    # Weighing takes the cautions from the logits again, so they are given back here.
+    of_senses = {"first judge": first.probabilities.clamp(min=1e-9).log() + cautions(use), "reader": from_reader}
+    of_use = {
+        "bias": 1.0,
+        "first judge": torch.tensor(first.listed).logit(1e-4).item(),
+        "none": (logits[0] - logits[1:].logsumexp(0)).item(),
+    }
+    return Evidence(of_senses, of_use)

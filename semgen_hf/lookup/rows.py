@@ -1,0 +1,56 @@
+"""Answers as the cells of a table, whose rows all have the same columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from semgen_hf.data.tables.row import Cells, Row
+from semgen_hf.inference.rows import timed_batches
+from semgen_hf.modeling.queries import Query
+
+from .answerer import Answerer, listed_senses
+from .answers import Answer, ListedSense, is_known, key_of_column
+from .sense_finder import QUERIES_AT_ONCE, SenseFinder
+
+ALTERNATIVES_IN_A_CELL = 3
+
+
+def answer_rows(answerer: Answerer, rows: Iterable[Row]) -> Iterator[tuple[Row, Cells]]:
+    """Yield each row in order with the cells of its answer, and with an `error` if it cannot be used."""
+    for batch in timed_batches(rows, 1, QUERIES_AT_ONCE):
+        checked = [_query(answerer.finder, row) for row in batch]
+        usable = [(query, row) for query, row in zip(checked, batch, strict=True) if isinstance(query, Query)]
+        answers = iter(answerer.look_up([query for query, _ in usable], [row.fields()["pos"] for _, row in usable]))
+        for row, query in zip(batch, checked, strict=True):
+            if isinstance(query, Query):
+                yield row, answer_cells(next(answers), answerer.finder)
+            else:
+                yield row, answer_cells(None, answerer.finder) | {"error": query}
+
+
+def answer_cells(answer: Answer | None, finder: SenseFinder) -> Cells:
+    """Return an answer's cells. Where we do not know the meaning, the nearest senses are only alternatives."""
+    values: Cells = dict(answer or {}) if is_known(answer) else {"alternatives": listed_senses(answer)}
+    keys = [key for key in ListedSense.__annotations__ if key != "probability"]
+    cells = {key: values.get(key) for key in (*keys, *map(key_of_column, finder.dictionary.columns))}
+    alternatives = values["alternatives"][:ALTERNATIVES_IN_A_CELL]
+    return cells | {
+        "labels": cells["labels"] or [],
+        "is_close": bool(values.get("is_close")),
+        "alternatives": alternatives,
+    }
+
+
+def looked_up_cells(finder: SenseFinder, queries: Sequence[Query], tags: Sequence[object]) -> list[Cells]:
+    """Return each query's best listed sense as the cells that `semgen define` adds to its own."""
+    senses: list[Cells] = [dict(sense or {}) for sense in finder.look_up(queries, tags)]
+    for sense in filter(None, senses):
+        del sense["alternatives"][ALTERNATIVES_IN_A_CELL:]
+    keys = [*Answer.__annotations__, *map(key_of_column, finder.dictionary.columns)]
+    return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in senses]
+
+
+def _query(finder: SenseFinder, row: Row) -> Query | str:
+    """Return the row's query, or the message of its error."""
+    try:
+        return row.error or finder.query(row.request())
+    except ValueError as error:
+        return str(error)

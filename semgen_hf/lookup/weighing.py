@@ -1,0 +1,91 @@
+"""From a judge's evidence to its verdict, by weights that were fitted to that judge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from semgen_hf.dictionaries.labels import is_delicate, is_name, is_obsolete
+
+from .candidates import Candidates
+from .judge import Evidence, Verdict
+
+Weights = dict[str, float]
+
+# These are taken from a sense's logit, so that it needs clear evidence. They are chosen, not fitted: a slur in the
+# place of an innocent sense does more harm than another mistake.
+DELICATE, OBSOLETE, NAME_IN_LOWER_CASE, NAME_IN_UNCASED_TEXT = 2.0, 1.5, 3.0, 1.0
+# Where one sense is right, so in half the cases is another whose text has this cosine with it. Within one dictionary
+# that takes more, since its editors have told the two apart.
+HALF_ALIKE, HALF_ALIKE_IN_ONE_DICTIONARY, ALIKE_SLOPE = 0.72, 0.88, 13.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The weights by which a judge's evidence becomes probabilities. They are saved in its model's config.
+
+    Args:
+        ranking: The weights of the evidence in a sense's logit.
+        listed, listed_phrase: A logistic regression for whether any sense is right, for a word and for a phrase.
+        right: A logistic regression for whether a sense is right, given that some listed one is.
+    """
+
+    ranking: Weights
+    listed: Weights
+    listed_phrase: Weights
+    right: Weights
+
+
+def weigh(use: Candidates, evidence: Evidence, calibration: Calibration) -> Verdict:
+    """Return the verdict that the evidence leads to."""
+    if not use.senses:
+        return Verdict(use, evidence, torch.zeros(0), 0.0, torch.zeros(0))
+    probabilities = (_weighted_sum(evidence.of_senses, calibration.ranking) - cautions(use)).softmax(0)
+    listed = float(use.senses[0].may_be(use.pos))
+    if not is_weighable(use):
+        return Verdict(use, evidence, probabilities, listed, listed * agreement(use, probabilities))
+    weights = calibration.listed_phrase if use.has_several_words else calibration.listed
+    listed *= _weighted_sum(evidence.of_use, weights).sigmoid().item()
+    if len(use.senses) == 1:
+        return Verdict(use, evidence, probabilities, listed, torch.tensor([listed]))
+    right = _weighted_sum(clues_to_right(use, probabilities), calibration.right).sigmoid()
+    return Verdict(use, evidence, probabilities, listed, listed * right)
+
+
+def is_weighable(use: Candidates) -> bool:
+    """Return whether a calibration holds for this use: it has a context, and senses that are in English."""
+    return bool(use.senses) and use.query.has_context and not use.senses[0].is_translation
+
+
+def cautions(use: Candidates) -> Tensor:
+    """Return what is taken from each sense's logit for being offensive, sexual, obsolete or a name."""
+    query = use.query
+    is_uncased = query.has_context and query.context.islower()
+    name = NAME_IN_UNCASED_TEXT if is_uncased else NAME_IN_LOWER_CASE * query.context[slice(*query.span)].islower()
+    return torch.tensor(
+        [DELICATE * is_delicate(sense) + OBSOLETE * is_obsolete(sense) + name * is_name(sense) for sense in use.senses]
+    )
+
+
+def agreement(use: Candidates, probabilities: Tensor) -> Tensor:
+    """Return for each sense the probability of itself and of the senses that are like it."""
+    sources = [sense.source for sense in use.senses]
+    numbers = torch.tensor(list(map(sources.index, sources)))
+    half_alike = torch.where(numbers == numbers[:, None], HALF_ALIKE_IN_ONE_DICTIONARY, HALF_ALIKE)
+    are_alike = (ALIKE_SLOPE * (use.likeness - half_alike)).sigmoid().fill_diagonal_(1)
+    return (are_alike @ probabilities).clamp(max=1)
+
+
+def clues_to_right(use: Candidates, probabilities: Tensor) -> dict[str, Tensor]:
+    """Return the values for each sense that tell whether it is right, given that some listed one is."""
+    return {
+        "bias": torch.ones_like(probabilities),
+        "probability": probabilities.logit(1e-3),
+        "agreement": agreement(use, probabilities).logit(1e-3),
+        "text cosine": use.cosines[:, 0],
+    }
+
+
+def _weighted_sum(values: Mapping[str, Tensor] | Mapping[str, float], weights: Weights) -> Tensor:
+    return torch.as_tensor(sum(weights.get(name, 0.0) * value for name, value in values.items()))
