@@ -1,8 +1,10 @@
 """Beam search and guesses, for a stream of batches. It writes what `generate()` would, in less time.
 
-Stock generation carries every row to the end of its batch, and each of its rules copies the logits. Memory of that
-size comes fresh from the system at each step, which can take as long as the model does. Here a finished text leaves at
-once and new rows take its place, texts that begin alike are read once, and the rules change a few logits in place.
+A guess is a sampled text that later votes on which beam is best. The rules, in rules.py, ban and require tokens.
+
+Stock generation carries every row to the end of its batch, and each of its rules copies the logits. Allocating those
+copies can take as long as the model's step. Here a finished text leaves at once and new rows take its place, texts that
+begin alike are read once, and the rules change a few logits in place.
 """
 
 import math
@@ -22,7 +24,7 @@ from .rules import Rules, Tokens, apply_rules
 GUESS_LENGTHS = {"definition": 20, "usage": math.inf}  # A usage may need all its room for the headword.
 GUESS_TEMPERATURE = 0.7
 GUESS_CHOICES = 10
-ROWS_IN_CACHE = 16  # This many rows of logits, and a copy of them, fit in a CPU's cache.
+LOGIT_ROWS_AT_ONCE = 16  # This many rows of logits, and a copy of them, fit in a CPU's cache.
 
 # `decode` follows the first group of settings, has no use for the second, and needs the third at these values.
 _FOLLOWED = {"max_new_tokens", "min_new_tokens", "no_repeat_ngram_size", "encoder_no_repeat_ngram_size", "constrain"}
@@ -60,7 +62,7 @@ class GuessLogitsProcessor(LogitsProcessor):
         noise = [guess_noise(input_ids.shape[1], row % self.count) for row in range(len(scores))]
         best, tokens = scores.topk(GUESS_CHOICES)
         choices = (best / GUESS_TEMPERATURE + torch.tensor(noise, device=best.device)).argmax(1, keepdim=True)
-        return scores.scatter(1, tokens.gather(1, choices), 1e4)
+        return scores.scatter(1, tokens.gather(1, choices), 1e4)  # The chosen token now outweighs all others.
 
 
 class Plan:
@@ -82,16 +84,16 @@ class Plan:
 Option = tuple[int, float, float]  # A next token, and its log-probability after the rules and before them
 
 
-class Text(NamedTuple):
+class Hypothesis(NamedTuple):
     """A beam or a guess: its tokens from the start token on, and their log-probability."""
 
     ids: Tokens
-    total: float = 0.0  # Its log-probability after the rules, by which beams compete
-    log_probability: float = 0.0  # Its log-probability before the rules, as the model gave it
+    ruled_log_probability: float = 0.0  # After the rules. Beams compete by this.
+    log_probability: float = 0.0  # Before the rules, as the model gave it
 
-    def then(self, token: int, ruled: float, raw: float) -> "Text":
+    def extended(self, token: int, ruled: float, raw: float) -> "Hypothesis":
         """Return the text with one more token, whose log-probability is `ruled` after the rules and `raw` before."""
-        return Text((*self.ids, token), self.total + ruled, self.log_probability + raw)
+        return Hypothesis((*self.ids, token), self.ruled_log_probability + ruled, self.log_probability + raw)
 
     def likelihood(self, length_penalty: float = 1.0) -> float:
         """Return the geometric mean of the tokens' probabilities, if `length_penalty` is 1."""
@@ -102,11 +104,11 @@ class Writing:
     """The beams and guesses that are being written for one row. Greedy search has one beam."""
 
     def __init__(self, plan: Plan, row: int, guesses: int) -> None:
-        self.plan, self.row, self.beams = plan, row, [Text((plan.start_id,))]
+        self.plan, self.row, self.beams = plan, row, [Hypothesis((plan.start_id,))]
         self.guesses = self.beams * guesses
-        self.finished: list[Text] = []  # The beams that have ended, best first
+        self.finished: list[Hypothesis] = []  # The beams that have ended, best first
 
-    def going(self) -> list[Tokens]:
+    def unfinished(self) -> list[Tokens]:
         """Return the tokens of the beams and guesses that have not ended."""
         guesses = (text.ids for text in self.guesses if not self.plan.has_ended(text.ids, self.plan.guess_limit))
         return [*(text.ids for text in self.beams), *guesses]
@@ -118,9 +120,9 @@ class Writing:
             if not plan.has_ended(text.ids, plan.guess_limit):
                 noisy = zip(options[text.ids], guess_noise(len(text.ids), guess), strict=False)
                 chosen, _ = max(noisy, key=lambda pair: pair[0][1] / GUESS_TEMPERATURE + pair[1])
-                self.guesses[guess] = text.then(*chosen)
-        longer = [text.then(*option) for text in self.beams for option in options[text.ids][: plan.width + 1]]
-        longer.sort(key=lambda text: -text.total)
+                self.guesses[guess] = text.extended(*chosen)
+        longer = [text.extended(*option) for text in self.beams for option in options[text.ids][: plan.width + 1]]
+        longer.sort(key=lambda text: -text.ruled_log_probability)
         ended = [text for text in longer[: plan.width] if plan.has_ended(text.ids, plan.limit)]
         self.finished = sorted(self.finished + ended, key=lambda text: -self._merit(text))[: plan.width]
         self.beams = [text for text in longer if not plan.has_ended(text.ids, plan.limit)][: plan.width]
@@ -133,12 +135,12 @@ class Writing:
         beams = [(text.ids, text.likelihood(self.plan.length_penalty)) for text in self.finished]
         return beams + [(text.ids, text.likelihood()) for text in self.guesses]
 
-    def _merit(self, text: Text) -> float:
-        """Return the score by which finished beams are ranked: their total under the length penalty."""
-        return text.total / (len(text.ids) - 1) ** self.plan.length_penalty
+    def _merit(self, text: Hypothesis) -> float:
+        """Return the score by which finished beams are ranked: their ruled log-probability, for their length."""
+        return text.ruled_log_probability / (len(text.ids) - 1) ** self.plan.length_penalty
 
 
-Path = tuple[Writing, Tokens]  # What one row of the model's cache has read, and the token that it reads next
+CacheRow = tuple[Writing, Tokens]  # What one row of the model's cache has read, and the token that it reads next
 
 
 @torch.no_grad()
@@ -151,27 +153,29 @@ def decode(
     model's cache cannot grow, it waits until all have ended.
     """
     rows: list[Writing] = []
-    paths: list[Path] = []
+    paths: list[CacheRow] = []
     cache: GeneratorCache | None = None
 
-    def step(paths: list[Path], cache: GeneratorCache | None) -> tuple[list[Path], GeneratorCache]:
+    def step(paths: list[CacheRow], cache: GeneratorCache | None) -> tuple[list[CacheRow], GeneratorCache]:
         """Extend every path by one token, and return the paths that go on and their cache.
 
-        With a cache, the model does not read `encoded`, so the paths may come from several batches.
+        `encoded` and `plan` are those of the latest batch. With a cache, the model does not read `encoded`, so
+        the paths may come from several batches.
         """
         tokens = torch.tensor([ids[-1:] for _, ids in paths], device=model.device)
         output = model(encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, task=task, use_cache=True)
+        # A beam needs one choice more than there are beams, since one of its choices may end it.
         choices = max(GUESS_CHOICES * bool(guesses), plan.width + (plan.width > 1))
         options: dict[Writing, dict[Tokens, list[Option]]] = {}
         for (writing, ids), path_options in zip(paths, _options(paths, output.logits[:, -1], choices), strict=True):
             options.setdefault(writing, {})[ids] = path_options
         for writing, writing_options in options.items():
             writing.advance(writing_options)
-        following = dict.fromkeys((writing, ids) for writing in options for ids in writing.going())
-        return _in_cache(list(following), paths, output.cache), output.cache
+        following = dict.fromkeys((writing, ids) for writing in options for ids in writing.unfinished())
+        return _reorder_cache(list(following), paths, output.cache), output.cache
 
     def is_busy(texts: int) -> bool:
-        return sum(len(writing.going()) for writing in {writing for writing, _ in paths}) > texts / 2
+        return sum(len(writing.unfinished()) for writing in {writing for writing, _ in paths}) > texts / 2
 
     for encoded, plan in batches:
         new = [Writing(plan, row, guesses) for row in range(len(encoded[0]))]
@@ -189,15 +193,15 @@ def decode(
     return rows
 
 
-def _options(paths: Sequence[Path], logits: Tensor, count: int) -> Iterator[list[Option]]:
+def _options(paths: Sequence[CacheRow], logits: Tensor, count: int) -> Iterator[list[Option]]:
     """Yield the `count` likeliest next tokens that the rules allow each path.
 
     Where the rules allow none, one banned token stands in.
     """
-    for first in range(0, len(paths), ROWS_IN_CACHE):
-        chunk, raw = paths[first : first + ROWS_IN_CACHE], logits[first : first + ROWS_IN_CACHE].float()
+    for first in range(0, len(paths), LOGIT_ROWS_AT_ONCE):
+        chunk, raw = paths[first : first + LOGIT_ROWS_AT_ONCE], logits[first : first + LOGIT_ROWS_AT_ONCE].float()
         scores = raw.log_softmax(1)
-        shift = scores[:, :1] - raw[:, :1]
+        shift = scores[:, :1] - raw[:, :1]  # Adding this to a logit gives its log-probability before the rules.
         apply_rules(scores, [(writing.plan.rules, writing.row, ids) for writing, ids in chunk])
         best, tokens = scores.max(1, keepdim=True) if count == 1 else scores.topk(min(count, scores.shape[1]))
         for columns in zip(tokens.tolist(), best.tolist(), (raw.gather(1, tokens) + shift).tolist(), strict=True):
@@ -205,7 +209,7 @@ def _options(paths: Sequence[Path], logits: Tensor, count: int) -> Iterator[list
             yield [option for option in options if option[1] > -math.inf] or options[:1]
 
 
-def _in_cache(paths: list[Path], earlier: Sequence[Path], cache: GeneratorCache) -> list[Path]:
+def _reorder_cache(paths: list[CacheRow], earlier: Sequence[CacheRow], cache: GeneratorCache) -> list[CacheRow]:
     """Give each path its parent's row of the cache, and return the paths in the cache's new order.
 
     One child of each parent stays in that parent's row where it can, so that few rows have to move.

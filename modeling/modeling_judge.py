@@ -72,6 +72,12 @@ class JudgeModel(PortableModel):
         backbone.load_state_dict(adapter, strict=False)
         self._attach(backbone.to(self.device).eval())
 
+    def tie_weights(self, *args: object, **kwargs: object) -> None:
+        """Tie nothing, since the backbone was tied when it loaded.
+
+        Trainer calls this when it resumes, which would replace the output layer of a T5 that has one of its own.
+        """
+
     def digest(self) -> str:
         """Return a short hash of the backbone's name and of the trained weights, which any training changes."""
         digest = hashlib.sha256(source_identity(self.config.backbone_model, self.config.backbone_revision).encode())

@@ -47,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if getattr(args, "takes_overrides", False):
         args.overrides = unknown
     elif unknown:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        quotes = "" if unknown[0].startswith("-") else ". Put a sentence in quotes."
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{quotes}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, redirected output would be in a legacy code page.
         sys.stdout.reconfigure(encoding="utf-8")
     try:

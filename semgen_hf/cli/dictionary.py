@@ -41,7 +41,12 @@ def run_add(args: argparse.Namespace) -> int:
         from semgen_hf.dictionaries.installed import add
 
     name, about = add(args.source, args.name, args.replace)
-    print(f"Added {name}, with {about.senses:,} senses. It is now among the default dictionaries.")
+    senses = f"{about.senses:,} sense{'s' * (about.senses > 1)}"
+    print(f"Added {name}, with {senses}. It is now among the default dictionaries.")
+    if about.is_translation:
+        print(
+            "Its definitions are translations, so they take the place of the English ones for every word that it has."
+        )
     return 0
 
 

@@ -24,7 +24,11 @@ def add_word_or_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--span", nargs=2, type=int, metavar=("START", "END"), help="the word's offsets in CONTEXT")
     parser.add_argument("--input", metavar="FILE", help="a table of words and contexts, a Hub data set, or -")
     parser.add_argument("--output", metavar="FILE", help="such as out.csv or out.xlsx (default: standard output)")
-    parser.add_argument("--resume", action="store_true", help="refuse to start anew if the options have changed")
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="an interrupted run always continues; with this, one with other options fails",
+    )
 
 
 def check_word_or_file(args: argparse.Namespace) -> None:

@@ -22,11 +22,11 @@ from .grouping import Group, WordSense, describe, each_word, groups_of
 from .lines import Line, Source, read_concordance
 
 CENTRE_SHARE = 0.5  # The recipe dwug_scores cross-validates it.
-# A sense is present with at least this share of a period's lines, and absent with at most that (SemEval-2020 task 1).
-PRESENT, ABSENT, MIN_LINES = 0.05, 0.02, 2
+PRESENT, MIN_LINES = 0.05, 2  # A sense is present in a period if it has this share of the lines, and this many.
+ABSENT = 0.02  # A sense is absent if it has no more than this share. Both shares are those of SemEval-2020 task 1.
 MIN_SENTENCES = 3  # A word needs this many different sentences on each side, or its interval has almost no width.
 SHUFFLES = 200
-# A sense is also absent with at most this part of its share in the other period, as a large group draws in stray lines.
+# A large group draws in stray lines. So a sense with 60% of one period is absent from the other with up to 6% of it.
 STRAYS = 0.1
 
 
@@ -165,7 +165,7 @@ def change_between(earlier: Tensor, later: Tensor, centre_share: float = CENTRE_
     The other is the distance between the centres, which is high for any word of few lines (Kutuzov et al. 2022).
     """
     earlier_mean, later_mean = earlier.mean(0), later.mean(0)
-    pair_cosine = earlier_mean @ later_mean
+    pair_cosine = earlier_mean @ later_mean  # For vectors of length 1, this is the mean cosine over all pairs.
     centre_cosine = torch.cosine_similarity(earlier_mean, later_mean, 0)
     return max(0.0, 1 - float(pair_cosine.lerp(centre_cosine, centre_share)))
 
@@ -193,11 +193,14 @@ def _by_chance(earlier: Tensor, later: Tensor) -> float:
 def _fate(group: Group, sizes: dict[str, int]) -> str | None:
     """Return "gained" or "lost" if the group's sense is present on one side and absent on the other, or else None.
 
-    Doubtful lines are not counted, since they do not show that a sense is present.
+    Lines that fit their group poorly are not counted, since they do not show that a sense is present.
     """
-    for kind, (without, within) in (("gained", list(sizes)), ("lost", list(sizes)[::-1])):
+    for kind, (absent_in, present_in) in (("gained", list(sizes)), ("lost", list(sizes)[::-1])):
         clear = [line.period for line in group.lines if line.row not in group.doubtful_rows]
-        is_absent = clear.count(without) <= max(ABSENT, STRAYS * clear.count(within) / sizes[within]) * sizes[without]
-        if is_absent and clear.count(within) >= max(MIN_LINES, PRESENT * sizes[within]):
+        is_absent = (
+            clear.count(absent_in)
+            <= max(ABSENT, STRAYS * clear.count(present_in) / sizes[present_in]) * sizes[absent_in]
+        )
+        if is_absent and clear.count(present_in) >= max(MIN_LINES, PRESENT * sizes[present_in]):
             return kind
     return None

@@ -37,7 +37,9 @@ def entries_of(headwords: Sequence[str], article: str, is_markup: bool) -> Itera
         heading, *lines = lines
         pronunciation = sound[0] if (sound := _SOUND.search(heading)) else None
         pos = next((tag for tag in _GRAMMAR.findall(heading) if universal_tag(tag)), None)
-    for draft in _drafts(lines, pos):
+    # A line of plain text may have been wrapped, but markup breaks its lines on purpose.
+    joint = "; " if is_markup and "\n" not in article.strip() else " "
+    for draft in _drafts(lines, pos, joint):
         definition, labels = without_labels(" ".join(re.sub(r"\{([^{}]*)\}", r"\1", draft.text).split()))
         if definition:
             yield Sense(word, definition, pos=draft.pos, labels=labels, pronunciation=pronunciation)
@@ -60,7 +62,13 @@ def _lines(article: str, is_markup: bool) -> list[str]:
     if is_markup:
         article = _BREAK.sub("\n", _ITEM.sub("\n1. ", _HIDDEN.sub("", article)))
         article = html.unescape(_TAG.sub("", article))
-    return [plain_text(line).strip() for line in article.strip().splitlines()]
+    lines = [plain_text(line).strip() for line in article.strip().splitlines()]
+    # A line that opens with the first number may hold the others too.
+    return [
+        part
+        for line in lines
+        for part in (re.split(r" (?=\d{1,2}[.)] )", line) if line[:2] in ("1.", "1)") else [line])
+    ]
 
 
 def _is_heading(line: str, word: str) -> bool:
@@ -68,7 +76,7 @@ def _is_heading(line: str, word: str) -> bool:
     return key_of(re.split(r"\s[/\\<(\[]", line)[0]) == key_of(word)
 
 
-def _drafts(lines: list[str], pos: str | None) -> list[_Draft]:
+def _drafts(lines: list[str], pos: str | None, joint: str) -> list[_Draft]:
     """Return a draft for each numbered sense, or one for each part of speech where nothing is numbered.
 
     A sense ends at an empty line or at a cross-reference. What follows is comment, and no part of a definition.
@@ -86,7 +94,8 @@ def _drafts(lines: list[str], pos: str | None) -> list[_Draft]:
         elif _ASIDE.match(line) or not line:
             is_open = is_open and not drafts[-1].text
         elif is_open:
-            drafts[-1].text += f" {line}"
+            text = drafts[-1].text
+            drafts[-1].text += (joint if text[-1:].isalnum() else " ") + line
         elif is_awaited:
             drafts.append(_Draft(pos, line))
             is_open, is_awaited = True, False

@@ -47,6 +47,7 @@ def installed() -> dict[str, Path]:
 def installed_file(name: str) -> Path:
     if name not in (files := installed()):
         others = f"The added ones are {', '.join(files)}." if files else "None has been added."
+        others = "WordNet is built in." if name == WORDNET else others
         raise FileNotFoundError(f"No dictionary was added under the name {name!r}. {others}")
     return files[name]
 

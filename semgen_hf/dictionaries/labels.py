@@ -6,7 +6,7 @@ from functools import lru_cache
 from .sense import Sense
 
 NAME = "name"
-_OFFENSIVE = re.compile(r"\b(offensive|vulgar|obscen\w+|slur|derogatory|pejorative|disparag\w+|taboo|racist)\b")
+_OFFENSIVE = re.compile(r"\b(offensive|vulgar|obscen\w+|slur|derogatory|pejorative|disparag\w+|taboo|racist|rude)\b")
 _OBSOLETE = re.compile(r"\b(obsolete|archai\w+)\b")
 _UNUSUAL = re.compile(r"\b(rare|dated|dialect\w*|uncommon|nonstandard|regional|scotland)\b")
 # Some dictionaries give the label within the definition.
@@ -14,6 +14,9 @@ _OFFENSIVE_WORDING = re.compile(
     r"\b(offensive|obscene|vulgar|derogatory|disparaging|pejorative)( \w+)? (terms?|names?|words?|slang|references?)\b"
     r"|\bethnic slur\b|\((\w+ )?(offensive|vulgar|obscene)\)"
 )
+# WordNet leaves most senses of these words without a label.
+_ALWAYS_VULGAR = re.compile(r"fuck|\b(cunt|twat|wank(er)?|(bull|horse)?shit(e|ty)?|cocksucker|(ass|arse) ?hole)\b")
+_ABUSE_OF_PEOPLE = {"ass", "bastard", "bitch", "cock", "dick", "prick", "pussy", "retard", "slut", "tit", "whore"}
 _SEXUAL_WORDING = re.compile(
     r"\b(semen|penis|vagina\w*|vulva|testicles?|genital\w*|masturbat\w+|orgasm\w*|copulat\w+|fellat\w+|prostitutes?"
     r"|(sexual|anal|oral) (intercourse|sex|act|activity|stimulation|arousal)|have sex|sexually)\b"
@@ -22,10 +25,12 @@ _SEXUAL_WORDING = re.compile(
 _GRAMMATICAL = re.compile(r"(un)?countable|(in|ambi|di)?transitive|(not[ -])?comparable|usually|also|chiefly|often")
 
 
-def with_implied_labels(labels: tuple[str, ...], definition: str) -> tuple[str, ...]:
-    """Return the labels, with "offensive" added if only the definition says so."""
-    is_implied = _OFFENSIVE_WORDING.search(definition.lower()) and not _has(_OFFENSIVE, labels)
-    return (*labels, "offensive") if is_implied else labels
+def with_implied_labels(sense: Sense) -> tuple[str, ...]:
+    """Return the sense's labels, with "offensive" added where only its definition or its word says so."""
+    word = sense.word.lower()
+    is_abuse = word in _ABUSE_OF_PEOPLE and sense.lexicographer_file in ("noun.person", "noun.body")
+    is_implied = is_abuse or _ALWAYS_VULGAR.search(word) or _OFFENSIVE_WORDING.search(sense.definition.lower())
+    return (*sense.labels, "offensive") if is_implied and not is_offensive(sense) else sense.labels
 
 
 def is_offensive(sense: Sense) -> bool:

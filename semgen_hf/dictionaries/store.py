@@ -125,10 +125,10 @@ class Store:
     def _sense(self, word: str, pos: str | None, definition: str, details: str | None) -> Sense:
         values = json.loads(details or "{}")
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-        values["labels"] = with_implied_labels(values.get("labels", ()), definition)
         about = self.about
         kind = {"is_preferred": about.is_preferred, "is_translation": about.is_translation}
-        return Sense(word, definition, about.title, pos, **values | kind)
+        sense = Sense(word, definition, about.title, pos, **values | kind)
+        return replace(sense, labels=with_implied_labels(sense))
 
     def _rows(self, statement: str, *values: str) -> list[tuple]:
         try:
@@ -158,7 +158,8 @@ def _fill(database: sqlite3.Connection, contents: Contents) -> None:
         columns |= dict.fromkeys(name for sense in senses for name in sense.columns or ())
     if not count:
         raise ValueError(
-            f"{contents.title} has no definitions of English words. A table needs a column named definition."
+            f"{contents.title} has no definitions of English words. Give a table columns named word and definition, or "
+            "put a tab between each word and its definition."
         )
     database.executescript(_INDEXES)
     language, step = Language(), max(1, count // SAMPLED_DEFINITIONS)

@@ -5,15 +5,18 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
-from semgen_hf.data.tables.benchmark_formats import split_pages
 from semgen_hf.data.tables.flash_cards import ANKI_SETTING
 from semgen_hf.data.tables.reading import entry_of, read_records
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Row, column_key, label_of
+from semgen_hf.language.parts_of_speech import universal_tag
+from semgen_hf.modeling.markup import without_markup
 
 from .articles import entries_of
 from .sense import Contents, Form, Sense
+from .wiktionary import wiktionary_of
 
 COLUMNS = {
     **USUAL_COLUMNS,
@@ -24,28 +27,32 @@ ID_COLUMNS, LABEL_COLUMNS = ("id", "sense id", "sense_id"), ("labels",)
 _NUMBERED_COLUMNS = {**USUAL_COLUMNS, "word": ("1",), "definition": ("2",)}
 _SETTING = "##"  # A tabfile's first lines may be such as "##name", a tab and the dictionary's title.
 _BLOCK = re.compile(r"<(li|br|p|div)\b[^>]*>", re.IGNORECASE)
+_MARKUP = re.compile(r"<br\b|</\w+>|<li>|<p>", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": " ", "\\": "\\", "|": "|"}
 
 
 def read_glossary(path: str | os.PathLike, first_lines: Sequence[str]) -> Contents:
     """Read a table with a row for each sense, or for each word. `first_lines` are empty unless it is a text file."""
     columns = _NUMBERED_COLUMNS if _is_tabfile(first_lines) else COLUMNS
-    rows = (
-        replace(row, columns=columns) if row.columns is USUAL_COLUMNS else row
-        for row in split_pages(read_records(path, columns))
+    records = read_records(path, columns)
+    first = list(islice(records, 1))
+    if any(isinstance(row.cells.get("senses"), list) for row in first):  # It has pages of kaikki.org, as a JSON array.
+        return wiktionary_of(row.checked() for row in chain(first, records))
+    rows = (replace(row, columns=columns) if row.columns is USUAL_COLUMNS else row for row in chain(first, records))
+    has_tabs = 2 * sum("\t" in line for line in first_lines) > len(first_lines) and not any(
+        map(ANKI_SETTING.match, first_lines)
     )
-    has_tabs = any("\t" in line for line in first_lines) and not any(map(ANKI_SETTING.match, first_lines))
     return Contents(Path(path).name, _entries(rows, has_tabs))
 
 
 def _is_tabfile(first_lines: Sequence[str]) -> bool:
-    """Return whether the lines have two cells each, and none is a header."""
+    """Return whether most of the lines have two cells, none has more, and none is a header."""
     lines = [line.rstrip().split("\t") for line in first_lines if line.strip()]
     if not lines or ANKI_SETTING.match(lines[0][0]) or any(len(cells) > 2 for cells in lines):
         return False
     names = [[column_key(cell).strip('"') for cell in cells] for cells in lines if len(cells) == 2]
     known = {name for aliases in COLUMNS.values() for name in aliases}
-    return bool(names) and not any(known.issuperset(cells) for cells in names)
+    return 2 * len(names) > len(lines) and not any(known.issuperset(cells) for cells in names)
 
 
 def _entries(rows: Iterable[Row], has_tabs: bool) -> Iterator[Sense | Form]:
@@ -82,19 +89,32 @@ def _of_row(row: Row, has_tabs: bool) -> list[Sense | Form]:
         return []
     parts = [part.strip().replace("\\|", "|") for part in re.split(r"(?<!\\)\|", entry.word)]
     word, *others = parts if all(parts) else [entry.word]
-    if has_tabs and "\\n" in article:
+    if has_tabs and ("\\n" in article or row.columns is _NUMBERED_COLUMNS):
         article = re.sub(r"\\([nt\\|])", lambda escape: _ESCAPES[escape[1]], article)
     elif not _BLOCK.search(article):
         article = ""
-    found = entries_of([word], article, is_markup=bool(_BLOCK.search(article))) if article else []
+    if pos and len(pos.split()) > 2 and not universal_tag(pos):
+        warnings.warn(f"{row.place} has {pos!r} as its part of speech. Quote a definition with a comma.", stacklevel=2)
+    found = entries_of([word], article, is_markup=bool(_MARKUP.search(article))) if article else []
     senses = [sense for sense in found if isinstance(sense, Sense)] or [Sense(word, entry.definition)]
     shared = {"id": sense_id, "columns": cells}
     return [
         *(replace(sense, pos=pos or sense.pos, labels=labels + sense.labels, **shared) for sense in senses),  # type: ignore[arg-type]
-        *(Form(other, word, is_variant=True) for other in others),
+        *(Form(other, word, is_variant=True) for other in [*others, *_other_spellings(word)]),
     ]
 
 
+def _other_spellings(headword: str) -> list[str]:
+    """Return what a text would have for a headword such as "to deploy", "bug / defect" or "compact disc (CD)"."""
+    acronyms = re.findall(r"\(([A-Z]\w*[A-Z]s?)\)", headword)
+    plain = " ".join(re.sub(r"\([^()]*\)", "", headword).split())
+    parts = re.split(r" / |; |, ", plain)
+    if ", " in plain and any(" " in part for part in parts):  # "Easy come, easy go" is one phrase.
+        parts = [plain]
+    spellings = [*acronyms, *parts, *(re.sub(r"(?i)^to ", "", part) for part in parts)]
+    return [spelling for spelling in dict.fromkeys(spellings) if spelling and spelling != headword]
+
+
 def _labels(cell: object) -> tuple[str, ...]:
-    labels = cell if isinstance(cell, list) else re.split("[,;]", label_of(cell))
+    labels = cell if isinstance(cell, list) else re.split("[,;]", without_markup(label_of(cell)))
     return tuple(filter(None, map(label_of, labels)))

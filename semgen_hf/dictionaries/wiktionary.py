@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from semgen_hf.data.corpora.wiktionary import labels_of
 from semgen_hf.data.files import open_binary
@@ -43,21 +43,33 @@ def is_wiktionary(lines: Sequence[str]) -> bool:
 
 
 def read_wiktionary(path: str | os.PathLike) -> Contents:
-    return Contents("Wiktionary", _entries(path), "cc-by-sa-4.0", CREDIT, is_preferred=False)
+    return wiktionary_of(_pages(path))
 
 
-def _entries(path: str | os.PathLike) -> Iterator[Sense | Form]:
+def wiktionary_of(pages: Iterable[Cells]) -> Contents:
+    return Contents("Wiktionary", _entries(pages), "cc-by-sa-4.0", CREDIT, is_preferred=False)
+
+
+def _pages(path: str | os.PathLike) -> Iterator[Cells]:
     with open_binary(path) as stream, open_text(stream, str(path)) as text:
         for number, line in enumerate(lines_of(text, str(path)), 1):
             # Nine lines in ten of the raw extract are of other languages, and parsing them would take most of the time.
-            if not line.strip() or ('"lang_code"' in line and f'"{LANGUAGE}"' not in line):
-                continue
-            try:
-                page = json.loads(line)
-                if page.get("word") and page.get("lang_code", LANGUAGE) == LANGUAGE:  # A redirect has no word.
-                    yield from _of_page(page)
-            except (ValueError, AttributeError, LookupError, TypeError) as error:
-                raise ValueError(f"{path}, line {number} is no page of kaikki.org ({error}). Get it again.") from None
+            if line.strip() and ('"lang_code"' not in line or f'"{LANGUAGE}"' in line):
+                try:
+                    yield json.loads(line)
+                except ValueError as error:
+                    raise ValueError(f"{path}, line {number} is not valid JSON ({error}). Get it again.") from None
+
+
+def _entries(pages: Iterable[Cells]) -> Iterator[Sense | Form]:
+    for page in pages:
+        try:
+            if page.get("word") and page.get("lang_code", LANGUAGE) == LANGUAGE:  # A redirect has no word.
+                yield from _of_page(page)
+        except (AttributeError, LookupError, TypeError):
+            raise ValueError(
+                f"{str(page)[:60]}... is not shaped as a page of kaikki.org. Get the file again."
+            ) from None
 
 
 def _of_page(page: Cells) -> Iterator[Sense | Form]:

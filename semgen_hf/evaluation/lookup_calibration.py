@@ -27,7 +27,7 @@ from .labelled_uses import LabelledUse, judged_uses, tagged_phrases, tagged_uses
 from .weight_fitting import Example, fitted
 
 RUNNING_WORDS, TAGGED_PHRASES = 1500, 400
-GLOSSARY_HAS_SENSE = 0.7  # A user's glossary that lists a word is taken to have its sense this often.
+GLOSSARY_ON_TOPIC = 0.5  # A glossary is taken to have the text's sense this often, and otherwise any of the word's.
 READ_FOR_A_JUDGE = 2400  # Reading takes time, and a judge has few weights.
 
 
@@ -109,11 +109,12 @@ def _with_fewer_dictionaries(example: Example, wordnet: str) -> Iterator[Example
         yield _example(use.only(in_wordnet), [is_right[place] for place in in_wordnet])
     chance = random.Random(use.query.context)
     if chance.random() < 1 / 2:
-        right, wrong = ([place for place, value in enumerate(is_right) if value is wanted] for wanted in (True, False))
+        right = [place for place, value in enumerate(is_right) if value]
         # A wrong sense that is near a right one would be no clear case of a missing sense.
-        wrong = [place for place in wrong if not right or use.likeness[place, right].max() < 0.5]
-        places = chance.sample(right, 1) if right and chance.random() < GLOSSARY_HAS_SENSE else []
-        places += chance.sample(wrong, min(len(wrong), chance.choice([0, 1, 2]) or not places))
+        clear = [i for i in range(len(is_right)) if is_right[i] or not right or use.likeness[i, right].max() < 0.5]
+        places = chance.sample(clear, min(len(clear), chance.choice([1, 1, 2])))
+        if right and chance.random() < GLOSSARY_ON_TOPIC and not any(is_right[place] for place in places):
+            places[0] = chance.choice(right)
         glossary = use.only(places)
         senses = [
             replace(sense, source="glossary", is_preferred=True, count=None, labels=()) for sense in glossary.senses

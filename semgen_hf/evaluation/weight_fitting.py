@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from semgen_hf.lookup.candidates import Candidates
 from semgen_hf.lookup.judge import Evidence
-from semgen_hf.lookup.weighing import Calibration, Weights, cautions, clues_to_right, weigh
+from semgen_hf.lookup.weighing import Calibration, Weights, clues_to_right, penalties, weigh
 
 PULL_TO_START = 0.05  # This keeps a weight near its start where few uses say anything of it.
 SENSES_WITH_CONFIDENCE = 2  # Only the likeliest senses' confidences are ever shown without a doubt.
@@ -54,11 +54,11 @@ def ranking_weights(examples: Sequence[Example], start: Weights) -> Weights:
         return start
     names = list(examples[0].evidence.of_senses)
     features = pad_sequence([torch.stack([*example.evidence.of_senses.values()], 1) for example in examples], True)
-    penalties = pad_sequence([cautions(example.use) for example in examples], True, torch.inf)
+    subtracted = pad_sequence([penalties(example.use) for example in examples], True, torch.inf)
     is_right = pad_sequence([example.is_right for example in examples], True)
 
     def loss(weights: Tensor) -> Tensor:
-        logits = features.double() @ weights - penalties
+        logits = features.double() @ weights - subtracted
         return (logits.logsumexp(1) - logits.masked_fill(~is_right, -torch.inf).logsumexp(1)).sum()
 
     return _minimised(loss, names, start)

@@ -7,12 +7,12 @@ import regex
 
 from semgen_hf.data.documents.paragraph import Kind, Paragraph
 from semgen_hf.data.documents.sentences import Sentence, prose_of, sentences_in
-from semgen_hf.language.language import Language
+from semgen_hf.language.language import FUNCTION_WORD, Language
 from semgen_hf.modeling.inflections import Span, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query
 
-from .vocabulary import FUNCTION_WORD, Vocabulary
+from .vocabulary import Vocabulary
 
 MIN_LETTERS, MAX_LETTERS = 3, 45
 MAX_ACRONYM = 4  # A longer word in capitals is a shout, or the opening of a chapter.

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from semgen_hf.dictionaries.labels import is_name
 from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.language import FUNCTION_WORD
 from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.modeling.inflections import fold, loosened, tokens_of
 
@@ -16,7 +17,6 @@ from .known_words import Known, known_words, words_in
 
 LEVELS = {"beginner": 4.5, "intermediate": 3.7, "advanced": 3.0}
 TOO_COMMON = 5.5  # Above this are words such as "have" and "make", whose many fine senses the encoder confuses.
-FUNCTION_WORD = 6.0
 ONCE_IN_SEMCOR = 3.45  # The frequency that one occurrence in SemCor stands for
 PHRASE_OVER_WORD = 0.5  # A phrase must be this much more frequent than a word to be as well known.
 VERB_OVER_ITS_FORM = 1.0  # A verb is taken to be at most this much more frequent than its -ed or -ing form.

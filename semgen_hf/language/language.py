@@ -12,6 +12,7 @@ from .parts_of_speech import universal_tag
 SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's length.
 REMEMBERED_FORMS = 2**16
 EVERYDAY_ZIPF, MIN_EVERYDAY_SHARE = 3.3, 0.5  # An English text has a larger share of words that are this frequent.
+FUNCTION_WORD = 6.0  # Words such as "who" and "of" have this Zipf frequency or more.
 LOOK_BACK = 16  # This many characters before a word are enough to show whether it opens a sentence.
 
 
@@ -65,6 +66,10 @@ class Language:
     def follows_title(self, sentence: str, start: int) -> bool:
         """Return whether a title in capitals makes the word at this offset a name, as in "MR. THRUSH"."""
         return spelling.TITLE_IN_CAPITALS.search(sentence, max(0, start - LOOK_BACK), start) is not None
+
+    def continues_name(self, sentence: str, start: int) -> bool:
+        """Return whether the word at this offset follows a title or a first name, as in "Mr. Baker"."""
+        return spelling.NAME_SO_FAR.search(sentence, max(0, start - 2 * LOOK_BACK), start) is not None
 
     def opens_sentence(self, text: str, start: int) -> bool:
         """Return whether the word at this offset surely opens a sentence, so that its capital says nothing."""

@@ -12,10 +12,10 @@ from semgen_hf.modeling.queries import PARTICLES
 from . import spelling
 from .language import REMEMBERED_FORMS, Language
 
-MAX_OBJECT_WORDS = 3
+MAX_OBJECT_WORDS, MAX_PHRASE_WORDS = 3, 16
 _PARTICLES = frozenset(PARTICLES.split())
 PREPOSITIONS = _PARTICLES | {"at", "for", "from", "into", "of", "to", "with", "under", "upon"}
-_NO_NOUN = PREPOSITIONS | spelling.DETERMINERS | spelling.OBJECT_PRONOUNS | {"'s", *spelling.CONJUNCTIONS}
+_FUNCTION_WORDS = PREPOSITIONS | spelling.DETERMINERS | spelling.OBJECT_PRONOUNS | {"'s", *spelling.CONJUNCTIONS}
 
 
 class Blank(Enum):
@@ -58,7 +58,9 @@ class PhraseFinder:
         matches: dict[tuple[str, int], PhraseMatch] = {}
         for first, token in enumerate(tokens):
             nearby = {
-                word for other in tokens[first + 1 : first + 12] for word in (other.word, *self._lemmas(other.word))
+                word
+                for other in tokens[first + 1 : first + MAX_PHRASE_WORDS]
+                for word in (other.word, *self._lemmas(other.word))
             }
             openings = [token.word, *self._lemmas(token.word)]
             openings += sorted(spelling.ANY_OWNER) if token.word in spelling.POSSESSIVES else []
@@ -84,9 +86,10 @@ class PhraseFinder:
         is_split = pattern[1:2] == (Blank.OBJECT,) and pattern[-1] in _PARTICLES
         for ends in self._ends(pattern, 0, tokens, first):
             matched, following = tokens[first : ends[-1]], tokens[ends[-1] : ends[-1] + 1]
-            # In a longer phrase, hyphens with spaces round them are no dashes.
-            allowed = key + "-" * (len(pattern) > 2 and all(token.marks != "--" for token in matched[1:]))
-            if any(mark not in allowed for token in matched[1:] for mark in token.marks):
+            # A tokenised text has "tit - for - tat". Between only two words, such a hyphen is more likely a dash.
+            may_have_hyphens = len(pattern) > 2
+            marks = [token.marks for token in matched[1:] if not (may_have_hyphens and token.marks == "-")]
+            if any(mark not in key for mark in "".join(marks)):
                 continue
             if is_split and not self._is_split_verb(matched, following):
                 continue
@@ -104,13 +107,13 @@ class PhraseFinder:
         """Return whether an object stands between a verb and its particle, unlike in "put the book on the table"."""
         noun, particle = matched[-2].word, matched[-1].word
         is_pronoun = noun in spelling.OBJECT_PRONOUNS
-        if not (is_pronoun or noun in _NO_NOUN or self._language.may_be_noun(noun)):
+        if not (is_pronoun or noun in _FUNCTION_WORDS or self._language.may_be_noun(noun)):
             return False
         if not following or following[0].marks:
             return True
         if (word := following[0].word) in spelling.DETERMINERS or word in spelling.OBJECT_PRONOUNS:
             return False
-        return is_pronoun or particle in spelling.ONLY_PARTICLES or word in _NO_NOUN
+        return is_pronoun or particle in spelling.ONLY_PARTICLES or word in _FUNCTION_WORDS
 
     def _ends(self, pattern: Pattern, place: int, tokens: Sequence[_Token], start: int) -> Iterator[list[int]]:
         """Yield each way in which the pattern from `place` on matches at `start`, as the end of each of its parts."""
@@ -126,14 +129,17 @@ class PhraseFinder:
             yield from ([start + count, *rest] for rest in self._ends(pattern, place + 1, tokens, start + count))
 
     def _is_form(self, word: str, pattern: Pattern, place: int) -> bool:
-        """Return whether a word stands for this part. The first word may have any form, and a head may be plural."""
+        """Return whether a word stands for this part of the pattern.
+
+        The first word may have any form. The last word, or the one before "of", may be plural.
+        """
         part = str(pattern[place])
         if word == part or {word, part} == {"a", "an"}:
             return True
-        if (parts := self._lemmas(word).get(part)) is None:
+        if (tags := self._lemmas(word).get(part)) is None:
             return False
-        is_head = pattern[place + 1 : place + 2] in ((), ("of",)) and part not in _NO_NOUN
-        return place == 0 or (is_head and ("NOUN" in parts or (not parts and word.endswith("s"))))
+        is_head = pattern[place + 1 : place + 2] in ((), ("of",)) and part not in _FUNCTION_WORDS
+        return place == 0 or (is_head and ("NOUN" in tags or (not tags and word.endswith("s"))))
 
     def _lemmas(self, word: str) -> dict[str, set[str]]:
         is_known = self._language.inflections.knows(word)
@@ -144,7 +150,7 @@ def _tokens(text: str) -> list[_Token]:
     tokens, end = [], 0
     for match in spelling.PHRASE_TOKEN.finditer(text := text.replace("\u2019", "'")):
         between = text[end : match.start()]
-        marks = "" if between == "-" else re.sub(r"^'|\s", "", between)  # The apostrophe is a plural's.
+        marks = "" if between == "-" else re.sub(r"^'|\s", "", between)  # As in "dogs' bowls"
         tokens.append(_Token(loosened(match[0]), *match.span(), marks))
         end = match.end()
     return tokens
@@ -156,6 +162,8 @@ def _patterns_of(key: str) -> list[Pattern]:
     for word in (token.word for token in _tokens(key)):
         if word == "'s" and parts and (parts[-1] is Blank.OBJECT or parts[-1] in spelling.ANY_OWNER):
             parts[-1] = Blank.OWNER
+        elif word == spelling.ANY_POSSESSIVE and parts:
+            parts.append(Blank.OWNER)
         else:
             parts.append(
                 Blank.OBJECT if word in spelling.SOMEONE else Blank.SELF if word in spelling.ANY_SELF else word
@@ -166,7 +174,11 @@ def _patterns_of(key: str) -> list[Pattern]:
         return [tuple(token.word for token in _tokens(key))]
     if len(parts) == 2 and parts[1] in _PARTICLES:
         return [tuple(parts), (parts[0], Blank.OBJECT, parts[1])]
-    if len(parts) > 2 and parts[0] not in _NO_NOUN and (parts[-2] is Blank.OWNER or parts[-2] in spelling.ARTICLES):
+    if (
+        len(parts) > 2
+        and parts[0] not in _FUNCTION_WORDS
+        and (parts[-2] is Blank.OWNER or parts[-2] in spelling.ARTICLES)
+    ):
         return [tuple(parts), (*parts[:-1], Blank.MODIFIER, parts[-1])]
     return [tuple(parts)]
 
@@ -176,7 +188,7 @@ def _fills(blank: Blank, words: list[str]) -> bool:
     if blank is Blank.SELF:
         return len(words) == 1 and words[0].endswith(spelling.SELF_ENDINGS)
     if blank is Blank.MODIFIER:
-        return len(words) == 1 and words[0] not in _NO_NOUN
+        return len(words) == 1 and words[0] not in _FUNCTION_WORDS
     if blank is Blank.OWNER:
         is_pronoun = words[0] in spelling.POSSESSIVES and words[1:] in ([], ["own"])
         return is_pronoun or (words[-1] == "'s" and _is_noun_phrase(words[:-1]))
@@ -186,6 +198,6 @@ def _fills(blank: Blank, words: list[str]) -> bool:
 def _is_noun_phrase(words: list[str]) -> bool:
     """Return whether the words may be a noun or a name, or a determiner with up to two words after it."""
     if not words or words[0] not in spelling.DETERMINERS:
-        return len(words) == 1 and words[0] not in _NO_NOUN
+        return len(words) == 1 and words[0] not in _FUNCTION_WORDS
     is_alone = len(words) == 1 and words[0] in ("this", "that", "these", "those")
-    return is_alone or (1 < len(words) <= MAX_OBJECT_WORDS and _NO_NOUN.isdisjoint(words[1:]))
+    return is_alone or (1 < len(words) <= MAX_OBJECT_WORDS and _FUNCTION_WORDS.isdisjoint(words[1:]))

@@ -17,6 +17,7 @@ ARCHAIC_VERBS |= {"wast": "be", "wert": "be", "saith": "say", "spake": "speak"}
 # A dictionary writes these in a phrase where a text has any possessive, any object or any reflexive pronoun.
 SOMEONE = frozenset(["someone", "somebody", "something", "sb", "sth"])
 ANY_OWNER = SOMEONE | {"one"}  # Before "'s"
+ANY_POSSESSIVE = "your"
 ANY_SELF = frozenset(["oneself", "yourself"])
 POSSESSIVES = frozenset(["my", "your", "his", "her", "its", "our", "their", "whose", "thy"])
 ARTICLES = frozenset(["a", "an", "the"])
@@ -35,6 +36,7 @@ _PART = rf"{_LETTERS}(?:'(?!s\b){_LETTERS})*"
 TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
 # This matches the text before a word that does not open a sentence or a quotation.
 WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
+NAME_SO_FAR = regex.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Miss|Sir)\.?|\b\p{Ll}+,? \p{Lu}\p{Ll}+)\s$")
 TITLE_IN_CAPITALS = regex.compile(r"\b(?:MR|MRS|MS|DR|MISS|SIR)\.?\s+$")
 # Within a phrase, the parts of a hyphenated word and a possessive's ending each count as a token.
 PHRASE_TOKEN = regex.compile(r"(?i)'s\b|[\p{L}\p{M}\d]+(?:'(?!s\b)\p{L}+)*")

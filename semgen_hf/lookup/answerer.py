@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.types import Device
 
 from semgen_hf.concordance.clustering import SAME_SENSE
-from semgen_hf.dictionaries.labels import is_offensive
+from semgen_hf.dictionaries.labels import is_delicate
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.inference.loading import load_definer
-from semgen_hf.language.language import Language
+from semgen_hf.language.language import FUNCTION_WORD, Language
 from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 from semgen_hf.modeling.definer import Definer
@@ -23,7 +23,7 @@ from .candidates import Candidates
 from .judge import Verdict
 from .sense_finder import SenseFinder, parts_of_speech
 
-MIN_LETTERS = 3
+MIN_LETTERS, MIN_LETTERS_IF_UNLISTED = 3, 5  # Texts and word lists are full of scraps such as "ing" and "tion".
 
 # This holds each lemma's generated texts, each with the vector of the use that it was written for.
 Written = dict[str, list[tuple[Tensor, GeneratedText]]]
@@ -87,9 +87,9 @@ class Answerer:
         use = verdict.candidates
         if use.is_phrase or any(sense.is_translation for sense in use.senses):
             return False
-        if self.finder.is_safe and any(map(is_offensive, use.senses)):
+        if self.finder.is_safe and any(map(is_delicate, use.senses)):
             return False
-        is_real = bool(use.senses) or use.zipf > 0
+        is_real = (bool(use.senses) or use.zipf > 0) and use.zipf < FUNCTION_WORD
         if not is_real or _is_name_or_fragment(use.query, self.finder.dictionary.language):
             return False
         return self._definer().gives_confidence and not self._definer().is_unknown(use.query)
@@ -104,7 +104,7 @@ def _is_name_or_fragment(query: Query, language: Language) -> bool:
     before, after = text[:start][-2:], text[end : end + 1]
     is_glued = before[-1:].isalpha() or after.isalpha()
     is_broken = "-" in before + after and not is_listed
-    return len(query.word) < MIN_LETTERS or is_glued or is_broken
+    return len(query.word) < (MIN_LETTERS if is_listed else MIN_LETTERS_IF_UNLISTED) or is_glued or is_broken
 
 
 def _generated(verdict: Verdict, lemma: str, text: GeneratedText, listed: Answer | None) -> Answer | None:

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
-from semgen_hf.dictionaries.labels import for_readers, is_delicate, is_offensive
+from semgen_hf.dictionaries.labels import for_readers, is_delicate
 from semgen_hf.dictionaries.sense import Sense
 
 from .judge import Verdict
 from .weighing import HALF_ALIKE
 
 GENERATED = "generated"  # The source of a definition that a model wrote
-PREFERRED_SHARE = 0.3  # A sense from the user's dictionary wins if it has this share of the best confidence.
+PREFERRED_SHARE = 0.7  # A sense from the user's dictionary wins if it has this share of the best confidence.
 CLEAR = 0.8  # An offensive or sexual sense comes after all others, unless such senses have this probability together.
 CLOSE_SHARE = 0.5  # Another meaning is close if it has this share of the best one's probability.
 
@@ -67,10 +67,10 @@ def ranked_meanings(verdict: Verdict) -> list[Meaning]:
 def answer_of(verdict: Verdict, columns: Sequence[str] = (), is_safe: bool = False) -> Answer | None:
     """Return the best meaning with the alternatives, or None if there is none. `columns` become further keys.
 
-    With `is_safe`, offensive senses are left out. Where one of them is best, an innocent one is not said to fit.
+    With `is_safe`, offensive and sexual senses are left out. Where one of them is best, no other is said to fit.
     """
     use, ranked = verdict.candidates, ranked_meanings(verdict)
-    shown = [meaning for meaning in ranked if not (is_safe and is_offensive(use.senses[meaning.place]))]
+    shown = [meaning for meaning in ranked if not (is_safe and is_delicate(use.senses[meaning.place]))]
     if not shown:
         return None
     best, *others = (_listed(verdict, meaning, columns) for meaning in shown)

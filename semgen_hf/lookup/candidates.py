@@ -29,6 +29,7 @@ class Candidates(NamedTuple):
     pos: str | None = None  # The use's Universal part of speech, where it is known
     is_phrase: bool = False  # The words were found side by side in a text, and may not be meant as a phrase.
     uses: int = 1  # For several uses of one sense, `embed` is their mean and `query` is one of them.
+    is_like_name: bool = False  # The word seems to be part of a name, and no sense has its capital.
 
     @property
     def has_several_words(self) -> bool:

@@ -45,7 +45,8 @@ class Dictionary:
             target_senses = set(self.senses(target))
             senses = [sense for sense in senses if sense in target_senses] or senses
         # No model here can weigh a translation against a definition, and whoever gives translations wants them.
-        senses = [sense for sense in senses if sense.is_translation] or senses
+        if any(sense.is_translation for sense in senses):
+            senses = [sense for sense in senses if sense.is_preferred]
         return self._in_case(senses, query)
 
     def _in_case(self, senses: list[Sense], query: Query) -> list[Sense]:

@@ -13,7 +13,7 @@ from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 
 from .candidates import Candidates
 from .judge import Evidence, Verdict
-from .weighing import Calibration, cautions, weigh
+from .weighing import Calibration, penalties, weigh
 
 CALIBRATE = "python -m semgen_hf.recipes.calibrate_encoder FOLDER"
 MIDDLING_ZIPF = 4.0
@@ -66,8 +66,11 @@ def evidence_of(use: Candidates) -> Evidence:
         "frequency": use.zipf,
         "several dictionaries": is_stacked,
         "only the user's": float(all(sense.is_preferred for sense in use.senses)),
-        "caution": cautions(use).min().item(),
+        "caution": penalties(use).min().item(),
     }
+    # The encoder knows rare words poorly, and a frequent word has more senses that a glossary may lack.
+    for name in ("best text cosine", "only the user's"):
+        of_use[f"{name}, frequent word"] = of_use[name] * (use.zipf - MIDDLING_ZIPF)
     if use.has_several_words:
         of_use["log words"] = log(len(use.query.word.split()))
         of_use["words between"] = float(

@@ -7,8 +7,9 @@ from torch import Tensor
 
 from .candidates import Candidates
 
-MIN_FITTING = 0.2  # Nothing fits where the chance that any listed sense is right is lower.
-MIN_FITTING_PHRASE = 0.5
+MIN_FITTING = 0.5  # Nothing fits where the chance that any listed sense is right is lower.
+# Our models know a rarer word too little to overrule its dictionary, or to write a better definition.
+RARE_ZIPF, MIN_FITTING_IF_RARE = 3.5, 0.05
 
 
 class Evidence(NamedTuple):
@@ -29,7 +30,9 @@ class Verdict(NamedTuple):
 
     @property
     def fits(self) -> bool:
-        return self.listed >= (MIN_FITTING_PHRASE if self.candidates.is_phrase else MIN_FITTING)
+        use = self.candidates
+        is_rare = use.zipf < RARE_ZIPF and not (use.is_phrase or use.is_like_name)
+        return self.listed >= (MIN_FITTING_IF_RARE if is_rare else MIN_FITTING)
 
 
 class Judge(Protocol):

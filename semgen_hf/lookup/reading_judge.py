@@ -16,10 +16,11 @@ from semgen_hf.modeling.queries import Query
 
 from .candidates import Candidates
 from .judge import Evidence, Judge, Verdict
-from .weighing import Calibration, cautions, is_weighable, weigh
+from .weighing import Calibration, is_weighable, penalties, weigh
 
 SHORTLIST = 6
-SURE = 0.93  # The reader is not asked where the first judge's confidence is at least this.
+# The reader is not asked if the first judge is this sure of one meaning among the listed, and that the sense is listed.
+SURE_OF_MEANING, SURE_OF_LISTING = 0.9, 0.6
 HOPELESS = 0.01  # A meaning that is less likely is left out of a shortlist, which makes the question shorter.
 UNREAD = log(0.03)  # The most that a sense outside the shortlist gets from the reader
 UNCALIBRATED = Calibration(
@@ -60,8 +61,14 @@ class ReadingJudge:
 
 
 def is_unsure(verdict: Verdict) -> bool:
-    """Return whether the verdict leaves a doubt, between different meanings or over whether any of them is right."""
-    return is_weighable(verdict.candidates) and verdict.listed > 0 and verdict.confidences.max().item() < SURE
+    """Return whether the verdict leaves a doubt, between different meanings or over whether any of them is right.
+
+    There is always a doubt whether a phrase is meant, since the encoder tells that poorly.
+    """
+    if not (is_weighable(verdict.candidates) and verdict.listed > 0):
+        return False
+    is_torn = verdict.confidences.max().item() < SURE_OF_MEANING * verdict.listed
+    return is_torn or verdict.listed < SURE_OF_LISTING or verdict.candidates.is_phrase
 
 
 def read(verdicts: Sequence[Verdict], reader: Reader) -> list[Evidence]:
@@ -96,8 +103,8 @@ def _evidence(first: Verdict, shortlist: list[list[int]], logits: Tensor) -> Evi
     from_reader = torch.full([len(use.senses)], min(UNREAD, logs.min().item()))
     for meaning, value in zip(shortlist, logs, strict=True):
         from_reader[meaning] = value
-    # Weighing takes the cautions from the logits again, so they are given back here.
-    of_senses = {"first judge": first.probabilities.clamp(min=1e-9).log() + cautions(use), "reader": from_reader}
+    # Weighing subtracts the penalties again, so they are added back here.
+    of_senses = {"first judge": first.probabilities.clamp(min=1e-9).log() + penalties(use), "reader": from_reader}
     of_use = {
         "bias": 1.0,
         "first judge": torch.tensor(first.listed).logit(1e-4).item(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from semgen_hf.data.tables.row import Cells, Row
+from semgen_hf.data.tables.row import USUAL_COLUMNS, Cells, Row
 from semgen_hf.inference.rows import timed_batches
 from semgen_hf.modeling.queries import Query
 
@@ -20,10 +20,11 @@ def answer_rows(answerer: Answerer, rows: Iterable[Row]) -> Iterator[tuple[Row, 
         usable = [(query, row) for query, row in zip(checked, batch, strict=True) if isinstance(query, Query)]
         answers = iter(answerer.look_up([query for query, _ in usable], [row.fields()["pos"] for _, row in usable]))
         for row, query in zip(batch, checked, strict=True):
-            if isinstance(query, Query):
-                yield row, answer_cells(next(answers), answerer.finder)
-            else:
-                yield row, answer_cells(None, answerer.finder) | {"error": query}
+            cells = answer_cells(next(answers) if isinstance(query, Query) else None, answerer.finder)
+            # A dictionary's own column, such as its `context`, must not displace the input's.
+            taken = {*row.cells, *USUAL_COLUMNS, "error"} - Answer.__annotations__.keys()
+            cells = {f"dictionary_{key}" if key in taken else key: value for key, value in cells.items()}
+            yield row, cells if isinstance(query, Query) else cells | {"error": query}
 
 
 def answer_cells(answer: Answer | None, finder: SenseFinder) -> Cells:

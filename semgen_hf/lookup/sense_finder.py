@@ -88,9 +88,14 @@ class SenseFinder:
         are_phrases = are_phrases or [False] * len(queries)
         uses = candidates_for(queries, list(map(self.dictionary.senses_for, queries, parts, are_phrases)), self.encoder)
         return [
-            use._replace(pos=pos, is_phrase=is_phrase)
+            use._replace(pos=pos, is_phrase=is_phrase, is_like_name=self._is_like_name(use))
             for use, pos, is_phrase in zip(uses, parts, are_phrases, strict=True)
         ]
+
+    def _is_like_name(self, use: Candidates) -> bool:
+        text, (start, end) = use.query.context, use.query.span
+        is_listed = any(sense.is_preferred or sense.is_spelled(text[start:end]) for sense in use.senses)
+        return text[start:end].istitle() and not is_listed and self.dictionary.language.continues_name(text, start)
 
     def verdicts(self, queries: Sequence[Query], parts: Sequence[str | None] | None = None) -> Iterator[Verdict]:
         """Yield the judge's verdict on each query's listed senses."""

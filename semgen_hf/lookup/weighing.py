@@ -13,11 +13,14 @@ from .judge import Evidence, Verdict
 
 Weights = dict[str, float]
 
-# These are taken from a sense's logit, so that it needs clear evidence. They are chosen, not fitted: a slur in the
-# place of an innocent sense does more harm than another mistake.
-DELICATE, OBSOLETE, NAME_IN_LOWER_CASE, NAME_IN_UNCASED_TEXT = 2.0, 1.5, 3.0, 1.0
-# Where one sense is right, so in half the cases is another whose text has this cosine with it. Within one dictionary
-# that takes more, since its editors have told the two apart.
+# These are subtracted from a sense's logit, so that it needs clear evidence. They are chosen, not fitted, since a slur
+# in the place of an innocent sense does more harm than another mistake.
+DELICATE_PENALTY, OBSOLETE_PENALTY = 2.0, 1.5
+NAME_PENALTY, NAME_PENALTY_IN_UNCASED_TEXT = 3.0, 1.0  # For a name's sense, where the word has no capital
+LISTED_IF_NAME = 0.25  # The chance of a listed sense is multiplied by this for a word such as "Baker" in "Tom Baker".
+LISTED_IF_TRANSLATED = 0.7  # No model here can tell whether a translation fits, so this chance is assumed.
+# At this cosine between two senses' texts, there is an even chance that both are right if one is. Within one dictionary
+# the cosine must be higher, since its editors have told the two apart.
 HALF_ALIKE, HALF_ALIKE_IN_ONE_DICTIONARY, ALIKE_SLOPE = 0.72, 0.88, 13.0
 
 
@@ -40,31 +43,41 @@ class Calibration:
 def weigh(use: Candidates, evidence: Evidence, calibration: Calibration) -> Verdict:
     """Return the verdict that the evidence leads to."""
     if not use.senses:
-        return Verdict(use, evidence, torch.zeros(0), 0.0, torch.zeros(0))
-    probabilities = (_weighted_sum(evidence.of_senses, calibration.ranking) - cautions(use)).softmax(0)
-    listed = float(use.senses[0].may_be(use.pos))
+        return Verdict(use, evidence, probabilities=torch.zeros(0), listed=0.0, confidences=torch.zeros(0))
+    probabilities = (_weighted_sum(evidence.of_senses, calibration.ranking) - penalties(use)).softmax(0)
+    listed = _chance_of_any(use, evidence, calibration)
+    if not is_weighable(use) or len(use.senses) == 1:
+        right_if_listed = agreement(use, probabilities)
+    else:
+        right_if_listed = _weighted_sum(clues_to_right(use, probabilities), calibration.right).sigmoid()
+    return Verdict(use, evidence, probabilities, listed, confidences=listed * right_if_listed)
+
+
+def _chance_of_any(use: Candidates, evidence: Evidence, calibration: Calibration) -> float:
+    """Return the chance that any of the listed senses is right."""
+    if not any(sense.may_be(use.pos) for sense in use.senses):
+        return 0.0
     if not is_weighable(use):
-        return Verdict(use, evidence, probabilities, listed, listed * agreement(use, probabilities))
+        return LISTED_IF_TRANSLATED if use.query.has_context else 1.0
     weights = calibration.listed_phrase if use.has_several_words else calibration.listed
-    listed *= _weighted_sum(evidence.of_use, weights).sigmoid().item()
-    if len(use.senses) == 1:
-        return Verdict(use, evidence, probabilities, listed, torch.tensor([listed]))
-    right = _weighted_sum(clues_to_right(use, probabilities), calibration.right).sigmoid()
-    return Verdict(use, evidence, probabilities, listed, listed * right)
+    return _weighted_sum(evidence.of_use, weights).sigmoid().item() * (LISTED_IF_NAME if use.is_like_name else 1)
 
 
 def is_weighable(use: Candidates) -> bool:
     """Return whether a calibration holds for this use: it has a context, and senses that are in English."""
-    return bool(use.senses) and use.query.has_context and not use.senses[0].is_translation
+    return bool(use.senses) and use.query.has_context and not any(sense.is_translation for sense in use.senses)
 
 
-def cautions(use: Candidates) -> Tensor:
-    """Return what is taken from each sense's logit for being offensive, sexual, obsolete or a name."""
+def penalties(use: Candidates) -> Tensor:
+    """Return what is subtracted from each sense's logit for being offensive, sexual, obsolete or a name."""
     query = use.query
     is_uncased = query.has_context and query.context.islower()
-    name = NAME_IN_UNCASED_TEXT if is_uncased else NAME_IN_LOWER_CASE * query.context[slice(*query.span)].islower()
+    name = NAME_PENALTY_IN_UNCASED_TEXT if is_uncased else NAME_PENALTY * query.context[slice(*query.span)].islower()
     return torch.tensor(
-        [DELICATE * is_delicate(sense) + OBSOLETE * is_obsolete(sense) + name * is_name(sense) for sense in use.senses]
+        [
+            DELICATE_PENALTY * is_delicate(sense) + OBSOLETE_PENALTY * is_obsolete(sense) + name * is_name(sense)
+            for sense in use.senses
+        ]
     )
 
 

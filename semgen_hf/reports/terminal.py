@@ -37,7 +37,11 @@ def answer_report(cells: Cells) -> str:
     """Return a looked-up meaning with its source, or say that we do not know it."""
     others = [f"{labelled(other)} ({source_text(other)})" for other in cells["alternatives"]]
     if cells["definition"] is None:
-        cause = "No listed sense fits, and the nearest is:" if others else "The dictionaries have no sense to give."
+        cause = (
+            "No listed sense fits, and the nearest is:"
+            if others
+            else "The dictionaries lack it, or all its senses are left out."
+        )
         return _printable([f"We don't know what it means here. {cause}", *(f"  {other}" for other in others[:1])])
     entry = " ".join(
         filter(None, [cells["lemma"], cells["pronunciation"], cells["pos"] and f"({cells['pos'].lower()})"])

@@ -22,7 +22,7 @@ from .collator import DataCollatorForSemGen
 
 
 class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
-    """A `Seq2SeqTrainer` that counts each task's tokens, so that accumulation gives the gradient of one large batch.
+    """A `Seq2SeqTrainer` that counts each task's tokens, so that gradient accumulation equals one large batch.
 
     Evaluation reports each task's perplexity, and their geometric mean as `perplexity`. With `predict_with_generate`,
     `predict(dataset, task="usage")` generates in the dataset's order and returns that task's references.
@@ -45,11 +45,11 @@ class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
         super().__init__(*args, **kwargs)
         self.tasks = self.model.config.tasks
         self.label_names = [LABEL_NAMES[task] for task in self.tasks]
-        self.loss_is_scaled_for_ga = True
+        self.loss_is_scaled_for_ga = True  # Trainer must not divide the loss by the accumulation steps again.
         self.args.remove_unused_columns = False  # The collator reads the text columns.
         if self.args.label_smoothing_factor:
             raise ValueError("label_smoothing_factor is not supported. Leave it at 0.")
-        if kwargs.get("data_collator") is None and len(args) < 3:
+        if kwargs.get("data_collator") is None and len(args) < 3:  # The collator is the third argument.
             self.data_collator = DataCollatorForSemGen(self.processing_class, self.model)
             self.data_collator.for_generation = self.args.predict_with_generate
 
@@ -101,7 +101,7 @@ class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
         """Run the stock loop, and add the perplexities and the loss over all tokens to its metrics."""
-        self._totals = torch.zeros(2, len(self.tasks), dtype=torch.float64)
+        self._totals = torch.zeros(2, len(self.tasks), dtype=torch.float64)  # Each task's loss, and its tokens
         output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         totals = zip(self.tasks, *self._totals.tolist(), strict=True)
         losses = {task: nll / tokens for task, nll, tokens in totals if tokens}
@@ -133,7 +133,7 @@ class SemGenTrainer(CardTrainer, Seq2SeqTrainer):
 
         settings = {name: value for name, value in self._gen_kwargs.items() if value is not None}
         tokens = self.model.generate(**inputs, **settings)
-        # At one width for all batches, Trainer has no need to pad the predictions with -100.
+        # All batches are padded to one width, or Trainer would pad the predictions with -100.
         width = 1 + max_new_tokens(settings_in_effect(self.model, settings))
         missing = max(0, width - tokens.shape[1])
         references = inputs[LABEL_NAMES[self.model.config.resolve_task(settings.get("task"))]]

@@ -60,7 +60,10 @@ def test_wiktionary_keeps_labels_examples_order_forms_and_sound_and_only_english
 )
 def test_a_pointer_is_followed_to_the_meaning(tmp_path, pointer, labels):
     file = write_jsonl(tmp_path / "a.jsonl", [page("heron", {"glosses": [BIRD]}), page("hernz", pointer)])
-    assert found(file, "hernz") == [("heron", "noun", labels, BIRD)]
+    (array := tmp_path / "a.json").write_text(
+        json.dumps(list(map(json.loads, file.read_text().splitlines())), indent=1)
+    )
+    assert found(file, "hernz") == found(array, "hernz") == [("heron", "noun", labels, BIRD)]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_a_definition_that_only_looks_like_a_pointer_stays(tmp_path, gloss):
     [
         f"##name\tMarsh\nheron|hern\t{BIRD}\nword\ta unit of language\n",
         "word\tdefinition\nheron|hern\t<b>heron</b><br>a wading\\nbird\n",
-        f"Term,Meaning\nheron|hern,{BIRD}\n",
+        f"Term,Meaning\nheron|hern,{BIRD}\negret,a white\theron\n",
         f"#separator:tab\n#html:true\nheron|hern\t<i>{BIRD}</i>\n",
     ],
 )
@@ -175,3 +178,26 @@ def test_wordnets_usage_pointers_become_labels_of_the_words_that_they_name(wordn
     (tmp_path / "data.noun").write_text("\n".join(lines))
     [store] = open_stores("wordnet", tmp_path)
     assert [store.senses(word)[0].labels for word in ("oaf", "dolt")] == [(), ("vulgar",)]
+
+
+@pytest.mark.parametrize(
+    ("headword", "word"),
+    [
+        ("to kick the bucket", "kicked the bucket"),
+        ("bite your tongue", "bit my tongue"),
+        ("To deploy", "deployed"),
+        ("bug / defect", "defect"),
+        ("repo, repository", "repo"),
+        ("Service Level Agreement (SLA)", "SLA"),
+        ("(be) over the moon", "over the moon"),
+    ],
+)
+def test_a_headword_is_found_however_people_write_it(tmp_path, headword, word):
+    file = write_jsonl(tmp_path / "mine.jsonl", [{"word": headword, "definition": BIRD}])
+    assert found(file, word) == [(headword, None, (), BIRD)]
+
+
+def test_a_tabfiles_line_is_split_at_its_numbers(tmp_path):
+    (file := tmp_path / "a.txt").write_text("bank\t1. a shore 2. (finance) a firm\nwicket\tstumps<br>a gate\n")
+    assert [sense[2:] for sense in found(file, "bank")] == [((), "a shore"), (("finance",), "a firm")]
+    assert found(file, "wicket")[0][3] == "stumps; a gate"

@@ -37,7 +37,9 @@ def backbone(request, encoder, tmp_path_factory):
     folder, tokenizer = tmp_path_factory.mktemp("t5"), AutoTokenizer.from_pretrained(encoder)
     torch.manual_seed(0)
     sizes = {"d_model": 16, "d_kv": 4, "d_ff": 24, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0}
-    T5ForConditionalGeneration(T5Config(vocab_size=len(tokenizer), **sizes)).save_pretrained(folder)
+    model = T5ForConditionalGeneration(T5Config(vocab_size=len(tokenizer), **sizes))
+    model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.shared.weight))  # As in flan-t5
+    model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
 
@@ -65,6 +67,17 @@ def test_it_learns_its_questions_and_saves_only_its_adapter(backbone, tmp_path, 
     logits = model(**collate(processor, QUESTIONS)).logits
     assert logits.argmax(1)[:3].tolist() == [1, 2, 0] and logits[2, 2] == -torch.inf
     torch.testing.assert_close(model(**collate(processor, QUESTIONS[2:3])).logits[0], logits[2, :2], atol=1e-3, rtol=0)
+
+
+def test_a_resumed_run_scores_as_its_saved_judge_does(backbone, tmp_path, capsys):
+    for split in ("train", "validation"):
+        write_jsonl(tmp_path / f"{split}.jsonl", QUESTIONS)
+    options = {"questions": tmp_path, "backbone_model": backbone, "output_dir": tmp_path / "run", "save_steps": 1}
+    for steps in (1, 2):
+        judge.main([f"--{name}={value}" for name, value in (options | {"max_steps": steps, "use_cpu": True}).items()])
+    reported = json.loads(capsys.readouterr().out.splitlines()[-1])["eval_test_loss"]
+    model, processor = (auto.from_pretrained(tmp_path / "run") for auto in (AutoModel, AutoProcessor))
+    assert model(**collate(processor, QUESTIONS)).loss.item() == pytest.approx(reported, rel=1e-3)
 
 
 def test_training_questions_show_nothing_that_is_held_out(wordnet_folder, tmp_path, monkeypatch):
