@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from .sense import Sense
 
-NAME = "name"
+NAME, INTRANSITIVE = "name", "intransitive"
 _OFFENSIVE = re.compile(r"\b(offensive|vulgar|obscen\w+|slur|derogatory|pejorative|disparag\w+|taboo|racist|rude)\b")
 _OBSOLETE = re.compile(r"\b(obsolete|archai\w+)\b")
 _UNUSUAL = re.compile(r"\b(rare|dated|dialect\w*|uncommon|nonstandard|regional|scotland)\b")
@@ -48,6 +48,10 @@ def is_obsolete(sense: Sense) -> bool:
 
 def is_unusual(sense: Sense) -> bool:
     return _has(_UNUSUAL, sense.labels)
+
+
+def takes_no_object(sense: Sense) -> bool:
+    return INTRANSITIVE in sense.labels and "transitive" not in sense.labels
 
 
 def is_name(sense: Sense) -> bool:

@@ -8,7 +8,7 @@ from semgen_hf.data.corpora import wordnet as wordnet_reader
 from semgen_hf.data.corpora.wordnet import WordNet, lemma_of_key
 from semgen_hf.hub.cache import cached_folder
 
-from .labels import NAME
+from .labels import INTRANSITIVE, NAME
 from .sense import Contents, Sense
 from .store import Store
 
@@ -43,7 +43,9 @@ def wordnet_senses(wordnet: WordNet) -> list[Sense]:
 
     def labels(word: str, synset: wordnet_reader.Synset) -> tuple[str, ...]:
         named = [usages[offset] for offset, lemma in synset.usages if lemma in (None, word) and offset in usages]
-        return (*(_LABELS.get(name, name) for name in named), *[NAME] * (synset.is_instance and not word.islower()))
+        named += [NAME] * (synset.is_instance and not word.islower())
+        named += [INTRANSITIVE] * (synset.is_intransitive and " " in word)  # Only the search for phrases needs it.
+        return tuple(_LABELS.get(name, name) for name in named)
 
     return [
         Sense(

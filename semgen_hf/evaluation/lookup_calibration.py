@@ -26,7 +26,7 @@ from .disambiguation import without_counts_of
 from .labelled_uses import LabelledUse, judged_uses, tagged_phrases, tagged_uses, written_idioms
 from .weight_fitting import Example, fitted
 
-RUNNING_WORDS, TAGGED_PHRASES = 1500, 400
+RUNNING_WORDS, TAGGED_PHRASES = 1500, 600
 GLOSSARY_ON_TOPIC = 0.5  # A glossary is taken to have the text's sense this often, and otherwise any of the word's.
 READ_FOR_A_JUDGE = 2400  # Reading takes time, and a judge has few weights.
 
@@ -77,10 +77,12 @@ def examples_from(data: CalibrationData, encoder: SenseEncoder) -> list[Example]
 
     sentences = {word.context for word in read_masc(data.masc)} if data.masc else set()
     judged = examples_of(judged_uses(sentences), stack, encoder)
+    # Nearly half of the written uses of idioms are literal, which is about twice their share in real text.
+    idioms = [use for number, use in enumerate(written_idioms("validation")) if use.right or number % 2]
     phrases = _at_most(TAGGED_PHRASES, list(tagged_phrases(running_text, alone)))
     return [
         *(smaller for example in judged for smaller in _with_fewer_dictionaries(example, data.wordnet.name)),
-        *examples_of(written_idioms("validation"), Dictionary(others, encoder.language), encoder),
+        *examples_of(idioms, Dictionary(others, encoder.language), encoder),
         *examples_of(phrases, alone, encoder),
         *examples_of(_at_most(RUNNING_WORDS, tagged_uses(running_text, "semcor")), alone, encoder),
     ]

@@ -154,7 +154,7 @@ def _whole(word: _Word) -> _Find:
 
 def _sentences(paragraph: Paragraph, language: Language) -> Iterator[tuple[Sentence, list[_Word]]]:
     """Yield each sentence of a paragraph with its words."""
-    is_verse = not regex.search(r"\n\s*\p{Ll}", paragraph.text)
+    is_verse = paragraph.is_verse
     for sentence in sentences_in(prose_of(paragraph, language), language):
         text, words = sentence.text, []
         spans = language.words(text)

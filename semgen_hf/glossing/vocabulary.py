@@ -18,6 +18,7 @@ from .known_words import Known, known_words, words_in
 LEVELS = {"beginner": 4.5, "intermediate": 3.7, "advanced": 3.0}
 TOO_COMMON = 5.5  # Above this are words such as "have" and "make", whose many fine senses the encoder confuses.
 ONCE_IN_SEMCOR = 3.45  # The frequency that one occurrence in SemCor stands for
+SENSE_UNDER_WORD = 0.3  # A sense of a known word is easier to guess, so it must be this much rarer to be hard.
 PHRASE_OVER_WORD = 0.5  # A phrase must be this much more frequent than a word to be as well known.
 VERB_OVER_ITS_FORM = 1.0  # A verb is taken to be at most this much more frequent than its -ed or -ing form.
 RARE_SHARE = 0.25  # A rare sense has less than this share of its word's uses.
@@ -89,7 +90,7 @@ class Vocabulary:
             weighted.append((entry, weights[entry][-1]))
         shares = [(entry[0], weight / sum(weights[entry]), weight == max(weights[entry])) for entry, weight in weighted]
         return [
-            share < RARE_SHARE and not is_first and self.zipf(word) + math.log10(share) < self.level
+            share < RARE_SHARE and not is_first and self.zipf(word) + math.log10(share) < self.level - SENSE_UNDER_WORD
             for word, share, is_first in shares
         ]
 

@@ -146,6 +146,15 @@ class PhraseFinder:
         return self._language.lemmas(word) or ({} if is_known else self._language.guessed_lemmas(word))
 
 
+def is_before_object(text: str, span: Span) -> bool:
+    """Return whether the span ends with a preposition, and a noun phrase seems to follow that."""
+    last = text[slice(*span)].lower().rpartition(" ")[2]
+    following = next(iter(_tokens(text[span[1] : span[1] + 40])), None)
+    if last not in PREPOSITIONS or last in spelling.ONLY_PARTICLES or not following or following.marks:
+        return False
+    return following.word not in PREPOSITIONS and following.word not in spelling.CONJUNCTIONS
+
+
 def _tokens(text: str) -> list[_Token]:
     tokens, end = [], 0
     for match in spelling.PHRASE_TOKEN.finditer(text := text.replace("\u2019", "'")):

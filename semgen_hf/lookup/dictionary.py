@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from semgen_hf.dictionaries.labels import is_name
+from semgen_hf.dictionaries.labels import is_name, takes_no_object
 from semgen_hf.dictionaries.sense import Sense, key_of, spelling_of
 from semgen_hf.dictionaries.store import Store
 from semgen_hf.language.language import Language
 from semgen_hf.language.parts_of_speech import universal_tag
-from semgen_hf.language.phrases import PhraseFinder
+from semgen_hf.language.phrases import PhraseFinder, is_before_object
 from semgen_hf.modeling.inflections import fold, loosened
 from semgen_hf.modeling.queries import Query
 
@@ -35,11 +35,13 @@ class Dictionary:
         """Return the senses of the query's word that suit the part of speech and the target's form and case.
 
         A filter that would leave no sense is skipped. But words that were only found side by side, as `is_phrase` says,
-        are never taken for a name that has other capitals.
+        are never taken for a name that has other capitals, or for an intransitive verb before an object.
         """
         senses, target = self.senses(query.word), query.context[slice(*query.span)]
         if is_phrase:
             senses = [sense for sense in senses if not (is_name(sense) and target[1:].islower())]
+            if is_before_object(query.context, query.span):
+                senses = [sense for sense in senses if not takes_no_object(sense)]
         senses = [sense for sense in senses if sense.may_be(pos)] or senses
         if not is_phrase and key_of(target) != key_of(query.word):
             target_senses = set(self.senses(target))

@@ -9,6 +9,7 @@ import torch
 
 from semgen_hf.dictionaries.labels import is_unusual
 from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.phrases import PREPOSITIONS, is_before_object
 from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 
 from .candidates import Candidates
@@ -71,12 +72,20 @@ def evidence_of(use: Candidates) -> Evidence:
     # The encoder knows rare words poorly, and a frequent word has more senses that a glossary may lack.
     for name in ("best text cosine", "only the user's"):
         of_use[f"{name}, frequent word"] = of_use[name] * (use.zipf - MIDDLING_ZIPF)
-    if use.has_several_words:
-        of_use["log words"] = log(len(use.query.word.split()))
-        of_use["words between"] = float(
-            len(use.query.context[slice(*use.query.span)].split()) > len(use.query.word.split())
-        )
-    return Evidence(of_senses, of_use)
+    return Evidence(of_senses, of_use | (_phrase_clues(use) if use.has_several_words else {}))
+
+
+def _phrase_clues(use: Candidates) -> dict[str, float]:
+    """Return what the phrase's shape says of whether its words have met by chance, as in "lay in a manger"."""
+    words, (start, end) = use.query.word.split(), use.query.span
+    has_object = is_before_object(use.query.context, use.query.span)
+    return {
+        "log words": log(len(words)),
+        "words between": float(len(use.query.context[start:end].split()) > len(words)),
+        "ends with a preposition": float(words[-1] in PREPOSITIONS),
+        "preposition with an object": float(has_object),
+        "in or on with an object": float(has_object and words[-1] in ("in", "on")),
+    }
 
 
 def _priors(sense: Sense, word: str) -> dict[str, float]:

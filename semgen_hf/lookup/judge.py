@@ -31,7 +31,7 @@ class Verdict(NamedTuple):
     @property
     def fits(self) -> bool:
         use = self.candidates
-        is_rare = use.zipf < RARE_ZIPF and not (use.is_phrase or use.is_like_name)
+        is_rare = (use.zipf < RARE_ZIPF or "-" in use.query.word) and not (use.is_phrase or use.is_like_name)
         return self.listed >= (MIN_FITTING_IF_RARE if is_rare else MIN_FITTING)
 
 

@@ -65,15 +65,20 @@ def reader_html(paragraphs: Sequence[Paragraph], placed: Sequence[Placed]) -> Ma
     """Return the text as HTML, with each hard word marked and its gloss in a tooltip."""
     # Each paragraph is cut into plain and glossed parts. `ends` says how far each has been cut.
     parts: list[list[tuple[str, Gloss | None, int]]] = [[] for _ in paragraphs]
-    ends = [0] * len(paragraphs)
+    ends, texts = [0] * len(paragraphs), [_unwrapped(paragraph) for paragraph in paragraphs]
     for number, (gloss, index, (start, end)) in enumerate(placed):
-        text = paragraphs[index].text
+        text = texts[index]
         parts[index] += [(text[ends[index] : start], None, 0), (text[start:end], gloss, number)]
         ends[index] = end
-    for paragraph, paragraph_parts, end in zip(paragraphs, parts, ends, strict=True):
-        paragraph_parts.append((paragraph.text[end:].rstrip(), None, 0))
+    for text, paragraph_parts, end in zip(texts, parts, ends, strict=True):
+        paragraph_parts.append((text[end:].rstrip(), None, 0))
     pairs = zip(paragraphs, parts, strict=True)
     return _render("reader", paragraphs=pairs, count=len(placed), low_confidence=LOW_CONFIDENCE)
+
+
+def _unwrapped(paragraph: Paragraph) -> str:
+    """Return the text with spaces for its line ends if it is prose, which the browser wraps to its own width."""
+    return paragraph.text if paragraph.is_verse else paragraph.text.replace("\n", " ")
 
 
 def style() -> Markup:

@@ -101,9 +101,12 @@ def downloaded(page, name):
     return Path(download.value.path()).read_text(encoding="utf-8")
 
 
-def test_a_gloss_opens_on_hover_keyboard_and_tap_and_markup_stays_text(browser, semgen, glossary, tmp_path):
+def test_a_gloss_opens_on_hover_keyboard_and_tap_and_markup_stays_text(
+    browser, semgen, glossary, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("semgen_hf.lookup.answerer.LOW_CONFIDENCE", 0)  # Then even a doubtful text is given.
     text = "A <img src=x> heron, & an egret."
-    options = "--dictionary", glossary, "--model", "small", "--html", tmp_path / "text.html"
+    options = "--dictionary", glossary, "--judge", "none", "--model", "small", "--html", tmp_path / "text.html"
     assert semgen("gloss", "--text", text, *options)[0] == 0
     page = browser.new_page(viewport=PHONE, has_touch=True)
     page.goto((tmp_path / "text.html").as_uri())
@@ -130,6 +133,15 @@ def test_the_demo_shows_its_confidence_and_doubts_an_invented_word(page, address
     page.get_by_role("tab", name="Use").click()
     page.get_by_role("button", name="Write the example").click()
     expect(page.locator(".definition:visible")).to_contain_text("glider")
+
+
+def test_the_demo_looks_a_word_up_or_says_that_it_does_not_know(page, address):
+    tab = open_tab(page, address, "Define")
+    for word, answer in {"heron": "long legs glossary.csv, confidence", "blorptang": "We don't know"}.items():
+        tab.get_by_role("textbox", name="Word").fill(word)
+        tab.get_by_role("textbox", name="A sentence").fill(f"A {word} flew by.")
+        tab.get_by_role("button", name="Look it up").click()
+        expect(tab).to_contain_text(answer, use_inner_text=True)
 
 
 def test_the_last_request_is_answered_and_an_error_replaces_the_old_result(page, address, monkeypatch):

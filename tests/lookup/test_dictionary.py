@@ -22,7 +22,7 @@ from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.inflections import Inflections
-from semgen_hf.modeling.queries import locate
+from semgen_hf.modeling.queries import Query, locate
 
 SenseLookup = partial(semgen_hf.SenseLookup, judge="none")
 RIVER, MONEY = "the side of a river", "a firm that keeps money"
@@ -290,3 +290,18 @@ def test_a_gloss_with_quotes_is_whole_at_look_up_and_cut_in_the_benchmark(wordne
     (tmp_path / "data.noun").write_text(f"00000000 05 n 01 worm 0 000 | {gloss}  ")
     assert SenseLookup("wordnet", tmp_path)("worm")["definition"] == whole
     assert WordNet(tmp_path).synsets[0].definition == gloss.partition('"')[0].rstrip(" :")
+
+
+def test_a_verb_that_takes_no_object_is_not_found_before_one(wordnet_folder, tmp_path):
+    shutil.copytree(wordnet_folder, tmp_path, dirs_exist_ok=True)
+    verbs = [
+        "00000000 29 v 01 lie_in 0 000 01 + 02 00 | stay in bed",
+        "00000001 29 v 01 take_in 0 000 01 + 08 00 | see",
+    ]
+    (tmp_path / "data.verb").write_text("\n".join(verbs))
+    dictionary = Dictionary(open_stores("wordnet", tmp_path))
+
+    def is_found(phrase, rest):
+        return bool(dictionary.senses_for(Query(phrase, phrase + rest, (0, len(phrase))), is_phrase=True))
+
+    assert is_found("lie in", " and rest.") and is_found("take in", " the view.") and not is_found("lie in", " a barn.")

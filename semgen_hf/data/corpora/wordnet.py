@@ -25,6 +25,8 @@ Folder = Path | zipfile.Path
 SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/share/wordnet-3.0", "/usr/local/WordNet-3.0")
 _KEY_TYPES = {"n": 1, "v": 2, "a": 3, "r": 4, "s": 5}
 _MARKER = re.compile(r"\(\w+\)")  # A marker such as "(p)" says where an adjective may stand.
+_FRAME = re.compile(r" \+ (\d\d) \w\w\b")
+_INTRANSITIVE_FRAMES = {"01", "02", "03", "04", "22", "23"}  # Such as 02, "Somebody ----s"
 _LEADS_TO_QUOTE = re.compile(r"(\b(as in|phrase|expression|e\.g\.,?)|^\([^()]*\)) $")
 _REMEDY = (
     "Get it with `apt install wordnet-base` or `python -m nltk.downloader wordnet`. Or give its folder with --wordnet."
@@ -55,6 +57,7 @@ class Synset:
     whole_definition: str  # It keeps the quotes that are part of the definition.
     keys: tuple[str, ...]  # Each lemma's sense key, without the last fields, which name a satellite's head
     head: str | None  # The offset of the adjective whose satellite it is
+    is_intransitive: bool  # It is a verb, and none of its sentence frames has an object.
     usages: tuple[tuple[str, str | None], ...]  # The offset of a noun such as "slang", and the one lemma it is said of
 
 
@@ -141,6 +144,7 @@ class WordNet:
                 usages = [(target, [None, *words][int(code[:2], 16)]) for _, target, _, code in pointers]
             except (ValueError, LookupError):
                 raise ValueError(f"{self.folder / f'data.{pos}'} has a broken line: {line[:40]!r}.") from None
+            frames = _FRAME.findall(head) if pos == "verb" else []
             yield Synset(
                 pos,
                 offset,
@@ -152,6 +156,7 @@ class WordNet:
                 whole_definition=_before_examples(raw_text),
                 keys=tuple(keys.values()),
                 head=similar,
+                is_intransitive=pos == "verb" and bool(frames) and _INTRANSITIVE_FRAMES.issuperset(frames),
                 usages=tuple((target, word and word.replace("_", " ")) for target, word in usages),
             )
 

@@ -43,6 +43,11 @@ class Paragraph:
         return "".join(piece.text for piece in self.pieces)
 
     @cached_property
+    def is_verse(self) -> bool:
+        """Return whether its line ends may be the author's. In wrapped prose, some line opens in lower case."""
+        return not any(line.lstrip()[:1].islower() for line in self.text.split("\n")[1:])
+
+    @cached_property
     def _places(self) -> list[int]:
         """Return the offset in `text` at which each piece starts, and then the end of the last piece."""
         return [0, *accumulate(len(piece.text) for piece in self.pieces)]
