@@ -15,7 +15,8 @@ from .store import Store
 STORE_NAME = "wordnet.sqlite"
 _FILES = ("data.*", "index.*", "cntlist.rev")
 # WordNet names a usage by a noun, and other dictionaries by these adjectives.
-_LABELS = {"obscenity": "vulgar", "disparagement": "derogatory", "archaism": "archaic", "colloquialism": "colloquial"}
+_LABELS = {"obscenity": "vulgar", "disparagement": "derogatory", "archaism": "archaic"}
+_UNRELIABLE = "colloquialism"  # WordNet says this of whole synsets, so "frugal" would get it from "scotch".
 
 
 def wordnet_store(wordnet: WordNet) -> Store:
@@ -45,7 +46,7 @@ def wordnet_senses(wordnet: WordNet) -> list[Sense]:
         named = [usages[offset] for offset, lemma in synset.usages if lemma in (None, word) and offset in usages]
         named += [NAME] * (synset.is_instance and not word.islower())
         named += [INTRANSITIVE] * (synset.is_intransitive and " " in word)  # Only the search for phrases needs it.
-        return tuple(_LABELS.get(name, name) for name in named)
+        return tuple(_LABELS.get(name, name) for name in named if name != _UNRELIABLE)
 
     return [
         Sense(

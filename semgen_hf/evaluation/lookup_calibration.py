@@ -28,7 +28,7 @@ from .weight_fitting import Example, fitted
 
 RUNNING_WORDS, TAGGED_PHRASES = 1500, 600
 GLOSSARY_ON_TOPIC = 0.5  # A glossary is taken to have the text's sense this often, and otherwise any of the word's.
-READ_FOR_A_JUDGE = 2400  # Reading takes time, and a judge has few weights.
+READ_FOR_A_JUDGE = 1800  # Reading takes time, and a judge has few weights.
 
 
 @dataclass(frozen=True)
