@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tarfile
 import tempfile
 import zipfile
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from semgen_hf.data.files import open_binary
+from semgen_hf.data.files import ZIP_OPENING, open_binary
 from semgen_hf.data.tables.headers import MAX_TITLE_LINES
 from semgen_hf.data.text import lines_of, open_text
 
@@ -32,7 +33,7 @@ _MAIN_FILES: dict[str, Callable[[Path], Contents]] = {
 }
 _OTHER_FILE = re.compile(r"\.(dict|idx|syn)(\.[dg]z)?$")
 _SQLITE = b"SQLite format 3\0"
-_NOT_TEXT = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # Parquet, and Excel's two formats
+_NOT_TEXT = (b"PAR1", ZIP_OPENING, b"\xd0\xcf\x11\xe0")  # Parquet, and Excel's two formats
 
 
 def store_from(source: str | os.PathLike, path: str | os.PathLike = "") -> Store:
@@ -43,7 +44,7 @@ def store_from(source: str | os.PathLike, path: str | os.PathLike = "") -> Store
     if not path:
         return Store.open(source)
     with open_binary(source) as stream, Path(path).open("wb") as copy:  # It may be compressed.
-        copy.writelines(iter(lambda: stream.read(1 << 20), b""))
+        shutil.copyfileobj(stream, copy)
     store = Store.open(path)
     store.check()
     return store

@@ -7,7 +7,9 @@ import tempfile
 from pathlib import Path
 
 from huggingface_hub import CommitInfo, DatasetCard, DatasetCardData, HfApi
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from semgen_hf.hub.repositories import writing_to
 
 from .store import FORMAT_VERSION, About, Store
 
@@ -27,17 +29,10 @@ def push_store(store: Store, repo_id: str, licence: str | None = None, private: 
         store.save(plain, licence)
         with plain.open("rb") as source, gzip.GzipFile(upload / STORE_NAME, "wb", 6, mtime=0) as packed:
             shutil.copyfileobj(source, packed)
-        try:
-            repo_id = api.create_repo(repo_id, repo_type="dataset", private=private, exist_ok=True).repo_id
+        with writing_to(api, repo_id, private, "dataset") as repo_id:
             if not api.file_exists(repo_id, "README.md", repo_type="dataset"):
                 _card(repo_id, store.about, licence).save(upload / "README.md")
             return api.upload_folder(repo_id=repo_id, folder_path=upload, repo_type="dataset")
-        except HfHubHTTPError as error:
-            if error.response.status_code not in (401, 403):
-                raise
-            raise PermissionError(
-                f"The Hub does not let you write to {repo_id}. Run `hf auth login` with a token that may."
-            ) from error
 
 
 def store_on_hub(repo_id: str, folder: Path) -> Path | None:

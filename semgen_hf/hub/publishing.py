@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 from huggingface_hub import CommitInfo, HfApi
-from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from transformers import AutoProcessor, PreTrainedModel, ProcessorMixin
 from transformers.utils import SAFE_WEIGHTS_NAME
@@ -23,6 +22,7 @@ from semgen_hf.modeling.word_table import WORD_TABLE_NAME
 from .cards import model_card
 from .fingerprint import FINGERPRINT_NAME
 from .provenance import Provenance
+from .repositories import writing_to
 from .repository_texts import README, is_edited, is_our_card, texts_in, texts_on_hub, write_texts
 
 
@@ -56,20 +56,13 @@ def publish(
         provenance.save(folder)
 
         api = HfApi(token=token)
-        try:
-            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        with writing_to(api, repo_id, private) as repo_id:
             if revision and not commit.get("create_pr"):
                 api.create_branch(repo_id, branch=revision, exist_ok=True)
             card = model_card(repo_id, model.config, provenance, processor, tags or ())
             chosen = [key for key, value in {"license": license, "model-index": results, "tags": tags}.items() if value]
             write_texts(folder, card, _owners_texts(model, texts_on_hub(api, repo_id, revision)), chosen)
             return api.upload_folder(repo_id=repo_id, folder_path=folder, revision=revision, **commit)
-        except HfHubHTTPError as error:
-            if error.response.status_code not in (401, 403):
-                raise
-            raise PermissionError(
-                f"The Hub does not let you write to {repo_id}. Run `hf auth login` with a token that may."
-            ) from error
 
 
 def _owners_texts(model: PreTrainedModel, on_hub: dict[str, str]) -> dict[str, str]:
