@@ -19,7 +19,7 @@ from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.modeling.queries import Query, within_window
 
 WINDOW = 300
-VALIDATION_IDIOMS = 5  # One idiom in this many is kept from the judge's training.
+VALIDATION_IDIOMS, VALIDATION_WORDS = 5, 12  # One in this many is kept from the judge's training.
 
 
 class LabelledUse(NamedTuple):
@@ -52,13 +52,24 @@ def judged_uses(sentences: Iterable[str] = ()) -> list[LabelledUse]:
     return uses
 
 
-def written_idioms(split: str) -> list[LabelledUse]:
-    """Return the model-written uses of idioms of "train" or "validation". A literal use has no right sense."""
+def written_senses(split: str) -> list[LabelledUse]:
+    """Return the model-written uses of "train" or "validation", most of whose senses have no example elsewhere."""
     return [
+        LabelledUse(_marked(row["word"], row["context"]), frozenset(row["right"].split()), "rare senses")
+        for row in _rows("written_senses.tsv")
+        if (split_hash(row["word"]) % VALIDATION_WORDS == 0) == (split == "validation")
+    ]
+
+
+def written_idioms(split: str, dictionary: Dictionary) -> list[LabelledUse]:
+    """Return the model-written uses of the idioms that are labelled for this dictionary. A literal one has no sense."""
+    uses = [
         LabelledUse(_marked(row["idiom"], row["context"]), frozenset(row["right"].split()), "idioms", is_phrase=True)
         for row in _rows("written_idioms.tsv")
         if (split_hash(row["idiom"]) % VALIDATION_IDIOMS == 0) == (split == "validation")
     ]
+    labelled = {use.query.word for use in uses if any(use.are_right(dictionary.senses(use.query.word)))}
+    return [use for use in uses if use.query.word in labelled]
 
 
 def tagged_uses(words: Iterable[TaggedWord], source: str) -> list[LabelledUse]:
@@ -83,8 +94,7 @@ def tagged_phrases(words: Sequence[TaggedWord], dictionary: Dictionary) -> Itera
             # phrase that overlaps this one.
             is_apart = bool(within) and all(" " not in key_of(word.lemma) for word in within)
             if right or (is_apart and not PREPOSITIONS.isdisjoint(match.key.split())):
-                query, pos = _at(match.key, sentence, start, end), "VERB" if match.is_verb else None
-                yield LabelledUse(query, frozenset(right), "phrases", True, pos)
+                yield LabelledUse(_at(match.key, sentence, start, end), frozenset(right), "phrases", True, match.pos)
 
 
 def _rows(name: str) -> list[dict[str, str]]:

@@ -77,12 +77,11 @@ def examples_from(data: CalibrationData, encoder: SenseEncoder) -> list[Example]
 
     sentences = {word.context for word in read_masc(data.masc)} if data.masc else set()
     judged = examples_of(judged_uses(sentences), stack, encoder)
-    # Nearly half of the written uses of idioms are literal, which is about twice their share in real text.
-    idioms = [use for number, use in enumerate(written_idioms("validation")) if use.right or number % 2]
     phrases = _at_most(TAGGED_PHRASES, list(tagged_phrases(running_text, alone)))
     return [
         *(smaller for example in judged for smaller in _with_fewer_dictionaries(example, data.wordnet.name)),
-        *examples_of(idioms, Dictionary(others, encoder.language), encoder),
+        *_idiom_examples(Dictionary(others, encoder.language), encoder),
+        *_idiom_examples(alone, encoder),
         *examples_of(phrases, alone, encoder),
         *examples_of(_at_most(RUNNING_WORDS, tagged_uses(running_text, "semcor")), alone, encoder),
     ]
@@ -100,6 +99,12 @@ def examples_of(uses: Sequence[LabelledUse], dictionary: Dictionary, encoder: Se
         )
         for (use, senses), candidates in zip(listed, found, strict=True)
     ]
+
+
+def _idiom_examples(dictionary: Dictionary, encoder: SenseEncoder) -> list[Example]:
+    # Nearly half of the written uses of idioms are literal, which is about twice their share in real text.
+    uses = written_idioms("validation", dictionary)
+    return examples_of([use for number, use in enumerate(uses) if use.right or number % 2], dictionary, encoder)
 
 
 def _with_fewer_dictionaries(example: Example, wordnet: str) -> Iterator[Example]:

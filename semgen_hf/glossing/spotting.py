@@ -109,7 +109,7 @@ class Spotter:
             if hard and hard[0] > fixed[0]:
                 last = min(i for i in fillers if i > fixed[0]) - 1
             marked = words[fixed[0] if hard else first].start, words[last].end
-            yield _Find(match.key, match.span, marked, is_phrase=True, pos="VERB" if match.is_verb else None)
+            yield _Find(match.key, match.span, marked, is_phrase=True, pos=match.pos)
 
     def _in_compound(self, word: _Word) -> Iterator[_Find]:
         """Yield a hyphenated word as a whole, or else its hard parts if they mean what they do alone."""

@@ -33,9 +33,14 @@ Pattern = tuple[str | Blank, ...]
 class PhraseMatch(NamedTuple):
     key: str  # The phrase as its dictionary has it
     span: Span
-    is_verb: bool  # Its form shows that it is used as a verb.
+    pos: str | None  # "VERB", where its form shows that it is used as one
     changes: int  # How many of its words are inflected or filled in
     fillers: tuple[Span, ...]  # The words within the span that are the text's own
+
+    def has_own_word_at(self, span: Span) -> bool:
+        """Return whether the span is a part of the phrase, and neither all of it nor what fills one of its blanks."""
+        is_within = span != self.span and self.span[0] <= span[0] and span[1] <= self.span[1]
+        return is_within and not any(start <= span[0] < end for start, end in self.fillers)
 
 
 class _Token(NamedTuple):
@@ -100,7 +105,7 @@ class PhraseFinder:
             filled = [piece for part, piece in pieces if isinstance(part, Blank) and part is not Blank.SELF]
             fillers = tuple((piece[0].start, piece[-1].end) for piece in filled)
             is_verb = is_split or self._lemmas(matched[0].word).get(str(pattern[0])) == {"VERB"}
-            return PhraseMatch(key, (matched[0].start, matched[-1].end), is_verb, changes, fillers)
+            return PhraseMatch(key, (matched[0].start, matched[-1].end), "VERB" if is_verb else None, changes, fillers)
         return None
 
     def _is_split_verb(self, matched: Sequence[_Token], following: Sequence[_Token]) -> bool:

@@ -22,7 +22,9 @@ from .precision import halve_frozen_matrices
 from .resuming import last_checkpoint
 
 BATCHES_SORTED_TOGETHER = 32
-SOURCES = {"phrases": "semcor", "idioms": "wiktionary"}  # Whose terms apply to a kind of question
+USUAL_WEIGHT = 0.12  # The adapter of a layer whose weights have this standard deviation learns at the plain rate.
+# This says whose terms apply to a kind of question.
+SOURCES = {"phrases": "semcor", "idioms": "wiktionary", "rare senses": "wiktionary"}
 
 
 @dataclass
@@ -30,7 +32,7 @@ class JudgeArguments:
     """The questions that the judge trains on, and the model that it starts from.
 
     `questions` is a folder with train.jsonl and validation.jsonl. `start_from` is a judge to train further, and
-    `skipped_questions` are those that it has seen. Any questions about phrases are mixed into the next `phrases_among`.
+    `skipped_questions` are those that it has seen. Any labelled questions are mixed into the next `labelled_among`.
     """
 
     questions: str = "runs/judge-questions"
@@ -38,7 +40,7 @@ class JudgeArguments:
     backbone_revision: str | None = None
     start_from: str | None = None
     skipped_questions: int = 0
-    phrases_among: int = 8000
+    labelled_among: int = 8000
     validation_questions: int = 250  # Of each source
 
 
@@ -54,12 +56,12 @@ def train_judge(args: JudgeArguments, training: TrainingArguments) -> dict[str, 
         halve_frozen_matrices(model)
 
     questions = _in_even_batches(_read(args.questions, "train"), processor, training)[args.skipped_questions :]
-    if phrases := _read(args.questions, "phrases-train"):
-        mixed = questions[: args.phrases_among] + phrases
+    if labelled := _read(args.questions, "labelled-train"):
+        mixed = questions[: args.labelled_among] + labelled
         random.Random(training.seed).shuffle(mixed)
-        questions[: args.phrases_among] = _in_even_batches(mixed, processor, training)
+        questions[: args.labelled_among] = _in_even_batches(mixed, processor, training)
     validation = defaultdict(list)
-    for question in [*_read(args.questions, "validation"), *_read(args.questions, "phrases-validation")]:
+    for question in [*_read(args.questions, "validation"), *_read(args.questions, "labelled-validation")]:
         validation[question["source"]].append(question)
     training.remove_unused_columns, training.train_sampling_strategy = False, "sequential"
     trainer = Trainer(
@@ -70,6 +72,7 @@ def train_judge(args: JudgeArguments, training: TrainingArguments) -> dict[str, 
         {source: _by_length(rows[: args.validation_questions], processor) for source, rows in validation.items()},
         processing_class=processor,
         compute_metrics=accuracy,
+        optimizers=(optimizer_for(model, training), None),
     )
     trainer.train(resume_from_checkpoint=last_checkpoint(training.output_dir))
     trainer.save_model()
@@ -78,6 +81,22 @@ def train_judge(args: JudgeArguments, training: TrainingArguments) -> dict[str, 
             training.output_dir
         )
     return trainer.evaluate()
+
+
+def optimizer_for(model: JudgeModel, training: TrainingArguments) -> torch.optim.AdamW:
+    """Return an optimizer that moves each layer's adapter in proportion to the size of that layer's weights.
+
+    T5's matrices differ thirtyfold in size, so at one rate most of them would hardly change.
+    """
+    rates = {
+        weight: training.learning_rate * layer.weight.float().std().item() / USUAL_WEIGHT
+        for layer in model.modules()
+        if hasattr(layer, "lora_B")
+        for weight in layer.lora_B.parameters()
+    }
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    groups = [{"params": [weight], "lr": rates.get(weight, training.learning_rate)} for weight in trained]
+    return torch.optim.AdamW(groups, weight_decay=training.weight_decay)
 
 
 def collate(processor: JudgeProcessor, questions: Sequence[Question]) -> BatchFeature:
@@ -100,9 +119,9 @@ def accuracy(results: EvalPrediction) -> dict[str, float]:
 
 
 def _read(folder: str, name: str) -> list[Question]:
-    """Return a file's questions. The files of phrases may be missing."""
+    """Return a file's questions. The labelled ones may be missing."""
     file = Path(folder, f"{name}.jsonl")
-    if name.startswith("phrases") and not file.exists():
+    if name.startswith("labelled") and not file.exists():
         return []
     with file.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]

@@ -5,18 +5,32 @@ import zipfile
 
 import pytest
 import torch
-from conftest import write_jsonl, write_semcor
+from conftest import stores_of, write_jsonl, write_semcor
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoProcessor, AutoTokenizer, T5Config, T5ForConditionalGeneration
+from transformers import (
+    AutoModel,
+    AutoProcessor,
+    AutoTokenizer,
+    T5Config,
+    T5ForConditionalGeneration,
+    TrainingArguments,
+)
 
+from semgen_hf import JudgeConfig, JudgeModel
+from semgen_hf.data.corpora.held_out import HeldOut
 from semgen_hf.data.corpora.masc import read_masc
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.evaluation.labelled_uses import LabelledUse, hash_of
 from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.processing_judge import JudgeProcessor
+from semgen_hf.modeling.queries import Query
 from semgen_hf.recipes import judge
-from semgen_hf.training.judge import collate
+from semgen_hf.training.judge import collate, optimizer_for
 from semgen_hf.training.judge_questions import QuestionWriter
+from semgen_hf.training.labelled_questions import word_questions
 
 SENSES = [{"definition": "side", "pos": "noun", "labels": ["countable", "dated"]}, {"definition": "firm"}]
 QUESTIONS = [
@@ -92,6 +106,28 @@ def test_training_questions_show_nothing_that_is_held_out(wordnet_folder, tmp_pa
     assert "muddy" not in json.dumps(questions) and "bill for a meal" not in json.dumps(questions)
     [tagged] = [question for question in questions if question["source"] == "semcor"]
     assert [tagged["senses"][place]["definition"] for place in tagged["right"]] == ["the side of a river"]
+
+
+def test_a_written_use_is_asked_about_without_held_out_senses_and_not_at_all_if_its_own_is_one():
+    texts = ["the side of a river", "a firm that keeps money", "a row of keys"]
+    finder = SenseFinder(stores_of([Sense("bank", text, "WordNet") for text in texts]), SenseEncoder.load())
+    (held_out := HeldOut()).add_definition(texts[2])
+    uses = [
+        LabelledUse(Query("bank", "That bank again.", (5, 9)), frozenset([hash_of(text)]), "test")
+        for text in (texts[0], texts[2], "a tilt of an aircraft")
+    ]
+    listed, unlisted = word_questions(uses, finder, held_out, seed=0)
+    assert [listed["senses"][place]["definition"] for place in listed["right"]] == texts[:1]
+    assert unlisted["right"] == [] and "keys" not in json.dumps([listed, unlisted])
+
+
+def test_an_adapter_learns_in_proportion_to_its_layers_weights(encoder, tmp_path):
+    model = JudgeModel(JudgeConfig(backbone_model=encoder, frozen_share=0))
+    small, large, *_ = (layer for layer in model.modules() if hasattr(layer, "lora_B"))
+    large.weight.data = 10 * small.weight.data
+    groups = optimizer_for(model, TrainingArguments(tmp_path, use_cpu=True)).param_groups
+    rates = {group["params"][0]: group["lr"] for group in groups}
+    assert rates[large.lora_B["default"].weight] == pytest.approx(10 * rates[small.lora_B["default"].weight])
 
 
 def test_masc_gives_each_mapped_word_in_its_sentence(tmp_path):
