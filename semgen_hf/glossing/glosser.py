@@ -78,7 +78,7 @@ class Glosser:
         queries, parts, are_phrases = zip(*((spot.query, spot.pos, spot.is_phrase) for spot in spots), strict=True)
         verdicts = self.finder.quick_judge(self.finder.candidates(queries, parts, are_phrases))
         places = [place for place, verdict in enumerate(verdicts) if _may_be_hard(verdict, vocabulary)]
-        for place, verdict in zip(places, self.finder.judge([verdicts[i].candidates for i in places]), strict=True):
+        for place, verdict in zip(places, self.finder.reconsider([verdicts[i] for i in places]), strict=True):
             verdicts[place] = verdict
         return verdicts
 

@@ -33,7 +33,7 @@ def generate_rows(
     else:
         batches = timed_batches(rows, 1, max_rows)
     for batch in batches:
-        checked = [_query(definer, row) for row in batch]
+        checked = [query_or_error(definer.query, row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
         results, senses = iter(_generate(definer, queries)), _look_up(lookup, batch, checked)
         for row, query, sense in zip(batch, checked, senses, strict=True):
@@ -73,10 +73,10 @@ def timed_batches(rows: Iterable[Row], min_rows: int, max_rows: int) -> Iterator
         size = min(max_rows, max(min_rows, size))
 
 
-def _query(definer: Definer, row: Row) -> Query | str:
+def query_or_error(check: Callable[[UsageRequest], Query], row: Row) -> Query | str:
     """Return the row's query, or the message of its error."""
     try:
-        return row.error or definer.query(UsageRequest(**row.request(), definition=row.fields()["definition"]))
+        return row.error or check(UsageRequest(**row.request(), definition=row.fields()["definition"]))
     except ValueError as error:
         return str(error)
 

@@ -18,7 +18,7 @@ from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.queries import Query, Request
 
-from .answers import GENERATED, Answer, ListedSense, is_known
+from .answers import GENERATED, Answer, FullAnswer, is_known, listed_senses
 from .candidates import Candidates
 from .judge import Verdict
 from .sense_finder import SenseFinder, parts_of_speech
@@ -32,19 +32,28 @@ Written = dict[str, list[tuple[Tensor, GeneratedText]]]
 class Answerer:
     """A finder of senses with a generator to fall back on.
 
-    `definer` returns the generator. It is not called until a word without a fitting sense needs it.
+    `definer` returns the generator. It is not called until a word without a fitting sense needs it. Without one,
+    nothing is generated.
     """
 
-    def __init__(self, finder: SenseFinder, definer: Callable[[], Definer]) -> None:
-        self.finder, self._definer = finder, cache(definer)
+    def __init__(self, finder: SenseFinder, definer: Callable[[], Definer] | None = None) -> None:
+        self.finder, self._definer = finder, cache(definer) if definer else None
 
     @classmethod
-    def load(cls, finder: SenseFinder, model: str | os.PathLike, device: Device = None) -> "Answerer":
+    def load(cls, finder: SenseFinder, model: str | os.PathLike | None, device: Device = None) -> "Answerer":
         """Check the generator's name now, and load it when it is first needed."""
-        return cls(finder, partial(load_definer, resolve_model(model), "definition", device))
+        return cls(finder, partial(load_definer, resolve_model(model), "definition", device) if model else None)
+
+    def without_generator(self) -> "Answerer":
+        return Answerer(self.finder)
 
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Answer | None]:
-        return self.answers(list(self.finder.verdicts(queries, parts_of_speech(tags))))
+        """Return the answer for each word, with the sense of any phrase that the word is part of."""
+        answers = self.answers(list(self.finder.verdicts(queries, parts_of_speech(tags))))
+        return [
+            FullAnswer(**answer, in_phrase=listed_senses(phrase)[0]) if answer and phrase else answer
+            for answer, phrase in zip(answers, self.finder.phrases_around(queries), strict=True)
+        ]
 
     def answers(self, verdicts: Sequence[Verdict], written: Written | None = None) -> list[Answer | None]:
         """Return each verdict's answer. `is_known` tells whether it is good enough to give.
@@ -77,7 +86,7 @@ class Answerer:
                 earlier.append((use.embed.clone(), text := GeneratedText(generated_text="", score=0.0)))
                 new.append((text, Request(word=lemma, context=use.query.context, span=use.query.span)))
             texts.append(text)
-        results = self._definer()([request for _, request in new]) if new else []
+        results = self._definer()([request for _, request in new]) if new and self._definer else []
         for (text, _), (best, *_) in zip(new, results, strict=True):
             text.update(best)
         return texts
@@ -85,7 +94,7 @@ class Answerer:
     def _may_generate(self, verdict: Verdict) -> bool:
         """Return whether a text may be generated for a use that has no answer."""
         use = verdict.candidates
-        if use.is_phrase or any(sense.is_translation for sense in use.senses):
+        if self._definer is None or use.is_phrase or any(sense.is_translation for sense in use.senses):
             return False
         if self.finder.is_safe and any(map(is_delicate, use.senses)):
             return False
@@ -127,12 +136,3 @@ def _generated(verdict: Verdict, lemma: str, text: GeneratedText, listed: Answer
         is_close=False,
         alternatives=listed_senses(listed),
     )
-
-
-def listed_senses(answer: Answer | None) -> list[ListedSense]:
-    """Return an answer's own sense and then its alternatives."""
-    if answer is None:
-        return []
-    answer_only = Answer.__annotations__.keys() - ListedSense.__annotations__.keys()
-    first = {key: value for key, value in answer.items() if key not in answer_only}
-    return [first, *answer["alternatives"]]  # type: ignore[list-item]

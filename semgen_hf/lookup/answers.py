@@ -1,6 +1,6 @@
 """A verdict as the answer that a user gets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from semgen_hf.dictionaries.labels import for_readers, is_delicate
@@ -35,6 +35,12 @@ class Answer(ListedSense):
     fits: bool
     is_close: bool  # The first of the alternatives is nearly as likely, and says something else.
     alternatives: list[ListedSense]
+
+
+class FullAnswer(Answer, total=False):
+    """An answer with the keys that only some have."""
+
+    in_phrase: ListedSense  # The sense of a phrase that the word is part of here
 
 
 class Meaning(NamedTuple):
@@ -88,14 +94,23 @@ def is_known(answer: Answer | None) -> bool:
     return answer is not None and (answer["fits"] or answer["source"] == GENERATED)
 
 
+def listed_senses(answer: Answer | None) -> list[ListedSense]:
+    """Return an answer's own sense and then its alternatives."""
+    if answer is None:
+        return []
+    answer_only = FullAnswer.__annotations__.keys() - ListedSense.__annotations__.keys()
+    first = {key: value for key, value in answer.items() if key not in answer_only}
+    return [first, *answer["alternatives"]]  # type: ignore[list-item]
+
+
 def labelled(sense: Mapping[str, Any]) -> str:
     """Return a sense's definition after its labels, as in "(dated) a prison"."""
     return f"({', '.join(sense['labels'])}) " * bool(sense["labels"]) + sense["definition"]
 
 
-def key_of_column(column: str) -> str:
-    """Return the key for a column of the user's dictionary, which must not hide one of ours."""
-    return f"dictionary_{column}" if column in Answer.__annotations__ else column
+def key_of_column(column: str, taken: Container[str] = FullAnswer.__annotations__) -> str:
+    """Return the key for a column of the user's dictionary, which must not hide one that is `taken`."""
+    return f"dictionary_{column}" if column in taken else column
 
 
 def _listed(verdict: Verdict, meaning: Meaning, columns: Sequence[str]) -> ListedSense:

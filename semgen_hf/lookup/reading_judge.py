@@ -14,8 +14,7 @@ from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.processing_judge import CandidateSense
 from semgen_hf.modeling.queries import Query
 
-from .candidates import Candidates
-from .judge import Evidence, Judge, Verdict
+from .judge import Evidence, Verdict
 from .weighing import Calibration, is_weighable, penalties, weigh
 
 SHORTLIST = 6
@@ -42,21 +41,21 @@ class Reader(Protocol):
 
 
 class ReadingJudge:
-    """A judge that asks a reader wherever the `first` judge is unsure, and weighs what both say.
+    """A judge that asks a reader wherever earlier judges are unsure, and weighs what they and the reader say.
 
     `load` returns the reader, or None if it cannot be had. It is not called until a use needs it.
     """
 
-    def __init__(self, first: Judge, load: Callable[[], Reader | None]) -> None:
-        self.first, self.reader = first, cache(load)
+    def __init__(self, load: Callable[[], Reader | None]) -> None:
+        self.reader = cache(load)
 
-    def __call__(self, uses: Sequence[Candidates]) -> list[Verdict]:
-        verdicts = self.first(uses)
+    def reconsider(self, earlier: Sequence[Verdict]) -> list[Verdict]:
+        verdicts = list(earlier)
         unsure = [place for place, verdict in enumerate(verdicts) if is_unsure(verdict)]
         if unsure and (reader := self.reader()):
             calibration = Calibration(**reader.calibration) if reader.calibration else UNCALIBRATED
             for place, evidence in zip(unsure, read([verdicts[place] for place in unsure], reader), strict=True):
-                verdicts[place] = weigh(uses[place], evidence, calibration)
+                verdicts[place] = weigh(verdicts[place].candidates, evidence, calibration)
         return verdicts
 
 

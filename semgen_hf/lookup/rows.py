@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Cells, Row
-from semgen_hf.inference.rows import timed_batches
+from semgen_hf.inference.rows import query_or_error, timed_batches
 from semgen_hf.modeling.queries import Query
 
-from .answerer import Answerer, listed_senses
-from .answers import Answer, ListedSense, is_known, key_of_column
+from .answerer import Answerer
+from .answers import Answer, FullAnswer, ListedSense, is_known, key_of_column, listed_senses
 from .sense_finder import QUERIES_AT_ONCE, SenseFinder
 
 ALTERNATIVES_IN_A_CELL = 3
@@ -16,14 +16,14 @@ ALTERNATIVES_IN_A_CELL = 3
 def answer_rows(answerer: Answerer, rows: Iterable[Row]) -> Iterator[tuple[Row, Cells]]:
     """Yield each row in order with the cells of its answer, and with an `error` if it cannot be used."""
     for batch in timed_batches(rows, 1, QUERIES_AT_ONCE):
-        checked = [_query(answerer.finder, row) for row in batch]
+        checked = [query_or_error(answerer.finder.query, row) for row in batch]
         usable = [(query, row) for query, row in zip(checked, batch, strict=True) if isinstance(query, Query)]
         answers = iter(answerer.look_up([query for query, _ in usable], [row.fields()["pos"] for _, row in usable]))
         for row, query in zip(batch, checked, strict=True):
             cells = answer_cells(next(answers) if isinstance(query, Query) else None, answerer.finder)
             # A dictionary's own column, such as its `context`, must not displace the input's.
-            taken = {*row.cells, *USUAL_COLUMNS, "error"} - Answer.__annotations__.keys()
-            cells = {f"dictionary_{key}" if key in taken else key: value for key, value in cells.items()}
+            taken = {*row.cells, *USUAL_COLUMNS, "error"} - FullAnswer.__annotations__.keys()
+            cells = {key_of_column(key, taken): value for key, value in cells.items()}
             yield row, cells if isinstance(query, Query) else cells | {"error": query}
 
 
@@ -37,6 +37,7 @@ def answer_cells(answer: Answer | None, finder: SenseFinder) -> Cells:
         "labels": cells["labels"] or [],
         "is_close": bool(values.get("is_close")),
         "alternatives": alternatives,
+        "in_phrase": answer and answer.get("in_phrase"),
     }
 
 
@@ -47,11 +48,3 @@ def looked_up_cells(finder: SenseFinder, queries: Sequence[Query], tags: Sequenc
         del sense["alternatives"][ALTERNATIVES_IN_A_CELL:]
     keys = [*Answer.__annotations__, *map(key_of_column, finder.dictionary.columns)]
     return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in senses]
-
-
-def _query(finder: SenseFinder, row: Row) -> Query | str:
-    """Return the row's query, or the message of its error."""
-    try:
-        return row.error or finder.query(row.request())
-    except ValueError as error:
-        return str(error)

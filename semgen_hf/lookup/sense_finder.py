@@ -17,7 +17,7 @@ from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
 from semgen_hf.modeling.markup import without_markup
 from semgen_hf.modeling.queries import MAX_WORD_LENGTH, Input, Query, find_target, locate, request_of
 
-from .answers import Answer, answer_of
+from .answers import Answer, answer_of, is_known
 from .candidates import Candidates, candidates_for
 from .dictionary import Dictionary
 from .encoder_judge import EncoderJudge
@@ -32,13 +32,13 @@ class SenseFinder:
     """Dictionaries, an encoder and a judge, which together find the sense of a word in its context.
 
     Every job for readers finds senses through this class. In its methods, `tags` are parts of speech as users write
-    them, and `parts` are Universal ones. `quick_judge` is the encoder's own, and `judge` starts as that too.
+    them, and `parts` are Universal ones. `quick_judge` is the encoder's own, and `reading_judges` come after it.
     """
 
     def __init__(self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False) -> None:
         self.encoder, self.dictionary, self.is_safe = encoder, Dictionary(stores, encoder.language), is_safe
         self.quick_judge: Judge = EncoderJudge.of(encoder.model.config)
-        self.judge: Judge = self.quick_judge
+        self.reading_judges: list[ReadingJudge] = []
 
     @classmethod
     def load(
@@ -59,7 +59,7 @@ class SenseFinder:
     def with_judge(self, name: str | os.PathLike | None, device: Device = None, engine: str = "onnx") -> "SenseFinder":
         """Take the judge of this name, or for None the default one, and return the finder."""
         if name != NO_JUDGE:
-            self.judge = ReadingJudge(self.quick_judge, reader_loader(name, device, engine))
+            self.reading_judges = [ReadingJudge(reader_loader(name, device, engine))]
         return self
 
     def query(self, item: Input) -> Query:
@@ -97,6 +97,15 @@ class SenseFinder:
         is_listed = any(sense.is_preferred or sense.is_spelled(text[start:end]) for sense in use.senses)
         return text[start:end].istitle() and not is_listed and self.dictionary.language.continues_name(text, start)
 
+    def judge(self, uses: Sequence[Candidates]) -> list[Verdict]:
+        return self.reconsider(self.quick_judge(uses))
+
+    def reconsider(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """Return the quick judge's verdicts as the reading judges leave them."""
+        for judge in self.reading_judges:
+            verdicts = judge.reconsider(verdicts)
+        return verdicts
+
     def verdicts(self, queries: Sequence[Query], parts: Sequence[str | None] | None = None) -> Iterator[Verdict]:
         """Yield the judge's verdict on each query's listed senses."""
         parts = parts or [None] * len(queries)
@@ -110,6 +119,22 @@ class SenseFinder:
 
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Answer | None]:
         return list(map(self.answer, self.verdicts(queries, parts_of_speech(tags))))
+
+    def phrases_around(self, queries: Sequence[Query]) -> list[Answer | None]:
+        """Return for each word the sense of the listed phrase that it is part of, where that phrase is meant."""
+        found = [
+            (place, match)
+            for place, query in enumerate(queries)
+            if query.has_context and " " not in query.word
+            for match in self.dictionary.phrases(query.context)
+            if match.has_own_word_at(query.span)
+        ]
+        phrases = [Query(match.key, queries[place].context, match.span) for place, match in found]
+        uses = self.candidates(phrases, [match.pos for _, match in found], [True] * len(found)) if found else []
+        answers: list[Answer | None] = [None] * len(queries)
+        for (place, _), answer in zip(found, map(self.answer, self.judge(uses)), strict=True):
+            answers[place] = answers[place] or (answer if is_known(answer) else None)
+        return answers
 
     def look_up_group(self, query: Query, embeds: Tensor) -> Answer | None:
         """Return the best sense for several uses that share one, given their vectors and a typical use's `query`."""

@@ -49,7 +49,7 @@ class SenseLookup:
         device: Device = None,
     ) -> None:
         self._finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device)
-        self._look_up = (self._finder if model is None else Answerer.load(self._finder, model, device)).look_up
+        self._look_up = Answerer.load(self._finder, model, device).look_up
 
     @overload
     def __call__(self, inputs: str | LookupRequest) -> Answer | None: ...  # type: ignore[overload-overlap]

@@ -34,7 +34,15 @@ def generated_report(cells: Cells, task: str) -> str:
 
 
 def answer_report(cells: Cells) -> str:
-    """Return a looked-up meaning with its source, or say that we do not know it."""
+    """Return a looked-up meaning with its source, after that of any phrase that the word is part of."""
+    if not (phrase := cells["in_phrase"]):
+        return _printable(_meaning_lines(cells))
+    lines = [f'Here it is part of "{phrase["lemma"]}": {labelled(phrase)}', f"  {source_text(phrase)}"]
+    alone, *details = _meaning_lines(cells)
+    return _printable([*lines, f"By itself: {alone}", *details] if cells["definition"] else lines)
+
+
+def _meaning_lines(cells: Cells) -> list[str]:
     others = [f"{labelled(other)} ({source_text(other)})" for other in cells["alternatives"]]
     if cells["definition"] is None:
         cause = (
@@ -42,12 +50,12 @@ def answer_report(cells: Cells) -> str:
             if others
             else "The dictionaries lack it, or all its senses are left out."
         )
-        return _printable([f"We don't know what it means here. {cause}", *(f"  {other}" for other in others[:1])])
+        return [f"We don't know what it means here. {cause}", *(f"  {other}" for other in others[:1])]
     entry = " ".join(
         filter(None, [cells["lemma"], cells["pronunciation"], cells["pos"] and f"({cells['pos'].lower()})"])
     )
     rivals = [f"  or: {other}" for other in others[:1] if cells["is_close"]]
-    return _printable([labelled(cells), f"  {entry}, {source_text(cells)}", *rivals])
+    return [labelled(cells), f"  {entry}, {source_text(cells)}", *rivals]
 
 
 def glossary_report(glosses: Sequence[Gloss]) -> str:

@@ -70,11 +70,12 @@ def build_app(
             yield [placed.gloss for placed in step]
 
     def look_up(requests: list[tuple[Query, str | None, bool]]) -> list[answers.Answer | None]:
-        queries, parts, may_generate = zip(*requests, strict=True)
-        return [
-            answerer.answers([verdict])[0] if generates else finder.answer(verdict)
-            for verdict, generates in zip(finder.verdicts(queries, parts), may_generate, strict=True)
-        ]
+        found: dict[int, answers.Answer | None] = {}
+        for may_generate, chosen in ((True, answerer), (False, answerer.without_generator())):
+            if places := [place for place, request in enumerate(requests) if request[2] == may_generate]:
+                queries, parts, _ = zip(*(requests[place] for place in places), strict=True)
+                found |= dict(zip(places, chosen.look_up(queries, parts), strict=True))
+        return [found[place] for place in range(len(requests))]
 
     looking_up: Job = Job(
         lambda asked: (finder.query(asked.model_dump()), *parts_of_speech([asked.pos]), asked.generate), look_up

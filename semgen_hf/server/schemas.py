@@ -75,6 +75,7 @@ class Found(Listed):
     fits: bool
     is_close: bool = Field(description="The first alternative is nearly as likely")
     alternatives: list[Listed]
+    in_phrase: Listed | None = Field(None, description="The sense of a phrase that the word is part of here")
 
 
 class Gloss(BaseModel):

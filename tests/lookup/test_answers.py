@@ -117,6 +117,17 @@ def test_a_dictionarys_column_does_not_displace_the_inputs(semgen, tmp_path):
     assert (row["context"], row["dictionary_context"]) == (TEXTS[0], "Its own bank.")
 
 
+def test_a_word_within_an_idiom_also_gets_the_idioms_sense_but_a_word_in_its_blank_does_not(semgen, tmp_path):
+    entries = {"leg": "a limb", "sister": "a female sibling", "pull someone's leg": "to tease a person"}
+    file = write_jsonl(tmp_path / "mine.jsonl", [{"word": word, "definition": text} for word, text in entries.items()])
+    joke = "Stop pulling my sister's leg, it is no joke."
+    requests = [("leg", joke), ("sister", joke), ("leg", "She broke her leg.")]
+    found = semgen_hf.SenseLookup(file, judge="none")([{"word": word, "context": text} for word, text in requests])
+    assert [answer.get("in_phrase", {}).get("definition") for answer in found] == ["to tease a person", None, None]
+    output = semgen("lookup", "leg", joke, "--dictionary", file, "--judge", "none")[1]
+    assert output.startswith("""Here it is part of "pull someone's leg": to tease a person""")
+
+
 class LastIsRight:
     calibration = None
 
@@ -131,14 +142,14 @@ class LastIsRight:
 def test_the_reader_sees_only_an_unsure_uses_shortlist_and_can_overrule_the_encoder():
     senses, reader = [Sense("bank", f"Sense {number}.", pos="n.") for number in range(9)], LastIsRight()
     sure, unsure = use_of("bank", senses[:2], 0.95, 0.1), use_of("bank", senses, *[0.6 - n / 100 for n in range(9)])
-    verdicts = ReadingJudge(bundled_judge(), lambda: reader)([sure, unsure])
+    verdicts = ReadingJudge(lambda: reader).reconsider(bundled_judge()([sure, unsure]))
     assert [int(verdict.probabilities.argmax()) for verdict in verdicts] == [0, SHORTLIST - 1]
     [shortlist] = reader.shortlists
     assert len(shortlist) == SHORTLIST and (shortlist[0]["definition"], shortlist[0]["pos"]) == ("sense 0", "noun")
 
 
 def test_no_judge_is_loaded_while_the_encoder_is_sure():
-    ReadingJudge(bundled_judge(), pytest.fail)([use_of("bank", BANKS, 0.95, 0.1)])
+    ReadingJudge(pytest.fail).reconsider([verdict_on("bank", BANKS, 0.95, 0.1)])
 
 
 def test_without_its_download_the_default_judge_is_left_out_but_a_named_one_fails(glossary, monkeypatch):
