@@ -28,6 +28,7 @@ setup(
     },
     install_requires=[
         "accelerate>=1.16",
+        "babel>=2.14",
         "charset-normalizer>=3.4",
         "datasets>=5.2",
         "evaluate>=0.4.6",
@@ -43,6 +44,7 @@ setup(
         "onnxruntime>=1.22",
         "openpyxl>=3.1",
         "platformdirs",
+        "py3langid>=0.3",
         "pyarrow",
         "pyyaml>=6",
         "regex",
@@ -64,12 +66,13 @@ setup(
     extras_require={
         "demo": ["gradio>=6"],
         "elmo": ["h5py"],
+        "endpoint": ["openai>=2"],
         "gensim": ["gensim>=4.4"],
         "paper": ["h5py", "matplotlib", "rouge==1.0.1"],
         "plots": ["matplotlib"],
         "serve": ["fastapi>=0.115", "starlette>=1", "uvicorn>=0.30"],
         "test": [
-            "semgen-hf[demo,gensim,paper,serve]",
+            "semgen-hf[demo,endpoint,gensim,paper,serve]",
             "anki",
             "httpx",
             "hypothesis",

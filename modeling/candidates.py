@@ -12,13 +12,14 @@ class GeneratedText(TypedDict):
     """One of a pipeline's answers.
 
     A definition has a `confidence` if its model was calibrated. `unknown_word` is present, and true, if the model has
-    never met the word, so that the text is only a guess.
+    never met the word, so that the text is only a guess. With an `error`, a chat model failed to write one.
     """
 
     generated_text: str
     score: float
     confidence: NotRequired[float]
     unknown_word: NotRequired[bool]
+    error: NotRequired[str]
 
 
 @dataclass(frozen=True)

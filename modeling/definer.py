@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .candidates import GeneratedText
@@ -21,6 +22,7 @@ class Definer(ABC):
     inflections: Inflections  # The forms by which it finds a word in its context
     word_table: WordTable | None = None  # The vectors that it reads, if it reads any
     gives_confidence = False
+    reads_pos = False
     rows_at_once = 1  # How many inputs it reads before the first result comes
 
     def __call__(self, inputs: Input | Iterable[Input], **settings: Any) -> Any:
@@ -38,11 +40,13 @@ class Definer(ABC):
         if isinstance(item, Query):
             return item
         query = self.locate(**request_of(item))
-        definition = item.get("definition") if isinstance(item, Mapping) and self.task == "usage" else None
-        if query.has_context or not (query.word and isinstance(definition, str) and definition.strip()):
+        if not isinstance(item, Mapping):
             return query
-        context, span = sense_context(query.word, definition), (0, len(query.word))
-        return self.locate(query.word, context, span, query.vector)
+        definition, pos = item.get("definition") if self.task == "usage" else None, item.get("pos")
+        if not query.has_context and query.word and isinstance(definition, str) and definition.strip():
+            context, span = sense_context(query.word, definition), (0, len(query.word))
+            query = self.locate(query.word, context, span, query.vector)
+        return replace(query, pos=pos) if isinstance(pos, str) else query
 
     def is_unknown(self, query: Query) -> bool:
         """Return whether the model has surely never met the word, so that any text for it is a guess."""
@@ -67,5 +71,5 @@ class Definer(ABC):
         """Return how it decodes, where that differs from plain greedy search."""
 
     @abstractmethod
-    def perplexity(self, queries: Sequence[Query], references: Sequence[str]) -> float:
-        """Return the model's perplexity on the references, per token."""
+    def perplexity(self, queries: Sequence[Query], references: Sequence[str]) -> float | None:
+        """Return the model's perplexity on the references, per token, if it can tell that."""

@@ -7,11 +7,17 @@ from typing import Any
 
 import torch
 from torch.types import Device
-from transformers import AutoProcessor, AutoTokenizer, Pipeline, PreTrainedModel, ProcessorMixin
+from transformers import (
+    AutoProcessor,
+    AutoTokenizer,
+    Pipeline,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    ProcessorMixin,
+)
 
-from .definer import Texts
+from .definer import Definer, Texts
 from .generator_definer import GeneratorDefiner
-from .model_definer import ModelDefiner
 from .portable import Settings
 from .queries import Input, Query, is_request
 from .text_to_text import PROMPTS, TextPromptProcessor, TextToTextDefiner
@@ -20,17 +26,17 @@ ENGINES = ("torch", "onnx")
 
 
 class SemanticsGenerationPipeline(Pipeline):
-    """A pipeline that writes a text for each input, with one of our generators or a plain text-to-text model.
+    """A pipeline that writes a text for each input, with one of our generators, a text-to-text or a chat model.
 
     Args:
         model: The generator.
-        prompt: For a text-to-text model, a template such as "{context} What is {word}?".
+        prompt: For a text-to-text or a chat model, a template such as "{context} What is {word}?".
         engine: "onnx" runs the backbone and the contextual encoder in int8, which is faster on a CPU.
         **kwargs: Those of any pipeline, and defaults for `generate()`.
     """
 
     generation_task: str
-    definer: ModelDefiner
+    definer: Definer
     # pipeline() would take a loaded model's processor from the main branch, and hide any error.
     _load_processor = _load_tokenizer = False
     _load_image_processor = _load_video_processor = _load_feature_extractor = False
@@ -49,11 +55,16 @@ class SemanticsGenerationPipeline(Pipeline):
             if prompt is not None:
                 raise ValueError("A prompt is for text-to-text models, and this model builds its own. Leave it out.")
             kwargs["processor"] = _loaded(AutoProcessor, kwargs.get("processor"), model)
-            new_definer: Callable[..., ModelDefiner] = partial(GeneratorDefiner, engine=engine)
+            new_definer: Callable[..., Definer] = partial(GeneratorDefiner, engine=engine)
         elif model.config.is_encoder_decoder and model.can_generate():
             tokenizer = _loaded(AutoTokenizer, kwargs.pop("tokenizer", None), model)
             kwargs["processor"] = TextPromptProcessor(tokenizer, prompt or PROMPTS[task])
             new_definer = TextToTextDefiner
+        elif model.can_generate():
+            if engine == "onnx":
+                raise ValueError("A pipeline runs a chat model in PyTorch. Leave out the engine.")
+            kwargs["processor"] = _loaded(AutoTokenizer, kwargs.pop("tokenizer", None), model)
+            new_definer = partial(_chat_definer, prompt=prompt)
         else:
             raise ValueError(f"{type(model).__name__} is no generator. Use a checkpoint such as 'small'.")
         if engine == "onnx":
@@ -65,7 +76,8 @@ class SemanticsGenerationPipeline(Pipeline):
         """Write a text for each input.
 
         Args:
-            inputs: A word, a dict with some of `word`, `context`, `span` and `vector`, or any iterable of those.
+            inputs: A word, a dict with some of `word`, `context`, `span` and `vector`, or any iterable of those. A
+                chat model also reads `pos`.
             batch_size: How many rows are decoded together.
             **kwargs: Settings of `generate()`, `consensus`, `num_guesses` and `rewrite`.
 
@@ -80,7 +92,9 @@ class SemanticsGenerationPipeline(Pipeline):
         if isinstance(inputs, str) or is_request(inputs) or not isinstance(inputs, Iterable):
             return self.postprocess(self._forward(self.preprocess(inputs), **kwargs))
         # Stock batching pads tensors that were made row by row, but the contextual encoder needs whole batches.
-        results = map(self.postprocess, self.definer.write(map(self.preprocess, inputs), batch_size, **kwargs))
+        results = map(
+            self.postprocess, self.definer.write(map(self.preprocess, inputs), batch_size=batch_size, **kwargs)
+        )
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[Settings, Settings, Settings]:
@@ -142,6 +156,21 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
     """
 
     generation_task = "usage"
+
+
+def _chat_definer(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, task: str, batch_size: int | None, **settings: Any
+) -> Definer:
+    if not tokenizer.chat_template:
+        raise ValueError(
+            f"{type(model).__name__} is no generator, and has no chat template. Use a model such as 'small'."
+        )
+    try:
+        from semgen_hf.chat.definer import ChatDefiner
+        from semgen_hf.chat.local import LoadedChat
+    except ImportError as error:
+        raise ImportError(f"A chat model needs the package semgen-hf ({error}).") from error
+    return ChatDefiner(LoadedChat(model, tokenizer), task, **settings)
 
 
 def _on_engine(model: PreTrainedModel, processor: ProcessorMixin, device: Device) -> PreTrainedModel:

@@ -1,14 +1,16 @@
 """Loading other people's models by name, with messages that say what went wrong or what is being fetched."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 from .portable import Settings
 
@@ -32,11 +34,21 @@ def explain_load_failure(name: str) -> Iterator[None]:
 
 def announce_download(name: str, revision: str | None, hub: Settings) -> None:
     """Say how large a model is before its weights are fetched, if that will take a while."""
-    if Path(name).is_dir() or try_to_load_from_cache(name, SAFE_WEIGHTS_NAME, hub.get("cache_dir"), revision):
+    if Path(name).is_dir():
         return
     with suppress(OSError, ValueError):  # If something is really wrong, loading will report it.
-        size = hf_hub_download(name, SAFE_WEIGHTS_NAME, revision=revision, dry_run=True, **hub).file_size
-        if size and size > LARGE_DOWNLOAD:
+        in_cache = partial(try_to_load_from_cache, name, cache_dir=hub.get("cache_dir"), revision=revision)
+        if isinstance(in_cache(SAFE_WEIGHTS_NAME), str):
+            return
+        files = {SAFE_WEIGHTS_NAME}
+        with suppress(OSError):  # Only a model in several files has an index.
+            index = Path(cached_file(name, SAFE_WEIGHTS_INDEX_NAME, revision=revision, **hub))
+            files = set(json.loads(index.read_bytes())["weight_map"].values())
+        missing = [file for file in files if not isinstance(in_cache(file), str)]
+        size = sum(
+            hf_hub_download(name, file, revision=revision, dry_run=True, **hub).file_size or 0 for file in missing
+        )
+        if size > LARGE_DOWNLOAD:
             print(f"Downloading {name}, once: {size / 1e9:.1f} GB.", file=sys.stderr)
 
 

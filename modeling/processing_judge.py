@@ -13,6 +13,7 @@ from .queries import within_window
 
 MAX_SENSES = len(ascii_uppercase) - 1  # "None of these" takes a letter too.
 MAX_LABELS = MAX_SYNONYMS = 3
+CONTEXT_WINDOW, DEFINITION_WORDS = 150, 20
 # These labels are frequent, and hardly tell one sense from another.
 _IDLE_LABELS = {"countable", "uncountable", "comparable", "not comparable", "not-comparable", "usually", "chiefly"}
 
@@ -44,7 +45,10 @@ class JudgeProcessor(ProcessorMixin):
     """
 
     def __init__(
-        self, tokenizer: PreTrainedTokenizerFast, context_window: int = 150, definition_words: int = 20
+        self,
+        tokenizer: PreTrainedTokenizerFast,
+        context_window: int = CONTEXT_WINDOW,
+        definition_words: int = DEFINITION_WORDS,
     ) -> None:
         super().__init__(tokenizer)
         self.context_window, self.definition_words = context_window, definition_words
@@ -73,25 +77,7 @@ class JudgeProcessor(ProcessorMixin):
 
     def question(self, context: str, span: Sequence[int], senses: Sequence[CandidateSense]) -> tuple[str, list[Span]]:
         """Return the question on `senses` for the `span` of `context`, and each answer's span, with "none" first."""
-        if not 1 <= len(senses) <= MAX_SENSES:
-            raise ValueError(f"A question has {len(senses)} senses. Give from 1 to {MAX_SENSES}.")
-        start, end = span
-        word = context[start:end]
-        sentence = within_window(word, context[:start], f"*{word}*", context[end:], self.context_window).context
-        text, answer_spans = f'{sentence}\nWhat does "{word}" mean here?', []
-        for letter, answer in zip(ascii_uppercase, [*map(self._answer, senses), "none of these"], strict=False):
-            line = f"{letter}: {answer}"
-            answer_spans.append((len(text) + 1, len(text) + 1 + len(line)))
-            text += f"\n{line}"
-        return text, [answer_spans[-1], *answer_spans[:-1]]
-
-    def _answer(self, sense: CandidateSense) -> str:
-        """Return a sense as the question shows it: "(part of speech, labels) definition; synonyms"."""
-        labels = [label for label in sense.get("labels", ()) if label not in _IDLE_LABELS][:MAX_LABELS]
-        notes = ", ".join(filter(None, [sense.get("pos"), *labels]))
-        definition = " ".join(sense["definition"].split()[: self.definition_words])
-        meaning = "; ".join(filter(None, [definition, ", ".join(sense.get("synonyms", ())[:MAX_SYNONYMS])]))
-        return f"({notes}) {meaning}" if notes else meaning
+        return write_question(context, span, senses, self.context_window, self.definition_words)
 
     def to_dict(self) -> Settings:
         return {
@@ -100,6 +86,37 @@ class JudgeProcessor(ProcessorMixin):
             "context_window": self.context_window,
             "definition_words": self.definition_words,
         }
+
+
+def write_question(
+    context: str,
+    span: Sequence[int],
+    senses: Sequence[CandidateSense],
+    context_window: int = CONTEXT_WINDOW,
+    definition_words: int = DEFINITION_WORDS,
+) -> tuple[str, list[Span]]:
+    """Return what `JudgeProcessor.question` does. A chat model is asked the same."""
+    if not 1 <= len(senses) <= MAX_SENSES:
+        raise ValueError(f"A question has {len(senses)} senses. Give from 1 to {MAX_SENSES}.")
+    start, end = span
+    word = context[start:end]
+    sentence = within_window(word, context[:start], f"*{word}*", context[end:], context_window).context
+    text, answer_spans = f'{sentence}\nWhat does "{word}" mean here?', []
+    answers = [*(_answer(sense, definition_words) for sense in senses), "none of these"]
+    for letter, answer in zip(ascii_uppercase, answers, strict=False):
+        line = f"{letter}: {answer}"
+        answer_spans.append((len(text) + 1, len(text) + 1 + len(line)))
+        text += f"\n{line}"
+    return text, [answer_spans[-1], *answer_spans[:-1]]
+
+
+def _answer(sense: CandidateSense, definition_words: int) -> str:
+    """Return a sense as the question shows it: "(part of speech, labels) definition; synonyms"."""
+    labels = [label for label in sense.get("labels", ()) if label not in _IDLE_LABELS][:MAX_LABELS]
+    notes = ", ".join(filter(None, [sense.get("pos"), *labels]))
+    definition = " ".join(sense["definition"].split()[:definition_words])
+    meaning = "; ".join(filter(None, [definition, ", ".join(sense.get("synonyms", ())[:MAX_SYNONYMS])]))
+    return f"({notes}) {meaning}" if notes else meaning
 
 
 JudgeProcessor.register_for_auto_class()

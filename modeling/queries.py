@@ -50,9 +50,10 @@ class Request(TypedDict, total=False):
 
 
 class UsageRequest(Request, total=False):
-    """A request for an example sentence. Without a context, its `definition` gives the sense."""
+    """A request with all that a definer may read. For a usage without a context, `definition` gives the sense."""
 
     definition: str | None
+    pos: str | None
 
 
 class TargetNotFoundWarning(UserWarning):
@@ -71,7 +72,7 @@ class Query:
 
     A word alone is its own context, and a bare vector has neither word nor context. A definition may not use the
     `avoided` words, just as it may not use the word's forms. A `sense` stands in for the target in the contextual
-    encoder's top layer.
+    encoder's top layer. Only a chat model is told the part of speech, `pos`.
     """
 
     word: str = ""
@@ -80,6 +81,7 @@ class Query:
     vector: Tensor | None = None
     avoided: Sequence[str] = ()
     sense: Tensor | None = None
+    pos: str | None = None
 
     @property
     def has_context(self) -> bool:

@@ -21,18 +21,22 @@ PROMPTS = {
 CONTEXT_WINDOW = 1000
 
 
+def check_prompt(prompt: str) -> None:
+    try:
+        is_usable = prompt.format(word="a", context="") != prompt.format(word="b", context="")
+    except (KeyError, IndexError, ValueError, AttributeError):
+        is_usable = False
+    if not is_usable:
+        raise ValueError(f"The prompt {prompt!r} must have {{word}} in it, and no other field but {{context}}.")
+
+
 class TextPromptProcessor:
     """The processor of a plain text-to-text model. It fills in `prompt`, has no vectors and sets no constraints."""
 
     word_table = contextual_encoder = None
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, prompt: str, inflections: Inflections | None = None) -> None:
-        try:
-            is_usable = prompt.format(word="a", context="") != prompt.format(word="b", context="")
-        except (KeyError, IndexError, ValueError, AttributeError):
-            is_usable = False
-        if not is_usable:
-            raise ValueError(f"The prompt {prompt!r} must have {{word}} in it, and no other field but {{context}}.")
+        check_prompt(prompt)
         self.tokenizer, self.prompt, self.inflections = tokenizer, prompt, inflections or Inflections()
 
     def query(

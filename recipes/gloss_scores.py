@@ -10,9 +10,10 @@ from semgen_hf.dictionaries.wordnet import wordnet_contents, wordnet_senses
 from semgen_hf.evaluation.disambiguation import without_counts_of
 from semgen_hf.evaluation.glossing import gloss_scores
 from semgen_hf.glossing.glosser import Glosser
-from semgen_hf.glossing.interface import DEFAULT_LEVEL
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.language.levels import DEFAULT_LEVEL
+from semgen_hf.lookup.judge_loading import load_judges
+from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
 
@@ -28,8 +29,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     wordnet = WordNet(args.wordnet)
     words = semcor_words(wordnet, args.semcor, args.split)
     store = Store.build(wordnet_contents(wordnet, without_counts_of(words, wordnet_senses(wordnet))))
-    finder = SenseFinder([store], SenseEncoder.load(engine="onnx")).with_judge(args.judge)
-    print(score_table("Reason", gloss_scores(Glosser(Answerer.load(finder, args.model)), words, DEFAULT_LEVEL)))
+    finder = SenseFinder([store], SenseEncoder.load(engine="onnx"), judges=load_judges(args.judge))
+    print(score_table("Reason", gloss_scores(Glosser(load_answerer(finder, args.model)), words, DEFAULT_LEVEL)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from semgen_hf.evaluation.idioms import idiom_scores, read_magpie
 from semgen_hf.glossing.glosser import Glosser
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
 
@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         listed = [use for use in all_uses if finder.dictionary.senses(use.idiom)]
         kinds = [[use for use in listed if use.label == label][: args.limit] for label in ("figurative", "literal")]
         # Only phrases count here, and they are never generated, so the quickest generator will do.
-        scores[judge] = idiom_scores(Glosser(Answerer.load(finder, "small")), [use for kind in kinds for use in kind])
+        scores[judge] = idiom_scores(Glosser(load_answerer(finder, "small")), [use for kind in kinds for use in kind])
     print(score_table("Judge", scores))
 
 

@@ -15,7 +15,8 @@ from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import write_whole
 from semgen_hf.evaluation.labelled_uses import tagged_phrases, written_idioms, written_senses
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.lookup.sense_finder import NO_JUDGE, SenseFinder
+from semgen_hf.lookup.judge_loading import NO_JUDGE
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.training.labelled_questions import phrase_questions, word_questions
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.evaluation.sense_choice import sense_choice_scores
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.rows import answer_rows
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.reports.tables import score_table
@@ -17,11 +17,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--dictionary", action="append")
     parser.add_argument("--judge", nargs="+", default=["none", "small"], help="each gets a row of scores")
     parser.add_argument("--model", default="base")
+    parser.add_argument("--endpoint", help="a server that has the chat models among the judges")
     parser.add_argument("--wordnet")
     args = parser.parse_args(argv)
     rows, scores = list(read_table(args.rows)), {}
     for judge in args.judge:
-        answerer = Answerer.load(SenseFinder.load(args.dictionary, args.wordnet, judge=judge), args.model)
+        answerer = load_answerer(
+            SenseFinder.load(args.dictionary, args.wordnet, judge=judge, endpoint=args.endpoint), args.model
+        )
         answers = [cells for _, cells in answer_rows(answerer, rows)]
         scores[judge] = sense_choice_scores([row.checked() for row in rows], answers)
     print(score_table("Judge", scores))

@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoProcessor
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .chat.endpoint import Endpoint
 from .concordance.change import rank_change
 from .concordance.grouping import group_senses
 from .explaining.areas import AreaIndex
@@ -48,6 +49,7 @@ __all__ = [
     "DWELayer",
     "DWEModel",
     "DataCollatorForSemGen",
+    "Endpoint",
     "Explainer",
     "JudgeConfig",
     "JudgeModel",
@@ -94,6 +96,7 @@ for _config, _model, _processor in (
     AutoModel.register(_config, _model)
     AutoModelForSeq2SeqLM.register(_config, _model)
     AutoProcessor.register(_config, _processor)
-PIPELINE_REGISTRY.register_pipeline("definition-generation", DefinitionGenerationPipeline, AutoModelForSeq2SeqLM)
-PIPELINE_REGISTRY.register_pipeline("usage-generation", UsageGenerationPipeline, AutoModelForSeq2SeqLM)
-PIPELINE_REGISTRY.register_pipeline("glossing", GlossingPipeline, AutoModelForSeq2SeqLM, {"model": DefaultModel()})
+_WRITERS = (AutoModelForSeq2SeqLM, AutoModelForCausalLM)
+PIPELINE_REGISTRY.register_pipeline("definition-generation", DefinitionGenerationPipeline, _WRITERS)
+PIPELINE_REGISTRY.register_pipeline("usage-generation", UsageGenerationPipeline, _WRITERS)
+PIPELINE_REGISTRY.register_pipeline("glossing", GlossingPipeline, _WRITERS, {"model": DefaultModel()})

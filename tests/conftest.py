@@ -32,6 +32,7 @@ from semgen_hf.dictionaries.sense import Contents
 from semgen_hf.dictionaries.store import Store
 from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.hub.bundled import BUNDLE
+from semgen_hf.hub.byte_cache import ByteCache
 from semgen_hf.lookup.candidates import Candidates
 from semgen_hf.lookup.encoder_judge import EncoderJudge
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
@@ -351,6 +352,19 @@ def no_installed_dictionaries(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(FOLDER_VARIABLE, str(folder))
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_kept_replies(monkeypatch, tmp_path_factory):
+    """Give each test its own cache of chat replies, since a later stand-in server may get an earlier one's port."""
+    kept = cache(lambda: tmp_path_factory.mktemp("replies"))
+
+    def replies(name):
+        with monkeypatch.context() as patch:
+            patch.setattr("semgen_hf.hub.byte_cache.cache_folder", kept)
+            return ByteCache(name)
+
+    monkeypatch.setattr("semgen_hf.chat.chat.ByteCache", replies)
 
 
 def stores_of(senses):

@@ -13,12 +13,16 @@ from pathlib import Path
 
 import pytest
 import torch
+from conftest import verdict_on
 from transformers import AutoModel, AutoProcessor
 
+from semgen_hf.chat.reader import ChatJudgeConfig
 from semgen_hf.dictionaries.installed import open_stores
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.hub.fingerprint import Fingerprint
 from semgen_hf.hub.provenance import Provenance
 from semgen_hf.lookup.dictionary import Dictionary
+from semgen_hf.lookup.reading_judge import ReadingJudge
 
 SAVED = Path(__file__).parent / "saved"
 QUERY = {"word": ["mouse", "Zyzzyva"], "context": ["Two mice ate the cheese.", None]}
@@ -92,3 +96,17 @@ def contents_of(store_file):
 def test_a_saved_dictionary_store_gives_its_recorded_senses(file):
     expected = json.loads(file.with_name("senses.json").read_bytes())
     assert all(expected["senses"].values()) and contents_of(file) == expected
+
+
+def test_a_saved_chat_judge_weighs_its_models_answer_as_it_did():
+    config = ChatJudgeConfig.of(SAVED / "chat-judge-1")
+    first = verdict_on("bank", [Sense("bank", "a slope"), Sense("bank", "a firm")], 0.5, 0.5)
+    first = first._replace(probabilities=torch.tensor([0.5, 0.5]))
+
+    def reader(queries, shortlists):
+        return [torch.tensor([0.5, 0.25, 0.25]).log()]
+
+    reader.calibration = config.calibration
+    [verdict] = ReadingJudge(lambda: reader).reconsider([first])
+    assert config.model == "a-model"
+    assert [*verdict.probabilities.tolist(), verdict.listed] == pytest.approx([0.269, 0.731, 0.731], abs=1e-3)

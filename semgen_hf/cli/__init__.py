@@ -29,6 +29,7 @@ from . import (
     serve,
     train,
 )
+from .options import SOME_ROWS_FAILED
 from .waiting import waiting
 
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -53,14 +54,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = partial(_show_warning, set())
+            topics: set[object] = set()
+            warnings.showwarning = partial(_show_warning, topics)
             with waiting("Starting"):
                 _quieten_libraries()
             if "WORLD_SIZE" in os.environ:  # A Trainer joins a launcher's group, and never leaves it.
                 from semgen_hf.inference.processes import leave_group_at_exit
 
                 leave_group_at_exit()
-            return args.run(args)
+            return args.run(args) or (SOME_ROWS_FAILED if "failed requests" in topics else 0)
     except BrokenPipeError:  # The reader has left, as in `semgen ... | head`. Python must not flush to it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED

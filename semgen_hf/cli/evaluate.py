@@ -6,6 +6,7 @@ import random
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from .endpoint import add_endpoint, announce_requests
 from .options import Commands, add_columns, add_generator, add_json, add_wordnet, definer_from, positive
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ def add_commands(commands: Commands) -> None:
     add_wordnet(parser)
     add_json(parser)
     add_generator(parser)
-    add_columns(parser, "definition", "usage")
+    add_endpoint(parser)
+    add_columns(parser, "definition", "usage", "pos")
     parser.set_defaults(run=run)
 
 
@@ -71,6 +73,7 @@ def _evaluate(args: argparse.Namespace, definer: "Definer") -> None:
         entries = with_new_definitions(entries, wordnet, trained_on)
     if args.limit and args.limit < len(entries):
         entries = random.Random(0).sample(entries, args.limit)
+    announce_requests(args, lambda: len(entries) * (1 if args.no_controls else 3))  # Two controls damage the input.
     report = evaluate_definer(
         definer, entries, training, trained_on, args.scoring_models, not args.no_controls, args.seed
     )

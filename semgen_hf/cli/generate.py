@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from .endpoint import add_endpoint
 from .options import (
     Commands,
     add_columns,
@@ -29,19 +30,18 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument("--top", type=positive(int), default=1, metavar="N", help="give the N best candidates")
         if task == "definition":
             add_dictionary(parser, "also look up the known sense that fits the context")
-            parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech for the look-up, such as NOUN")
         else:
             parser.add_argument("--definition", metavar="TEXT", help="the sense to show, in place of CONTEXT")
+        parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech, for a chat model or the look-up")
         add_json(parser)
         add_generator(parser)
-        add_columns(parser, "vector", *["pos"] * (task == "definition"))
-        parser.set_defaults(run=run, task=task, dictionary=None, pos=None, definition=None)
+        add_endpoint(parser)
+        add_columns(parser, "vector", "pos")
+        parser.set_defaults(run=run, task=task, dictionary=None, definition=None)
 
 
 def run(args: argparse.Namespace) -> int:
     check_word_or_file(args)
-    if args.pos and not (args.word and args.dictionary):
-        raise ValueError("--pos serves the look-up of a WORD. Add --dictionary, or give a file a column named pos.")
     if args.definition is not None and not (args.word and args.definition.strip() and args.context is None):
         raise ValueError("--definition gives the sense of one WORD. Give it some text, and leave out CONTEXT.")
 
@@ -53,6 +53,10 @@ def run(args: argparse.Namespace) -> int:
     with definer_from(args, args.top) as definer:
         if definer is None:
             return 0
+        if args.pos and not (args.dictionary or definer.reads_pos):
+            raise ValueError(
+                f"--pos serves a chat model or a look-up, and {args.model} does not read it. Leave it out."
+            )
         with waiting("Loading"):
             lookup = partial(looked_up_cells, finder_from(args)) if args.dictionary else None
         generate = partial(generate_rows, definer, lookup=lookup, is_saved=bool(args.output))

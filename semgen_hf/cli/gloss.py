@@ -5,7 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from .options import Commands, add_dictionary, add_json, add_writer, finder_from, inputs_of
+from .endpoint import add_endpoint, announce_requests
+from .options import Commands, add_dictionary, add_json, add_rewording, add_writer, answerer_from, inputs_of
 from .waiting import starting, waiting
 
 
@@ -21,7 +22,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--format", choices=["text", "markdown", "html", "srt", "vtt", "ass"], help="(default: by the file's name)"
     )
-    levels = "beginner, intermediate (the default), advanced, or the Zipf frequency below which a word is hard"
+    levels = (
+        "beginner, intermediate (the default), advanced, A2 to C2, or the Zipf frequency below which a word is hard"
+    )
     parser.add_argument("--level", default="intermediate", help=levels)
     parser.add_argument("--known", metavar="FILE", help="words to skip: a list, a table or Anki's export")
     add_json(parser)
@@ -29,6 +32,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--output", metavar="FILE", help="also write cards: .txt, .tsv or .csv for Anki, or any table")
     add_dictionary(parser)
     add_writer(parser)
+    add_rewording(parser)
+    add_endpoint(parser)
     parser.set_defaults(run=run)
 
 
@@ -41,8 +46,7 @@ def run(args: argparse.Namespace) -> int:
         from semgen_hf.glossing.cards import check_cards_file, write_cards
         from semgen_hf.glossing.glosser import Glosser
         from semgen_hf.glossing.known_words import known_words
-        from semgen_hf.glossing.vocabulary import zipf_of
-        from semgen_hf.lookup.answerer import Answerer
+        from semgen_hf.language.levels import zipf_of
         from semgen_hf.reports.pages import reader_html, save_page
         from semgen_hf.reports.terminal import glossary_report
 
@@ -55,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
     if not paragraphs:
         raise ValueError("The text is empty. Give some English.")
     with waiting("Loading"):
-        glosser = Glosser(Answerer.load(finder_from(args), args.model, args.device))
+        glosser = Glosser(answerer_from(args))
+    announce_requests(args, lambda: glosser.most_glosses(paragraphs, level, known))
     placed = list(glosser(paragraphs, level, known))
     glosses = [placement.gloss for placement in placed]
     if args.html:

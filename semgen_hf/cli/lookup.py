@@ -4,7 +4,8 @@ import argparse
 import warnings
 from functools import partial
 
-from .options import Commands, add_columns, add_dictionary, add_json, add_writer, finder_from
+from .endpoint import add_endpoint
+from .options import Commands, add_columns, add_dictionary, add_json, add_rewording, add_writer, answerer_from
 from .waiting import starting, waiting
 from .word_or_file import add_word_or_file, check_pos_and_output, check_word_or_file, run_file, run_word
 
@@ -20,22 +21,24 @@ def add_commands(commands: Commands) -> None:
     add_json(parser)
     add_dictionary(parser)
     add_writer(parser)
+    add_rewording(parser)
+    parser.add_argument("--level", default="intermediate", help="whom --plain writes for: A2 to C2, or as for gloss")
+    add_endpoint(parser)
     add_columns(parser, "pos")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     check_word_or_file(args)
-    if args.pos and not args.word:
-        raise ValueError("--pos is the part of speech of one WORD. Give a file a column named pos.")
     with starting():
-        from semgen_hf.lookup.answerer import Answerer
+        from semgen_hf.language.levels import zipf_of
         from semgen_hf.lookup.rows import answer_rows
         from semgen_hf.reports.terminal import answer_report
 
     check_pos_and_output(args)
+    level = zipf_of(args.level)
     with waiting("Loading"):
-        look_up = partial(answer_rows, Answerer.load(finder_from(args), args.model, args.device))
+        look_up = partial(answer_rows, answerer_from(args), level=level)
     if args.input is None:
         run_word(args, look_up, answer_report)
         return 0

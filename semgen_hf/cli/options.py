@@ -6,10 +6,12 @@ from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from .endpoint import endpoint_from
 from .waiting import waiting
 
 if TYPE_CHECKING:
     from semgen_hf.inference.sense_vectors import SenseEncoder
+    from semgen_hf.lookup.answerer import Answerer
     from semgen_hf.lookup.sense_finder import SenseFinder
 
 SOME_ROWS_FAILED = 1
@@ -58,7 +60,7 @@ def add_dictionary(parser: argparse.ArgumentParser, purpose: str = WHERE_TO_LOOK
     names = f"{purpose}: an installed name, wordnet or a file; repeat it for more"
     default = " (default: all that are installed, and wordnet)" * (purpose == WHERE_TO_LOOK_UP)
     parser.add_argument("--dictionary", action="append", metavar="NAME|FILE", help=names + default)
-    judges = "what chooses among the senses: small (the default, a download of 1 GB), none, a folder or a Hub id"
+    judges = "what chooses among the senses: none, small (the default; 1 GB), large (6 GB), a judge or a chat model"
     parser.add_argument("--judge", metavar="MODEL", help=judges)
     parser.add_argument("--safe", action="store_true", help="leave out vulgar and offensive senses")
     add_wordnet(parser)
@@ -78,10 +80,21 @@ def add_writer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU other than mps, or cpu)")
 
 
+def add_rewording(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
+        "--plain", action="store_true", help="have the chat model rewrite each definition in plain words"
+    )
+    translating = "give the word in this language, such as de, from a bilingual dictionary or the chat model"
+    group.add_argument("--translate-to", metavar="CODE", help=translating)
+
+
 def add_generator(parser: argparse.ArgumentParser) -> None:
     """Add the options of `add_writer`, and those for how the generator runs and decodes."""
     add_writer(parser)
-    parser.add_argument("--prompt", metavar="TEMPLATE", help="for a text-to-text model: text with {word} and {context}")
+    parser.add_argument(
+        "--prompt", metavar="TEMPLATE", help="for a text-to-text or chat model: text with {word} and {context}"
+    )
     parser.add_argument("--bf16", action="store_true", help="compute in bfloat16, which is faster on a GPU")
     parser.add_argument("--engine", choices=["onnx", "torch"], help="(default: onnx, in int8, on a CPU)")
     group = parser.add_argument_group("decoding")
@@ -110,12 +123,20 @@ def finder_from(args: argparse.Namespace) -> "SenseFinder":
     from semgen_hf.inference.devices import choose_device
     from semgen_hf.lookup.sense_finder import SenseFinder
 
-    encoder, engine = args.encoder or "senses", getattr(args, "engine", None) or "onnx"
-    device = choose_device(args.device)
-    finder = SenseFinder.load(args.dictionary, args.wordnet, encoder, args.judge, args.safe, device, engine)
+    encoder, engine = args.encoder or "senses", getattr(args, "engine", None)
+    device, endpoint = choose_device(args.device), endpoint_from(args)
+    finder = SenseFinder.load(args.dictionary, args.wordnet, encoder, args.judge, args.safe, device, engine, endpoint)
     if args.dictionary in (None, ["wordnet"]):
         hint_once()
     return finder
+
+
+def answerer_from(args: argparse.Namespace) -> "Answerer":
+    from semgen_hf.inference.devices import choose_device
+    from semgen_hf.lookup.loading import load_answerer
+
+    device, endpoint = choose_device(args.device), endpoint_from(args)
+    return load_answerer(finder_from(args), args.model, device, endpoint, args.plain, args.translate_to)
 
 
 def definer_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManager:
@@ -145,6 +166,6 @@ def definer_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManag
         settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
         settings["encoder_no_repeat_ngram_size"] = 0
     with waiting("Loading"):
-        definer = load_definer(args.model, args.task, device, dtype, args.engine, **settings)
+        definer = load_definer(args.model, args.task, device, dtype, args.engine, endpoint_from(args), **settings)
     torch.manual_seed(args.seed)  # Importing `set_seed` would load peft.
     return shared(definer)

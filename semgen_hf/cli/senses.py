@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .endpoint import add_endpoint, endpoint_from
 from .options import (
     SOME_ROWS_FAILED,
     Commands,
@@ -42,6 +43,7 @@ def add_commands(commands: Commands) -> None:
         add_json(parser)
         add_html(parser)
         add_writer(parser)
+        add_endpoint(parser)
         text = parser.add_argument_group("running text")
         text.add_argument("--word", action="append", help="find every form of this word; repeat it for more words")
         text.add_argument("--period-pattern", metavar="REGEX", help="the period in a file's name (default: a year)")
@@ -66,7 +68,7 @@ def run_senses(args: argparse.Namespace) -> int:
     from semgen_hf.concordance.grouping import find_senses, labelled_rows
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
-    from semgen_hf.inference.writer import Writer
+    from semgen_hf.inference.writer import load_labeller
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
 
@@ -75,7 +77,9 @@ def run_senses(args: argparse.Namespace) -> int:
         concordance = _concordance(args)
         finder = finder_from(args) if args.dictionary else None
         encoder = finder.encoder if finder else encoder_from(args)
-        senses = find_senses(concordance.lines, Writer(args.model, device=args.device), encoder, finder)
+        senses = find_senses(
+            concordance.lines, load_labeller(args.model, args.device, endpoint_from(args)), encoder, finder
+        )
     if args.html:
         save_page("Senses", senses_html(senses, concordance.failures, concordance.dates), args.html, notes)
     if args.output:
@@ -88,14 +92,19 @@ def run_change(args: argparse.Namespace) -> int:
     from semgen_hf.concordance.change import find_changes, ranking_rows
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
-    from semgen_hf.inference.writer import Writer
+    from semgen_hf.inference.writer import load_labeller
     from semgen_hf.reports.pages import change_html, save_page
     from semgen_hf.reports.terminal import change_report
 
     notes: list[str] = []
     with collected_notes(notes, also_show=True):
         concordance = _concordance(args)
-        ranking = find_changes(concordance.lines, args.periods, encoder_from(args), Writer(args.model, args.device))
+        ranking = find_changes(
+            concordance.lines,
+            args.periods,
+            encoder_from(args),
+            load_labeller(args.model, args.device, endpoint_from(args)),
+        )
     _show([ranking.description, *ranking.left_out])
     if args.html:
         save_page("Change in use", change_html(ranking, concordance.failures, concordance.dates), args.html, notes)

@@ -3,7 +3,8 @@
 import argparse
 import re
 
-from .options import Commands, add_dictionary, add_writer, finder_from, needs_extra, positive
+from .endpoint import add_endpoint
+from .options import Commands, add_dictionary, add_rewording, add_writer, finder_from, needs_extra, positive
 from .waiting import waiting
 
 SHUTDOWN_SECONDS = 3  # Then requests that are unfinished, or only half sent, are dropped.
@@ -23,6 +24,8 @@ def add_commands(commands: Commands) -> None:
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
     add_dictionary(parser)
+    add_rewording(parser)
+    add_endpoint(parser)
     parser.set_defaults(run=run)
 
 
@@ -54,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
         from semgen_hf.server.app import build_app
 
         explainer = Explainer(args.model, args.dwe, device=args.device)
-        app = build_app(explainer, finder_from(args), args.allow_origin, [args.host, *args.allow_host], args.max_queue)
+        hosts, rewording = [args.host, *args.allow_host], (args.plain, args.translate_to)
+        app = build_app(explainer, finder_from(args), args.allow_origin, hosts, args.max_queue, *rewording)
     uvicorn.run(app, host=args.host, port=args.port, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
     return 0

@@ -4,9 +4,11 @@ import argparse
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .endpoint import announce_requests
 from .options import SOME_ROWS_FAILED, inputs_of
 from .waiting import waiting
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from semgen_hf.inference.journal import Journal
 
 # A resumed run may change these options. The input is among them, since the journal checks each row by itself.
-_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json")
+_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "requests_at_once", "timeout")
 
 
 def add_word_or_file(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +37,8 @@ def check_word_or_file(args: argparse.Namespace) -> None:
     """Refuse options that do not go together. This needs no library, so it can come before the slow imports."""
     if (args.word is None) == (args.input is None):
         raise ValueError("Give either a WORD or --input FILE.")
+    if args.pos and not args.word:
+        raise ValueError("--pos is the part of speech of one WORD. Give a file a column named pos.")
     if args.resume and not (args.input and args.output):
         raise ValueError("--resume continues a run from --input to --output. Give both.")
 
@@ -79,7 +83,9 @@ def run_file(
     from semgen_hf.data.tables.row import chosen_columns
     from semgen_hf.data.tables.writing import extend_row, write_table
 
-    table = read_table(args.input, chosen_columns(args), used=())
+    read = partial(read_table, args.input, chosen_columns(args), used=())
+    announce_requests(args, lambda: sum(1 for _ in read()) if Path(args.input).is_file() else None)
+    table = read()
     status, counts = 0, [0] * len(tests)
     journal = _journal(args) if args.output else None
 

@@ -14,7 +14,7 @@ from torch.types import Device
 from semgen_hf.data.bootstrap import interval
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.inference.writer import Writer
+from semgen_hf.inference.writer import Labeller, Writer, load_labeller
 
 from .clustering import tightness
 from .comparison import Comparison, comparison_of
@@ -84,14 +84,14 @@ def rank_change(
     """
     sense_encoder = SenseEncoder.load(encoder)
     concordance = read_concordance(lines, sense_encoder.language, columns or {})
-    ranking = find_changes(concordance.lines, periods, sense_encoder, Writer.of(model, device))
+    ranking = find_changes(concordance.lines, periods, sense_encoder, load_labeller(model, device))
     for failure in (*concordance.failures, *ranking.left_out):
         warnings.warn(failure, stacklevel=2)
     return ranking.changes
 
 
 def find_changes(
-    lines: Sequence[Line], periods: Sequence[str | int] | None, encoder: SenseEncoder, writer: Writer
+    lines: Sequence[Line], periods: Sequence[str | int] | None, encoder: SenseEncoder, writer: Labeller
 ) -> Ranking:
     """Rank the words by their change between two sides. A word with too few sentences on a side is left out."""
     comparison = comparison_of(lines, periods)
@@ -114,7 +114,7 @@ def find_changes(
     return Ranking(sorted(changes, key=lambda change: -change["change"]), comparison.description(), left_out)
 
 
-def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEncoder, writer: Writer) -> WordChange:
+def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEncoder, writer: Labeller) -> WordChange:
     """Measure one word's change. Each line's period is the name of its side."""
     embeds = encoder.uses([line.query for line in lines])
     earlier, later = first_and_last(embeds, [line.period for line in lines], comparison.names)

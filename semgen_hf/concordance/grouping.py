@@ -15,8 +15,9 @@ from tqdm.auto import tqdm
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.data.tables.writing import extend_row
 from semgen_hf.dictionaries.installed import DictionaryNames
+from semgen_hf.inference.chats import EndpointOrUrl
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.inference.writer import Writer
+from semgen_hf.inference.writer import Labeller, Writer, load_labeller
 from semgen_hf.lookup.answers import Answer
 from semgen_hf.lookup.sense_finder import SenseFinder
 
@@ -64,18 +65,19 @@ def group_senses(
     encoder: str | os.PathLike = "senses",
     judge: str | os.PathLike | None = None,
     safe: bool = False,
+    endpoint: EndpointOrUrl = None,
 ) -> list[WordSense]:
     """Group a concordance into senses, and label each. A line that cannot be used is left out, with a warning.
 
     Args:
         lines: A table's path, a folder of DWUG, a DataFrame, or dicts of word and context.
-        model: The generator that writes the labels.
+        model: The generator or the chat model that writes the labels.
         columns: The names of any columns that are not named as usual, such as {"period": "decade"}.
         clusters: A table of identifier and cluster, whose groups are labelled as they stand.
         device: Where the generator runs.
         dictionary: One dictionary or several, in which each group's known sense is looked up. By default there is none.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
-        judge, safe: As for `SenseLookup`.
+        judge, safe, endpoint: As for `SenseLookup`.
 
     Returns:
         Each word's senses, the largest first.
@@ -89,8 +91,12 @@ def group_senses(
     concordance = read_concordance(lines, sense_encoder.language, columns or {}, clusters)
     for failure in concordance.failures:
         warnings.warn(failure, stacklevel=2)
-    finder = SenseFinder.load(dictionary, None, sense_encoder, judge, safe, device) if dictionary else None
-    return find_senses(concordance.lines, Writer.of(model, device=device), sense_encoder, finder)
+    finder = (
+        SenseFinder.load(dictionary, None, sense_encoder, judge, safe, device, endpoint=endpoint)
+        if dictionary
+        else None
+    )
+    return find_senses(concordance.lines, load_labeller(model, device, endpoint), sense_encoder, finder)
 
 
 @dataclass(eq=False)
@@ -109,7 +115,7 @@ class Group:
 
 
 def find_senses(
-    lines: Sequence[Line], writer: Writer, encoder: SenseEncoder, finder: SenseFinder | None = None
+    lines: Sequence[Line], writer: Labeller, encoder: SenseEncoder, finder: SenseFinder | None = None
 ) -> list[WordSense]:
     """Return each word's labelled senses. With a `finder`, each is also looked up in its dictionary."""
     senses, periods = [], in_order(line.period for line in lines)
@@ -154,7 +160,7 @@ def describe(
     groups: Sequence[Group],
     all_groups: Sequence[Group],
     periods: Sequence[str],
-    writer: Writer,
+    writer: Labeller,
     encoder: SenseEncoder,
     with_usages: bool = True,
 ) -> list[WordSense]:

@@ -9,7 +9,7 @@ from torch import Tensor
 from semgen_hf.data.corpora.sense_uses import sense_text
 from semgen_hf.data.entry import text_key
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.inference.writer import Writer
+from semgen_hf.inference.writer import Labeller
 from semgen_hf.modeling.queries import Query, Request
 
 CONTRAST = 0.5  # How much it counts against a text that it also suits another group
@@ -22,7 +22,7 @@ def request_for(query: Query) -> Request:
 
 
 def label_groups(
-    typical: Sequence[Sequence[Query]], centres: Tensor, writer: Writer, encoder: SenseEncoder
+    typical: Sequence[Sequence[Query]], centres: Tensor, writer: Labeller, encoder: SenseEncoder
 ) -> list[str]:
     """Return a different definition for each group.
 

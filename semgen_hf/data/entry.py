@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from semgen_hf.modeling.inflections import Span, tokens_of
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning
@@ -22,6 +22,7 @@ class Entry:
         source, lexicographer_file: Where an entry of the open data comes from.
         is_hinted: Whether the contextual encoder, and nothing else, reads the word beside its definition. This is
             for training on a word without a context.
+        pos: The part of speech, which only a chat model is told.
 
     Example:
         >>> Entry("owl", "An owl hooted.", "a bird of the night").usage is None
@@ -37,6 +38,7 @@ class Entry:
     source: str | None = field(default=None, compare=False)
     lexicographer_file: str | None = field(default=None, compare=False)
     is_hinted: bool = False
+    pos: str | None = field(default=None, compare=False)
 
 
 def queries_for(entries: Sequence[Entry], locate: Callable[..., Query]) -> list[Query]:
@@ -49,7 +51,7 @@ def queries_for(entries: Sequence[Entry], locate: Callable[..., Query]) -> list[
         warnings.simplefilter("always", TargetNotFoundWarning)
         for number, entry in enumerate(entries, 1):
             try:
-                queries.append(locate(word=entry.word, context=entry.context, span=entry.span))
+                queries.append(replace(locate(word=entry.word, context=entry.context, span=entry.span), pos=entry.pos))
             except ValueError as error:
                 raise ValueError(f"Row {number} ({entry.word[:40]!r}): {error}") from None
     absent = [warning for warning in caught if warning.category is TargetNotFoundWarning]

@@ -18,11 +18,11 @@ from semgen_hf.data.vectors.one_vector import query_from
 from semgen_hf.explaining.explainer import Explainer
 from semgen_hf.glossing.cards import write_cards
 from semgen_hf.glossing.glosser import Glosser
-from semgen_hf.glossing.interface import DEFAULT_LEVEL
-from semgen_hf.glossing.vocabulary import LEVELS
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.inference.writer import Writer
+from semgen_hf.language.levels import DEFAULT_LEVEL, NAMED_LEVELS
 from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.loading import answerer_with
 from semgen_hf.lookup.rows import answer_cells
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.definer import Definer
@@ -45,11 +45,13 @@ def build_demo(
     dwe: str = "dwe",
     device: Device = None,
     load_finder: Callable[[], SenseFinder] = SenseFinder.load,
+    plain: bool = False,
+    translate_to: str | None = None,
 ) -> gr.Blocks:
     """Return the app. `load_finder` is not called until a visitor needs a dictionary."""
     explainer, encoder = Explainer(model, dwe, device=device), SenseEncoder.load(engine="onnx")
     writer = explainer.writer
-    answerer = cache(lambda: Answerer(load_finder(), lambda: writer.definer))
+    answerer = cache(lambda: answerer_with(load_finder(), lambda: writer.definer, None, plain, translate_to))
     with gr.Blocks(title="semgen", analytics_enabled=False, delete_cache=(3600, 3600)) as demo:
         gr.Markdown("# Readable word embeddings\nModels write and choose all the text here, and are often wrong.")
         with gr.Tab("Define"):
@@ -93,7 +95,7 @@ def _text_tab(kind: str, definer: Definer, answerer: Callable[[], Answerer] | No
         assert answerer
         finder = answerer().finder
         [found] = answerer().look_up([finder.query({"word": word, "context": context})], [None])
-        return Answer(pages.answer_html(word, answer_cells(found, finder)))
+        return Answer(pages.answer_html(word, answer_cells(found, answerer())))
 
     others = [(look_up_button.click, look_up)] if answerer else []
     answer([button.click, word.submit, context.submit], [word, context], write, others=others)
@@ -101,7 +103,7 @@ def _text_tab(kind: str, definer: Definer, answerer: Callable[[], Answerer] | No
 
 def _reading_tab(answerer: Callable[[], Answerer]) -> None:
     text = gr.Textbox(SAMPLE, label="An English text", lines=4, max_lines=10)
-    level = gr.Radio(list(LEVELS), value=DEFAULT_LEVEL, label="The reader's level")
+    level = gr.Radio(list(NAMED_LEVELS), value=DEFAULT_LEVEL, label="The reader's level")
     button = gr.Button("Gloss the hard words", variant="primary")
 
     def read(text: str, level: str) -> Answer:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from importlib.metadata import requires
 from pathlib import Path
 
+from semgen_hf.chat.reader import CHAT_JUDGE_NAME
 from semgen_hf.dictionaries.installed import WORDNET, open_stores
-from semgen_hf.hub.bundled import folder_of, resolve_model
+from semgen_hf.hub.bundled import bundled_names, config_of, folder_of
 from semgen_hf.hub.licences import add_licences
 
 PACKAGE = Path(__file__).parent.parent
@@ -29,7 +30,8 @@ from semgen_hf.demo.app import build_demo, launch
 from semgen_hf.lookup.sense_finder import SenseFinder
 
 load_finder = partial(SenseFinder.load, {dictionaries!r}, encoder={encoder!r}, judge={judge!r}, safe={safe!r})
-launch(build_demo(model={model!r}, dwe={dwe!r}, load_finder=load_finder))
+demo = build_demo({model!r}, {dwe!r}, load_finder=load_finder, plain={plain!r}, translate_to={translate_to!r})
+launch(demo)
 """
 
 
@@ -41,6 +43,8 @@ def write_space(
     judge: str | None = None,
     safe: bool = False,
     encoder: str | None = None,
+    plain: bool = False,
+    translate_to: str | None = None,
 ) -> None:
     """Write a Space into a new or empty folder.
 
@@ -49,10 +53,11 @@ def write_space(
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
     models = {"model": model, "dwe": dwe, "encoder": encoder or "senses", "judge": judge}
-    named = {
-        kind: name for kind, name in models.items() if name and not (kind == "judge" and name in ("none", "small"))
-    }
-    local = {kind: Path(name) for kind, name in named.items() if resolve_model(name) == name and Path(name).is_dir()}
+    named = {kind: name for kind, name in models.items() if name and name not in ("none", *bundled_names())}
+    for name in named.values():
+        if not Path(name, CHAT_JUDGE_NAME).is_file():
+            config_of(name)  # A wrong name is refused here, and not only when the Space starts.
+    local = {kind: Path(name) for kind, name in named.items() if Path(name).is_dir()}
     stores = {f"dictionary-{place}.sqlite": name for place, name in enumerate(dictionaries, 1) if name != WORDNET}
     opened = {file: open_stores(name)[0] for file, name in stores.items()}
     outer = {f"semgen_hf/{name}": folder_of(name) for name in OUTER_PACKAGES}
@@ -69,7 +74,13 @@ def write_space(
     packages += [line.split(";")[0] for line in requires("semgen-hf") or () if line.endswith('extra == "demo"')]
     files = {
         "README.md": CARD,
-        "app.py": APP.format(**models | {kind: kind for kind in local}, dictionaries=copied, safe=safe),
+        "app.py": APP.format(
+            **models | {kind: kind for kind in local},
+            dictionaries=copied,
+            safe=safe,
+            plain=plain,
+            translate_to=translate_to,
+        ),
         "requirements.txt": "\n".join([*packages, ""]),
     }
     add_licences(folder)

@@ -107,6 +107,10 @@ class Store:
             senses.append(replace(sense, id=sense_id, rank=sense.rank or rank))
         return senses
 
+    def sample(self) -> list[str]:
+        """Return some definitions from all parts of the dictionary."""
+        return _sample(self._database, self.about.senses)
+
     def forms(self, key: str) -> list[Form]:
         """Return the ways in which the dictionary lists this word as a form of another."""
         rows = self._rows("SELECT lemma, pos, is_variant, labels FROM forms WHERE key = ?", key)
@@ -162,13 +166,17 @@ def _fill(database: sqlite3.Connection, contents: Contents) -> None:
             "put a tab between each word and its definition."
         )
     database.executescript(_INDEXES)
-    language, step = Language(), max(1, count // SAMPLED_DEFINITIONS)
-    sample = [text for (text,) in database.execute("SELECT definition FROM senses WHERE rowid % ? = 0", [step])]
-    is_translation = contents.is_preferred and not language.is_language_of(sample)
+    language = Language()
+    is_translation = contents.is_preferred and not language.is_language_of(_sample(database, count))
     kind = contents.is_preferred, is_translation
     about = About(contents.title, language.code, count, contents.licence, contents.credit, *kind, list(columns))
     with database:
         database.execute("INSERT INTO about VALUES (?)", [json.dumps(asdict(about))])
+
+
+def _sample(database: sqlite3.Connection, senses: int) -> list[str]:
+    step = max(1, senses // SAMPLED_DEFINITIONS)
+    return [text for (text,) in database.execute("SELECT definition FROM senses WHERE rowid % ? = 0", [step])]
 
 
 def _sense_row(sense: Sense) -> Sequence[str | None]:

@@ -13,7 +13,7 @@ from semgen_hf.data.documents.paragraph import Paragraph, Piece
 from semgen_hf.data.files import open_binary
 from semgen_hf.data.text import open_text
 from semgen_hf.glossing.glosser import Glosser
-from semgen_hf.glossing.interface import DEFAULT_LEVEL
+from semgen_hf.language.levels import DEFAULT_LEVEL
 from semgen_hf.modeling.inflections import Span
 
 

@@ -41,7 +41,7 @@ def judged_uses(sentences: Iterable[str] = ()) -> list[LabelledUse]:
     """Return the model-labelled uses whose sentence a model wrote, or whose sentence is among `sentences`."""
     by_hash, uses = {hash_of(sentence): sentence for sentence in sentences}, []
     for row in _rows("judged_senses.tsv"):
-        if row["source"] == "written":
+        if row["source"] in ("written", "subsenses"):
             query = _marked(row["word"], row["context"])
         else:
             sentence_hash, start, end = row["context"].split(":")

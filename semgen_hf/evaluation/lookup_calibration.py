@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 import torch
 
+from semgen_hf.chat.reader import ChatReader
 from semgen_hf.data.corpora.masc import read_masc
 from semgen_hf.data.corpora.tagged_words import semcor_words
 from semgen_hf.data.corpora.wordnet import WordNet
@@ -20,6 +21,9 @@ from semgen_hf.lookup import reading_judge
 from semgen_hf.lookup.candidates import Candidates, candidates_for
 from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.lookup.encoder_judge import EncoderJudge, evidence_of
+from semgen_hf.lookup.judge import Evidence, Verdict
+from semgen_hf.lookup.judge_loading import load_judges
+from semgen_hf.lookup.reading_judge import Reader, ReadingJudge
 from semgen_hf.lookup.weighing import Calibration
 
 from .disambiguation import without_counts_of
@@ -39,6 +43,7 @@ class CalibrationData:
     semcor: str | None = None
     masc: str | None = None
     dictionaries: Sequence[str] = ()  # Beside WordNet: Wiktionary, and its idioms
+    most_read: int = READ_FOR_A_JUDGE
 
 
 def calibrate_encoder(folder: str | os.PathLike, data: CalibrationData) -> Calibration | None:
@@ -46,24 +51,46 @@ def calibrate_encoder(folder: str | os.PathLike, data: CalibrationData) -> Calib
     encoder = SenseEncoder.load(folder, "onnx")
     if not (examples := examples_from(data, encoder)):
         return None
-    calibration = fitted(examples, EncoderJudge.uncalibrated(encoder.model.config).calibration)
+    # Uses that were written for narrow senses would teach it that a sense's frequency does not matter.
+    calibration = fitted(examples, EncoderJudge.uncalibrated(encoder.model.config).calibration, unranked=["subsenses"])
     update_config(folder, calibration=asdict(calibration))
     return calibration
 
 
 def calibrate_judge(folder: str | os.PathLike, data: CalibrationData) -> Calibration | None:
     """Do the same for a judge, on the uses of which the bundled encoder is unsure."""
+    calibration = _fitted_to(SenseReader(str(folder)), [], reading_judge.UNCALIBRATED, data)
+    if calibration:
+        update_config(folder, calibration=asdict(calibration))
+    return calibration
+
+
+def calibrate_chat_judge(reader: ChatReader, data: CalibrationData) -> Calibration | None:
+    """Return a calibration for a chat model, from the uses of which the encoder and the default judge are unsure."""
+    return _fitted_to(reader, load_judges("small").in_order, reading_judge.UNCALIBRATED_CHAT, data)
+
+
+def _fitted_to(
+    reader: Reader, earlier: Sequence[ReadingJudge], start: Calibration, data: CalibrationData
+) -> Calibration | None:
     encoder = SenseEncoder.load(engine="onnx")
     examples = examples_from(data, encoder)
     verdicts = EncoderJudge.of(encoder.model.config)([example.use for example in examples])
-    unsure = [pair for pair in zip(examples, verdicts, strict=True) if reading_judge.is_unsure(pair[1])]
-    if not (unsure := _at_most(READ_FOR_A_JUDGE, unsure)):
-        return None
-    readings = reading_judge.read([verdict for _, verdict in unsure], SenseReader(str(folder)))
-    examples = [example._replace(evidence=evidence) for (example, _), evidence in zip(unsure, readings, strict=True)]
-    calibration = fitted(examples, reading_judge.UNCALIBRATED)
-    update_config(folder, calibration=asdict(calibration))
-    return calibration
+    unsure = _at_most(data.most_read * (1 + len(earlier)), _unsure(examples, verdicts))
+    for judge in earlier:
+        unsure = _unsure([example for example, _ in unsure], judge.reconsider([verdict for _, verdict in unsure]))
+    unsure = unsure[: data.most_read]
+    readings = reading_judge.read([verdict for _, verdict in unsure], reader)
+    examples = [
+        example._replace(evidence=evidence)
+        for (example, _), evidence in zip(unsure, readings, strict=True)
+        if isinstance(evidence, Evidence)
+    ]
+    return fitted(examples, start) if examples else None
+
+
+def _unsure(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> list[tuple[Example, Verdict]]:
+    return [pair for pair in zip(examples, verdicts, strict=True) if reading_judge.is_unsure(pair[1])]
 
 
 def examples_from(data: CalibrationData, encoder: SenseEncoder) -> list[Example]:
@@ -94,9 +121,7 @@ def examples_of(uses: Sequence[LabelledUse], dictionary: Dictionary, encoder: Se
         return []
     found = candidates_for([use.query for use, _ in listed], [senses for _, senses in listed], encoder)
     return [
-        _example(
-            candidates._replace(is_phrase=use.is_phrase, pos=use.pos), use.are_right(senses), use.source == "semcor"
-        )
+        _example(candidates._replace(is_phrase=use.is_phrase, pos=use.pos), use.are_right(senses), use.source)
         for (use, senses), candidates in zip(listed, found, strict=True)
     ]
 
@@ -113,7 +138,7 @@ def _with_fewer_dictionaries(example: Example, wordnet: str) -> Iterator[Example
     use, is_right = example.use, example.is_right.tolist()
     in_wordnet = [place for place, sense in enumerate(use.senses) if sense.source == wordnet]
     if 0 < len(in_wordnet) < len(use.senses):
-        yield _example(use.only(in_wordnet), [is_right[place] for place in in_wordnet])
+        yield _example(use.only(in_wordnet), [is_right[place] for place in in_wordnet], example.source)
     chance = random.Random(use.query.context)
     if chance.random() < 1 / 2:
         right = [place for place, value in enumerate(is_right) if value]
@@ -128,11 +153,13 @@ def _with_fewer_dictionaries(example: Example, wordnet: str) -> Iterator[Example
         ]
         if senses:
             vectors = glossary.vectors[:, [0, 0]]  # A glossary has no examples.
-            yield _example(glossary._replace(senses=senses, vectors=vectors), [is_right[place] for place in places])
+            yield _example(
+                glossary._replace(senses=senses, vectors=vectors), [is_right[place] for place in places], example.source
+            )
 
 
-def _example(use: Candidates, are_right: list[bool], is_running_text: bool = False) -> Example:
-    return Example(use, evidence_of(use), torch.tensor(are_right), is_running_text)
+def _example(use: Candidates, are_right: list[bool], source: str) -> Example:
+    return Example(use, evidence_of(use), torch.tensor(are_right), source)
 
 
 def _at_most(count: int, items: list) -> list:

@@ -29,13 +29,14 @@ class Evaluation(TypedDict):
 
     task: str
     rows: dict[str, int]
-    perplexity: float
+    perplexity: float | None
     definitions_in_training: float | None
     systems: dict[str, dict[str, Scores]]
     signature: str
     outputs: list[str]
     scores: list[float]
     data: NotRequired[str]
+    failed_requests: NotRequired[int]  # Those of a chat model, whose texts count as empty
 
 
 def evaluate_definer(
@@ -59,10 +60,14 @@ def evaluate_definer(
     scorer = Scorer(entries, task, definer.inflections, models)
     queries, references = queries_for(entries, definer.locate), scorer.columns["references"]
 
+    failures: list[str] = []
+
     def search(name: str, inputs: list[Query], **settings: bool) -> list[GeneratedText]:
         set_seed(seed)
         results = tqdm(definer(iter(inputs), **settings), name, len(inputs), disable=None, leave=False)
-        return [candidates[0] for candidates in results]
+        best = [candidates[0] for candidates in results]
+        failures.extend(text["error"] for text in best if "error" in text)
+        return best
 
     def generate(name: str, inputs: list[Query], **settings: bool) -> list[str]:
         return [result["generated_text"] for result in search(name, inputs, **settings)]
@@ -84,14 +89,14 @@ def evaluate_definer(
         outputs |= {name: generate(name, inputs) for name, inputs in damaged_inputs(queries, table, seed).items()}
 
     subsets = subsets_of(entries, trained_on)
-    halves = halves_by_score(scores)
+    halves = halves_by_score(scores) if any(scores) else {}  # Some servers give no scores.
     systems = {
         name: scorer(texts, subsets | halves if name == "model" else subsets)
         for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)
     }
     definitions = [entry.definition for entry in entries if entry.definition]
     overlap = 100 * fmean(map(trained_on.has_definition, definitions)) if trained_on and definitions else None
-    return {
+    report: Evaluation = {
         "task": task,
         "rows": {name: len(rows) for name, rows in (subsets | halves).items()},
         "perplexity": definer.perplexity(queries, references),
@@ -101,6 +106,9 @@ def evaluate_definer(
         "outputs": outputs["model"],
         "scores": scores,
     }
+    if failures:
+        report["failed_requests"] = len(failures)
+    return report
 
 
 def with_new_definitions(entries: Sequence[Entry], wordnet: WordNet, trained_on: Fingerprint | None) -> list[Entry]:

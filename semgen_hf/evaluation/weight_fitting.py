@@ -1,6 +1,6 @@
 """Fitting a judge's `Calibration` to uses whose right senses are known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,16 +23,17 @@ class Example(NamedTuple):
     use: Candidates
     evidence: Evidence
     is_right: Tensor
-    is_running_text: bool  # Such uses are tagged with one of several near senses, so they say little of confidence.
+    source: str
 
 
-def fitted(examples: Sequence[Example], start: Calibration) -> Calibration:
-    """Return the calibration under which the right answers are likeliest."""
-    asked = [example for example in examples if not example.is_running_text]
+def fitted(examples: Sequence[Example], start: Calibration, unranked: Container[str] = ()) -> Calibration:
+    """Return the calibration under which the right answers are likeliest. `unranked` sources fit only confidence."""
+    # SemCor tags only one of several near senses, so it says little of confidence.
+    asked = [example for example in examples if example.source != "semcor"]
     words = [example for example in asked if not example.use.has_several_words]
     calibration = replace(
         start,
-        ranking=ranking_weights(examples, start.ranking),
+        ranking=ranking_weights([example for example in examples if example.source not in unranked], start.ranking),
         listed=_listed_weights(words, start.listed),
         listed_phrase=_listed_weights(
             [example for example in asked if example.use.has_several_words], start.listed_phrase

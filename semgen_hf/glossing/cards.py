@@ -42,7 +42,9 @@ def write_cards(glosses: Iterable[Gloss], path: str | os.PathLike) -> None:
 def _cards(glosses: Iterable[Gloss]) -> Iterator[tuple[Cells, Gloss]]:
     """Yield each sense's row and its first gloss. A word's later senses are numbered, to tell the fronts apart."""
     counts: Counter[str] = Counter()
-    for gloss in first_of_each_sense(glosses):
+    firsts = first_of_each_sense(glosses)
+    is_reworded = any("listed_definition" in gloss for gloss in firsts)
+    for gloss in firsts:
         counts[lemma := gloss["lemma"]] += 1
         card = {
             "word": lemma if counts[lemma] == 1 else f"{lemma} ({counts[lemma]})",
@@ -53,12 +55,13 @@ def _cards(glosses: Iterable[Gloss]) -> Iterator[tuple[Cells, Gloss]]:
             "labels": ", ".join(gloss["labels"]),
             "alternative": "; ".join(map(labelled, gloss["alternatives"])),
         }
-        yield card, gloss
+        yield card | ({"listed_definition": gloss.get("listed_definition")} if is_reworded else {}), gloss
 
 
 def _back(gloss: Gloss) -> str:
     """Return the HTML of a card's back: the definition with any doubt about it, the context and the source."""
     lines = [labelled(gloss), *(f"Or: {labelled(other)}" for other in gloss["alternatives"])]
+    lines += [f"{gloss['listed_source']}: {gloss['listed_definition']}"] if "listed_definition" in gloss else []
     lines += ["This may well be wrong."] * (gloss["confidence"] < LOW_CONFIDENCE)
     source = "written by a model" if gloss["source"] == GENERATED else gloss["source"]
     context, source = map(_as_html, (gloss["context"], f"{source}, confidence {gloss['confidence']:.2f}"))

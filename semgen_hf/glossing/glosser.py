@@ -48,6 +48,12 @@ class Glosser:
         """Yield the same glosses a few at a time, so that a server can do other work between the steps."""
         return self._steps(paragraphs, level, known, SPOTS_IN_A_STEP, 1)
 
+    def most_glosses(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> int:
+        """Return about how many glosses a text can get, by its rare words and listed phrases, without any model."""
+        vocabulary = Vocabulary(self.finder.dictionary, level, known)
+        spots = (spot for _, in_sentence in Spotter(paragraphs, vocabulary) for spot in in_sentence)
+        return sum(spot.is_phrase or vocabulary.is_hard(fold(spot.query.word)) for spot in spots)
+
     def _steps(
         self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, read_at_once: int, glossed_at_once: int
     ) -> Iterator[list[Placed]]:
@@ -62,7 +68,7 @@ class Glosser:
             hard_spots = list(_hard(spots, self._verdicts(spots, vocabulary), vocabulary))
             for start in range(0, max(1, len(hard_spots)), glossed_at_once):
                 step, placed = hard_spots[start : start + glossed_at_once], []
-                answers = self.answerer.answers([hard_spot.verdict for hard_spot in step], written)
+                answers = self.answerer.answers([hard_spot.verdict for hard_spot in step], written, level)
                 for hard_spot, answer in zip(step, answers, strict=True):
                     if answer and is_known(answer):
                         placed.append(_placed(hard_spot, answer, paragraphs))
@@ -137,6 +143,7 @@ def _placed(hard_spot: HardSpot, answer: Answer, paragraphs: Sequence[Paragraph]
         reason=hard_spot.reason,
         context=plain_text(spot.query.context),
     )
+    gloss |= {key: answer[key] for key in Gloss.__optional_keys__ & answer.keys()}  # type: ignore[typeddict-item, literal-required]
     return Placed(gloss, spot.paragraph, spot.place)
 
 

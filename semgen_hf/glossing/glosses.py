@@ -1,7 +1,7 @@
 """The types of the results of glossing."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from semgen_hf.lookup.answers import ListedSense
 from semgen_hf.modeling.inflections import Span
@@ -23,6 +23,9 @@ class Gloss(TypedDict):
     alternatives: list[ListedSense]  # Another meaning that is nearly as likely, if there is one
     reason: str
     context: str
+    listed_definition: NotRequired[str]
+    listed_source: NotRequired[str]
+    error: NotRequired[str]
 
 
 class Placed(NamedTuple):

@@ -9,14 +9,14 @@ from transformers import Pipeline, PreTrainedModel
 
 from semgen_hf.dictionaries.installed import DictionaryNames
 from semgen_hf.hub.bundled import checkpoint
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.inference.chats import EndpointOrUrl
+from semgen_hf.language.levels import DEFAULT_LEVEL
+from semgen_hf.lookup.loading import answerer_with, load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline
 from semgen_hf.modeling.portable import Settings
 
 from .glosses import Gloss
-
-DEFAULT_LEVEL = "intermediate"
 
 
 def gloss(
@@ -32,16 +32,19 @@ def gloss(
     device: Device = None,
     judge: str | os.PathLike | None = None,
     safe: bool = False,
+    endpoint: EndpointOrUrl = None,
+    plain: bool = False,
+    translate_to: str | None = None,
 ) -> list[Gloss]:
     """Return what a text's hard words and phrases mean in context. For many texts, keep a `pipeline("glossing")`.
 
     Args:
         text: An English text, of up to 20 million characters.
-        level: "beginner", "intermediate", "advanced", or the Zipf frequency below which a word is hard.
+        level: "beginner", "intermediate", "advanced", "A2" to "C2", or the Zipf frequency below which a word is hard.
         known: Words to skip, or a file of them.
         format: "text", "markdown", "html", "srt", "vtt" or "ass".
-        dictionary, wordnet, encoder, judge, safe: As for `SenseLookup`.
-        model, device: The generator for words that have no fitting sense, and where it runs.
+        dictionary, wordnet, encoder, judge, safe, endpoint, plain, translate_to: As for `SenseLookup`.
+        model, device: The generator or chat model for words that have no fitting sense, and where it runs.
 
     Returns:
         A dict for each hard word, in the text's order.
@@ -56,16 +59,17 @@ def gloss(
     from .glosser import Glosser
 
     paragraphs = paragraphs_of(text, format)
-    finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device)
-    return [placed.gloss for placed in Glosser(Answerer.load(finder, model, device))(paragraphs, level, known)]
+    finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device, endpoint=endpoint)
+    answerer = load_answerer(finder, model, device, endpoint, plain, translate_to)
+    return [placed.gloss for placed in Glosser(answerer)(paragraphs, level, known)]
 
 
 class GlossingPipeline(Pipeline):
     """A pipeline that glosses texts as `gloss` does.
 
     Args:
-        model: The generator. By default it is `base`.
-        dictionary, wordnet, encoder, judge, safe: As for `SenseLookup`.
+        model: The generator, or a chat model. By default it is `base`.
+        dictionary, wordnet, encoder, judge, safe, endpoint, plain, translate_to: As for `SenseLookup`.
         engine: As for the other pipelines.
         **kwargs: The arguments of any pipeline. `level`, `known` and `format` may be given here or in a call.
 
@@ -89,14 +93,18 @@ class GlossingPipeline(Pipeline):
         engine: str = "torch",
         judge: str | os.PathLike | None = None,
         safe: bool = False,
+        endpoint: EndpointOrUrl = None,
+        plain: bool = False,
+        translate_to: str | None = None,
         **kwargs: Any,
     ) -> None:
         from .glosser import Glosser
 
         given = {name: kwargs.pop(name) for name in ("device", "processor", "tokenizer") if name in kwargs}
         define = DefinitionGenerationPipeline(model, engine=engine, **given)
-        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, define.device, engine)
-        self._glosser = Glosser(Answerer(finder, lambda: define.definer))
+        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, define.device, engine, endpoint)
+        chat = getattr(define.definer, "chat", None)
+        self._glosser = Glosser(answerer_with(finder, lambda: define.definer, chat, plain, translate_to))
         super().__init__(define.model, processor=define.processor, device=define.device, **kwargs)
 
     def __call__(self, inputs: str | Iterable[str], **kwargs: Any) -> Any:

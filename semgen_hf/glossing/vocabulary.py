@@ -10,12 +10,12 @@ from functools import lru_cache
 from semgen_hf.dictionaries.labels import is_name
 from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.language.language import FUNCTION_WORD
+from semgen_hf.language.levels import zipf_of
 from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.modeling.inflections import fold, loosened, tokens_of
 
 from .known_words import Known, known_words, words_in
 
-LEVELS = {"beginner": 4.5, "intermediate": 3.7, "advanced": 3.0}
 TOO_COMMON = 5.5  # Above this are words such as "have" and "make", whose many fine senses the encoder confuses.
 ONCE_IN_SEMCOR = 3.45  # The frequency that one occurrence in SemCor stands for
 SENSE_UNDER_WORD = 0.3  # A sense of a known word is easier to guess, so it must be this much rarer to be hard.
@@ -164,14 +164,3 @@ class Vocabulary:
 def _spelling(word: str) -> str:
     """Return a key that ignores a word's case, accents, hyphens and spaces."""
     return loosened("".join(tokens_of(word)))
-
-
-def zipf_of(level: str | float) -> float:
-    """Return the Zipf frequency below which a word is hard, for a level given by name or by number."""
-    try:
-        zipf = LEVELS.get(str(level).lower()) or float(level)
-    except (TypeError, ValueError):
-        zipf = math.nan
-    if not 1 <= zipf <= 8:
-        raise ValueError(f"There is no level {level!r}. Give {', '.join(LEVELS)} or a Zipf frequency from 1 to 8.")
-    return zipf

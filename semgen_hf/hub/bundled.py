@@ -13,7 +13,7 @@ from semgen_hf.data.files import checkpoint_file
 from semgen_hf.modeling.configuration_dwe import DWEConfig
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.modeling_dwe import DWEModel
-from semgen_hf.modeling.portable import PortableConfig, check_files
+from semgen_hf.modeling.portable import PortableConfig, Settings, check_files
 from semgen_hf.modeling.processor_files import INFLECTIONS_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
@@ -89,18 +89,23 @@ def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = 
     If `kind` is given, a model whose config is of another class is refused.
     """
     source = checkpoint(str(model)) if model in bundled_names() else str(model)
-    check_files(source, ["config.json"])
-    try:
-        model_type = json.loads(Path(cached_file(source, "config.json") or "").read_bytes()).get("model_type")
-    except (OSError, ValueError):
-        raise FileNotFoundError(
-            f"Cannot find the model {str(model)!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
-            "with a config.json, or a Hub id that you can reach."
-        ) from None
+    model_type = config_of(source).get("model_type")
     if kind and not (model_type in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[model_type], kind)):
         wanted = f"one of type {kind.model_type!r}" if kind.model_type else "one of this package's, such as 'small'"
         raise ValueError(f"{model} is a model of type {model_type!r}. Give {wanted}.")
     return source
+
+
+def config_of(source: str) -> Settings:
+    """Return the settings in the config.json of a folder or a Hub id."""
+    check_files(source, ["config.json"])
+    try:
+        return json.loads(Path(cached_file(source, "config.json") or "").read_bytes())
+    except (OSError, ValueError):
+        raise FileNotFoundError(
+            f"Cannot find the model {source!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
+            "with a config.json, or a Hub id that you can reach."
+        ) from None
 
 
 def load_word_table(source: str | os.PathLike) -> WordTable:

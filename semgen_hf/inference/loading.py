@@ -5,6 +5,7 @@ from typing import Any, cast
 from torch.types import Device
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 
+from semgen_hf.chat.definer import ChatDefiner
 from semgen_hf.hub.bundled import bundled_inflections, resolve_model
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.definer import Definer
@@ -12,6 +13,7 @@ from semgen_hf.modeling.generator_definer import GeneratorDefiner
 from semgen_hf.modeling.modeling_semgen_lm import SemGenLMModel
 from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline, UsageGenerationPipeline
 
+from .chats import EndpointOrUrl, chat_named
 from .devices import choose_device
 
 PIPELINES = {"definition": DefinitionGenerationPipeline, "usage": UsageGenerationPipeline}
@@ -23,15 +25,20 @@ def load_definer(
     device: Device = None,
     dtype: str = "float32",
     engine: str | None = None,
+    endpoint: EndpointOrUrl = None,
     **settings: Any,
 ) -> Definer:
     """Load a bundled name, a folder or a Hub id as the kind of definer that its config calls for."""
+    if chat := chat_named(model, device, endpoint, engine):
+        return ChatDefiner(chat, task, **settings)
     source = resolve_model(model)
     config = AutoConfig.from_pretrained(source, trust_remote_code=False)
     if isinstance(config, GeneratorConfig):
         return load_generator(source, task, device, dtype, engine, **settings)
     if not config.is_encoder_decoder:
-        raise ValueError(f"{model} is a model of type {config.model_type!r}. Give a generator or a text-to-text model.")
+        raise ValueError(
+            f"{model} is a model of type {config.model_type!r}. Give a generator, a text-to-text or a chat model."
+        )
     if engine == "onnx":
         raise ValueError(f"The engine 'onnx' runs this package's generators, and {model} is none. Leave it out.")
     return _load_text_to_text(source, task, device, dtype, **settings)
@@ -55,16 +62,17 @@ def load_generator(
         generator = load_on_engine(source, config)
         engine = engine or ("onnx" if generator or not hasattr(config, "backbone_model") else "torch")
     generator = generator or AutoModel.from_pretrained(source, dtype=dtype)
-    definer = pipeline_class(generator, device=device, engine=engine or "torch", **settings).definer
+    pipeline = pipeline_class(generator, device=device, engine=engine or "torch", **settings)
+    definer = cast(GeneratorDefiner, pipeline.definer)
     if isinstance(definer.model, SemGenLMModel):
         definer.model.merge_adapter()
-    return cast(GeneratorDefiner, definer)
+    return definer
 
 
 def _load_text_to_text(source: str, task: str, device: Device, dtype: str, **settings: Any) -> Definer:
     settings.pop("constrain", None)  # A text-to-text model has no constraints to turn off.
     model = AutoModelForSeq2SeqLM.from_pretrained(source, dtype=dtype)
-    definer = PIPELINES[task](model, device=choose_device(None) if device is None else device, **settings).definer
+    pipeline = PIPELINES[task](model, device=choose_device(None) if device is None else device, **settings)
     # With the same table of forms, every system's circularity is counted alike.
-    definer.inflections = definer.processor.inflections = bundled_inflections()
-    return definer
+    pipeline.definer.inflections = pipeline.processor.inflections = bundled_inflections()
+    return pipeline.definer

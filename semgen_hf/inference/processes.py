@@ -63,7 +63,7 @@ class SharedDefiner(Definer):
     def __init__(self, local: Definer) -> None:
         self.local, self.size = local, distributed.get_world_size()
         self.task, self.source, self.gives_confidence = local.task, local.source, local.gives_confidence
-        self.inflections, self.word_table = local.inflections, local.word_table
+        self.inflections, self.word_table, self.reads_pos = local.inflections, local.word_table, local.reads_pos
         self.rows_at_once = self.size * local.rows_at_once
 
     def write(self, queries: Iterable[Query], **settings: Any) -> Iterator[Texts]:
@@ -93,7 +93,7 @@ class SharedDefiner(Definer):
     def decoding_settings(self) -> Settings:
         return self.local.decoding_settings()
 
-    def perplexity(self, queries: Sequence[Query], references: Sequence[str]) -> float:
+    def perplexity(self, queries: Sequence[Query], references: Sequence[str]) -> float | None:
         return self.local.perplexity(queries, references)
 
 

@@ -76,7 +76,8 @@ def timed_batches(rows: Iterable[Row], min_rows: int, max_rows: int) -> Iterator
 def query_or_error(check: Callable[[UsageRequest], Query], row: Row) -> Query | str:
     """Return the row's query, or the message of its error."""
     try:
-        return row.error or check(UsageRequest(**row.request(), definition=row.fields()["definition"]))
+        fields = {} if row.error else row.fields()
+        return row.error or check(UsageRequest(**row.request(), definition=fields["definition"], pos=fields["pos"]))
     except ValueError as error:
         return str(error)
 
@@ -87,7 +88,7 @@ def _generate(definer: Definer, queries: list[Query]) -> list[Texts | str]:
     A batch that fails is halved until the queries at fault stand alone.
     """
     try:
-        return definer(queries)
+        return [texts[0].get("error", texts) for texts in definer(queries)]
     except ValueError as error:  # For example, a headword may be too long to write.
         if len(queries) == 1:
             return [str(error)]

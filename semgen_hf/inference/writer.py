@@ -7,12 +7,15 @@ import torch
 from torch import Tensor
 from torch.types import Device
 
+from semgen_hf.chat.chat import Chat
+from semgen_hf.chat.definer import ChatDefiner
 from semgen_hf.data.vectors.texts import TextVectors
 from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.definer import Texts
 from semgen_hf.modeling.generator_definer import SEARCH_DEFAULTS, GeneratorDefiner
 from semgen_hf.modeling.queries import Input, Query
 
+from .chats import EndpointOrUrl, chat_named
 from .loading import load_generator
 
 ALL_CANDIDATES = 13  # Five beams and eight guesses
@@ -66,3 +69,28 @@ class Writer:
         if self.usage_writer is None:
             return [None] * len(inputs)
         return [best["generated_text"] for best, *_ in self.usage_writer(list(inputs))]
+
+
+class ChatWriter:
+    """A chat model that labels senses as a `Writer` does."""
+
+    def __init__(self, chat: Chat) -> None:
+        self._definer, self._usage_writer = ChatDefiner(chat, "definition"), ChatDefiner(chat, "usage")
+
+    def candidates(self, inputs: Sequence[Input]) -> list[Texts]:
+        written = self._definer(list(inputs))
+        if error := next((text["error"] for text, *_ in written if "error" in text), None):
+            raise OSError(f"A sense got no label: {error} The replies so far are kept, so run it again.")
+        return written
+
+    def usages(self, inputs: Sequence[Input]) -> list[str | None]:
+        return [best["generated_text"] or None for best, *_ in self._usage_writer(list(inputs))]
+
+
+Labeller = Writer | ChatWriter
+
+
+def load_labeller(model: str | os.PathLike | Writer, device: Device = None, endpoint: EndpointOrUrl = None) -> Labeller:
+    """Return what writes the labels of a concordance's senses: a chat model, or else one of our generators."""
+    chat = None if isinstance(model, Writer) else chat_named(model, device, endpoint)
+    return ChatWriter(chat) if chat else Writer.of(model, device)

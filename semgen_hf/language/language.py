@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from os.path import commonprefix
 
 from semgen_hf.modeling.inflections import Inflections, Span, tokens_of
 
@@ -13,6 +14,11 @@ SPLIT_AT_ONCE = 4000  # The splitter's time grows with the square of a text's le
 REMEMBERED_FORMS = 2**16
 EVERYDAY_ZIPF, MIN_EVERYDAY_SHARE = 3.3, 0.5  # An English text has a larger share of words that are this frequent.
 FUNCTION_WORD = 6.0  # Words such as "who" and "of" have this Zipf frequency or more.
+EASY_ZIPF, WORD_COST, CIRCLE_COST = (
+    4.2,
+    0.04,
+    3.0,
+)  # In a definition's difficulty, a word costs what it lacks of the first.
 LOOK_BACK = 16  # This many characters before a word are enough to show whether it opens a sentence.
 
 
@@ -89,6 +95,13 @@ class Language:
         """Return whether these texts, taken together, are in this language."""
         words = [word for text in texts for word in tokens_of(text) if word.isalpha()]
         return sum(self.zipf(word) >= EVERYDAY_ZIPF for word in words) >= MIN_EVERYDAY_SHARE * len(words)
+
+    def difficulty(self, definition: str, word: str) -> float:
+        """Return how hard a word's definition is for a learner: by its rare words, its length, and any circle in it."""
+        words = [token for token in tokens_of(definition) if token.isalpha()]
+        zipfs = [max(map(self.zipf, (token, *self.lemmas(token)))) for token in words]
+        is_circular = any(len(commonprefix([token, word.lower()])) >= max(4, 0.6 * len(word)) for token in words)
+        return sum(max(0, EASY_ZIPF - zipf) for zipf in zipfs) + WORD_COST * len(words) + CIRCLE_COST * is_circular
 
     def may_be_noun(self, word: str) -> bool:
         """Return whether the word can be a noun. One that the library does not know can."""

@@ -18,6 +18,7 @@ _SPELLINGS = {
     "PRON": r"pron|pronoun",
     "X": r"x|sym|punct",
 }
+_NAMES = {"NOUN": "noun", "VERB": "verb", "ADJ": "adjective", "ADV": "adverb"}
 KNOWN_TAGS = "Give a Universal tag (NOUN, VERB, ADJ, ADV) or WordNet's (n, v, a, s, r)."
 
 
@@ -26,3 +27,8 @@ def universal_tag(tag: str | None) -> str | None:
     """Return the Universal tag for a corpus's or a dictionary's tag, or None for a tag that we do not know."""
     text = (tag or "").strip().lower().rstrip(".")
     return next((name for name, spellings in _SPELLINGS.items() if re.fullmatch(spellings, text)), None)
+
+
+def name_of(tag: str | None) -> str | None:
+    """Return "noun", "verb", "adjective" or "adverb" for a tag of one of these, and else None."""
+    return _NAMES.get(universal_tag(tag) or "")

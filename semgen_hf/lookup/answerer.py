@@ -1,29 +1,30 @@
 """The best answer that we have: a listed sense where one fits, else a generated one if it is probably right."""
 
-import os
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 
 from torch import Tensor
-from torch.types import Device
 
 from semgen_hf.concordance.clustering import SAME_SENSE
 from semgen_hf.dictionaries.labels import is_delicate
-from semgen_hf.hub.bundled import resolve_model
-from semgen_hf.inference.loading import load_definer
 from semgen_hf.language.language import FUNCTION_WORD, Language
+from semgen_hf.language.levels import DEFAULT_LEVEL
 from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.inflections import fold
-from semgen_hf.modeling.queries import Query, Request
+from semgen_hf.modeling.queries import Query, UsageRequest
 
 from .answers import GENERATED, Answer, FullAnswer, is_known, listed_senses
 from .candidates import Candidates
 from .judge import Verdict
+from .rewording import Rewording, reword
 from .sense_finder import SenseFinder, parts_of_speech
 
 MIN_LETTERS, MIN_LETTERS_IF_UNLISTED = 3, 5  # Texts and word lists are full of scraps such as "ing" and "tion".
+
+MAX_UNRATED = 0.8  # A text that was written to suit a sentence may suit it and still be wrong.
 
 # This holds each lemma's generated texts, each with the vector of the use that it was written for.
 Written = dict[str, list[tuple[Tensor, GeneratedText]]]
@@ -33,33 +34,41 @@ class Answerer:
     """A finder of senses with a generator to fall back on.
 
     `definer` returns the generator. It is not called until a word without a fitting sense needs it. Without one,
-    nothing is generated.
+    nothing is generated. A `rewording` puts the answers into plain words or another language.
     """
 
-    def __init__(self, finder: SenseFinder, definer: Callable[[], Definer] | None = None) -> None:
-        self.finder, self._definer = finder, cache(definer) if definer else None
-
-    @classmethod
-    def load(cls, finder: SenseFinder, model: str | os.PathLike | None, device: Device = None) -> "Answerer":
-        """Check the generator's name now, and load it when it is first needed."""
-        return cls(finder, partial(load_definer, resolve_model(model), "definition", device) if model else None)
+    def __init__(
+        self, finder: SenseFinder, definer: Callable[[], Definer] | None = None, rewording: Rewording | None = None
+    ) -> None:
+        self.finder, self._definer, self.rewording = finder, cache(definer) if definer else None, rewording
 
     def without_generator(self) -> "Answerer":
-        return Answerer(self.finder)
+        return Answerer(self.finder, None, self.rewording)
 
-    def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Answer | None]:
+    def look_up(
+        self, queries: Sequence[Query], tags: Sequence[object], level: str | float = DEFAULT_LEVEL
+    ) -> list[Answer | None]:
         """Return the answer for each word, with the sense of any phrase that the word is part of."""
-        answers = self.answers(list(self.finder.verdicts(queries, parts_of_speech(tags))))
-        return [
+        answers = self._answers(list(self.finder.verdicts(queries, parts_of_speech(tags))), None)
+        answers = [
             FullAnswer(**answer, in_phrase=listed_senses(phrase)[0]) if answer and phrase else answer
             for answer, phrase in zip(answers, self.finder.phrases_around(queries), strict=True)
         ]
+        return self._reworded(answers, level)
 
-    def answers(self, verdicts: Sequence[Verdict], written: Written | None = None) -> list[Answer | None]:
+    def answers(self, verdicts: Sequence[Verdict], written: Written, level: str | float) -> list[Answer | None]:
         """Return each verdict's answer. `is_known` tells whether it is good enough to give.
 
-        With `written`, a use whose vector lies near an earlier use of its word shares that use's generated text.
+        A use whose vector lies near that of an earlier use of its word in `written` shares that use's generated text.
         """
+        return self._reworded(self._answers(verdicts, written), level)
+
+    def _reworded(self, answers: list[Answer | None], level: str | float) -> list[Answer | None]:
+        if self.rewording:
+            reword([answer for answer in answers if answer and is_known(answer)], self.rewording, level)
+        return answers
+
+    def _answers(self, verdicts: Sequence[Verdict], written: Written | None) -> list[Answer | None]:
         answers = list(map(self.finder.answer, verdicts))
         places = [
             place
@@ -84,11 +93,19 @@ class Answerer:
             text = next((text for embed, text in earlier if embed @ use.embed >= SAME_SENSE), None)
             if text is None:
                 earlier.append((use.embed.clone(), text := GeneratedText(generated_text="", score=0.0)))
-                new.append((text, Request(word=lemma, context=use.query.context, span=use.query.span)))
+                new.append((text, replace(use.query, word=lemma, pos=use.pos)))
             texts.append(text)
-        results = self._definer()([request for _, request in new]) if new and self._definer else []
-        for (text, _), (best, *_) in zip(new, results, strict=True):
-            text.update(best)
+        if new and self._definer:
+            requests = [UsageRequest(word=q.word, context=q.context, span=q.span, pos=q.pos) for _, q in new]
+            for (text, _), (best, *_) in zip(new, self._definer()(requests), strict=True):
+                text.update(best)
+        # The judges stand in for the confidence of a definer that gives none.
+        if unrated := [(text, query) for text, query in new if not text.keys() & {"confidence", "error"}]:
+            chances = self.finder.chances_of(
+                [query for _, query in unrated], [text["generated_text"] for text, _ in unrated]
+            )
+            for (text, _), chance in zip(unrated, chances, strict=True):
+                text["confidence"] = min(chance, MAX_UNRATED)
         return texts
 
     def _may_generate(self, verdict: Verdict) -> bool:
@@ -101,7 +118,8 @@ class Answerer:
         is_real = (bool(use.senses) or use.zipf > 0) and use.zipf < FUNCTION_WORD
         if not is_real or _is_name_or_fragment(use.query, self.finder.dictionary.language):
             return False
-        return self._definer().gives_confidence and not self._definer().is_unknown(use.query)
+        definer = self._definer()
+        return (definer.gives_confidence or use.query.has_context) and not definer.is_unknown(use.query)
 
 
 def _is_name_or_fragment(query: Query, language: Language) -> bool:
@@ -118,6 +136,8 @@ def _is_name_or_fragment(query: Query, language: Language) -> bool:
 
 def _generated(verdict: Verdict, lemma: str, text: GeneratedText, listed: Answer | None) -> Answer | None:
     """Return a generated answer, with the listed senses as its alternatives, or None if it is probably wrong."""
+    if "error" in text:
+        return FullAnswer({**listed, "error": text["error"]}) if listed else None
     # The generator's confidence was fitted to all kinds of words, and it seldom knows a sense that no one has listed.
     confidence = text["confidence"] * (1 - verdict.listed)
     if confidence <= LOW_CONFIDENCE:

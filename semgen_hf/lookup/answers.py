@@ -3,8 +3,9 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
-from semgen_hf.dictionaries.labels import for_readers, is_delicate
+from semgen_hf.dictionaries.labels import for_readers, is_delicate, is_obsolete
 from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.language import Language
 
 from .judge import Verdict
 from .weighing import HALF_ALIKE
@@ -12,6 +13,7 @@ from .weighing import HALF_ALIKE
 GENERATED = "generated"  # The source of a definition that a model wrote
 PREFERRED_SHARE = 0.7  # A sense from the user's dictionary wins if it has this share of the best confidence.
 CLEAR = 0.8  # An offensive or sexual sense comes after all others, unless such senses have this probability together.
+AS_SURE = 0.9  # An easier wording of the best meaning must have this share of its confidence.
 CLOSE_SHARE = 0.5  # Another meaning is close if it has this share of the best one's probability.
 
 
@@ -41,6 +43,10 @@ class FullAnswer(Answer, total=False):
     """An answer with the keys that only some have."""
 
     in_phrase: ListedSense  # The sense of a phrase that the word is part of here
+    # Where the definition was rewritten or translated, these are the sense as its dictionary has it.
+    listed_definition: str
+    listed_source: str
+    error: str  # A chat model gave no reply, so the answer is what we have without it.
 
 
 class Meaning(NamedTuple):
@@ -48,6 +54,7 @@ class Meaning(NamedTuple):
 
     place: int
     probability: float
+    places: list[int]
 
 
 def ranked_meanings(verdict: Verdict) -> list[Meaning]:
@@ -57,6 +64,7 @@ def ranked_meanings(verdict: Verdict) -> list[Meaning]:
         Meaning(
             max(places, key=lambda place: (senses[place].is_preferred, chances[place])),
             sum(chances[place] for place in places),
+            places,
         )
         for places in verdict.candidates.meanings()
     ]
@@ -70,23 +78,47 @@ def ranked_meanings(verdict: Verdict) -> list[Meaning]:
     return meanings
 
 
-def answer_of(verdict: Verdict, columns: Sequence[str] = (), is_safe: bool = False) -> Answer | None:
+def answer_of(
+    verdict: Verdict, language: Language | None = None, columns: Sequence[str] = (), is_safe: bool = False
+) -> Answer | None:
     """Return the best meaning with the alternatives, or None if there is none. `columns` become further keys.
 
-    With `is_safe`, offensive and sexual senses are left out. Where one of them is best, no other is said to fit.
+    With a `language`, the best meaning is given in its easiest wording. With `is_safe`, offensive and sexual senses are
+    left out. Where one of them is best, no other is said to fit.
     """
     use, ranked = verdict.candidates, ranked_meanings(verdict)
     shown = [meaning for meaning in ranked if not (is_safe and is_delicate(use.senses[meaning.place]))]
     if not shown:
         return None
-    best, *others = (_listed(verdict, meaning, columns) for meaning in shown)
+    first = _in_easiest_words(verdict, shown[0], language) if language else shown[0]
+    best, *others = (_listed(verdict, meaning, columns) for meaning in (first, *shown[1:]))
     is_close = (
         len(shown) > 1
         and shown[1].probability >= CLOSE_SHARE * shown[0].probability
         and not is_delicate(use.senses[shown[1].place])
         and use.likeness[shown[0].place, shown[1].place].item() < HALF_ALIKE
     )
-    return {**best, "fits": verdict.fits and shown[0] is ranked[0], "is_close": is_close, "alternatives": others}
+    answer = FullAnswer(**best, fits=verdict.fits and shown[0] is ranked[0], is_close=is_close, alternatives=others)
+    if verdict.error:
+        answer["error"] = verdict.error
+    return answer
+
+
+def _in_easiest_words(verdict: Verdict, meaning: Meaning, language: Language) -> Meaning:
+    """Return the meaning with that of its senses which is easiest to read, of those that are about as surely right."""
+    senses, confidences = verdict.candidates.senses, verdict.confidences.tolist()
+    places = [
+        place
+        for place in meaning.places
+        if confidences[place] >= AS_SURE * confidences[meaning.place]
+        and is_delicate(senses[place]) == is_delicate(senses[meaning.place])
+        and not is_obsolete(senses[place])
+    ]
+    if len(places) < 2 or senses[meaning.place].is_preferred:
+        return meaning
+    return meaning._replace(
+        place=min(places, key=lambda at: language.difficulty(senses[at].definition, senses[at].word))
+    )
 
 
 def is_known(answer: Answer | None) -> bool:

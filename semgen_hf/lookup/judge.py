@@ -27,6 +27,7 @@ class Verdict(NamedTuple):
     probabilities: Tensor  # Among the listed senses
     listed: float  # The chance that any of the senses is right
     confidences: Tensor  # The chance that a sense is right. Several that are alike can all be.
+    error: str | None = None  # Why a reader that was asked gave no answer. The verdict is then the earlier judges'.
 
     @property
     def fits(self) -> bool:

@@ -1,9 +1,10 @@
 """Answers as the cells of a table, whose rows all have the same columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Cells, Row
 from semgen_hf.inference.rows import query_or_error, timed_batches
+from semgen_hf.language.levels import DEFAULT_LEVEL
 from semgen_hf.modeling.queries import Query
 
 from .answerer import Answerer
@@ -13,32 +14,40 @@ from .sense_finder import QUERIES_AT_ONCE, SenseFinder
 ALTERNATIVES_IN_A_CELL = 3
 
 
-def answer_rows(answerer: Answerer, rows: Iterable[Row]) -> Iterator[tuple[Row, Cells]]:
+def answer_rows(
+    answerer: Answerer, rows: Iterable[Row], level: str | float = DEFAULT_LEVEL
+) -> Iterator[tuple[Row, Cells]]:
     """Yield each row in order with the cells of its answer, and with an `error` if it cannot be used."""
     for batch in timed_batches(rows, 1, QUERIES_AT_ONCE):
         checked = [query_or_error(answerer.finder.query, row) for row in batch]
         usable = [(query, row) for query, row in zip(checked, batch, strict=True) if isinstance(query, Query)]
-        answers = iter(answerer.look_up([query for query, _ in usable], [row.fields()["pos"] for _, row in usable]))
+        tags = [row.fields()["pos"] for _, row in usable]
+        answers = iter(answerer.look_up([query for query, _ in usable], tags, level))
         for row, query in zip(batch, checked, strict=True):
-            cells = answer_cells(next(answers) if isinstance(query, Query) else None, answerer.finder)
+            cells = answer_cells(next(answers) if isinstance(query, Query) else None, answerer)
             # A dictionary's own column, such as its `context`, must not displace the input's.
-            taken = {*row.cells, *USUAL_COLUMNS, "error"} - FullAnswer.__annotations__.keys()
+            taken = {*row.cells, *USUAL_COLUMNS} - FullAnswer.__annotations__.keys()
             cells = {key_of_column(key, taken): value for key, value in cells.items()}
             yield row, cells if isinstance(query, Query) else cells | {"error": query}
 
 
-def answer_cells(answer: Answer | None, finder: SenseFinder) -> Cells:
+def answer_cells(answer: Answer | None, answerer: Answerer) -> Cells:
     """Return an answer's cells. Where we do not know the meaning, the nearest senses are only alternatives."""
     values: Cells = dict(answer or {}) if is_known(answer) else {"alternatives": listed_senses(answer)}
     keys = [key for key in ListedSense.__annotations__ if key != "probability"]
-    cells = {key: values.get(key) for key in (*keys, *map(key_of_column, finder.dictionary.columns))}
+    keys += ["listed_definition", "listed_source"] if answerer.rewording else []
+    cells = {key: values.get(key) for key in (*keys, *map(key_of_column, answerer.finder.dictionary.columns))}
     alternatives = values["alternatives"][:ALTERNATIVES_IN_A_CELL]
-    return cells | {
-        "labels": cells["labels"] or [],
-        "is_close": bool(values.get("is_close")),
-        "alternatives": alternatives,
-        "in_phrase": answer and answer.get("in_phrase"),
-    }
+    return (
+        cells
+        | {
+            "labels": cells["labels"] or [],
+            "is_close": bool(values.get("is_close")),
+            "alternatives": alternatives,
+            "in_phrase": answer and answer.get("in_phrase"),
+        }
+        | _error_cell(answer)
+    )
 
 
 def looked_up_cells(finder: SenseFinder, queries: Sequence[Query], tags: Sequence[object]) -> list[Cells]:
@@ -47,4 +56,8 @@ def looked_up_cells(finder: SenseFinder, queries: Sequence[Query], tags: Sequenc
     for sense in filter(None, senses):
         del sense["alternatives"][ALTERNATIVES_IN_A_CELL:]
     keys = [*Answer.__annotations__, *map(key_of_column, finder.dictionary.columns)]
-    return [{f"looked_up_{key}": sense.get(key) for key in keys} for sense in senses]
+    return [{f"looked_up_{key}": sense.get(key) for key in keys} | _error_cell(sense) for sense in senses]
+
+
+def _error_cell(answer: Mapping | None) -> Cells:
+    return {"error": answer["error"]} if answer and "error" in answer else {}

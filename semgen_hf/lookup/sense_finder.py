@@ -9,9 +9,9 @@ from torch.types import Device
 
 from semgen_hf.data.tables.row import label_of
 from semgen_hf.dictionaries.installed import DictionaryNames, open_stores
-from semgen_hf.dictionaries.sense import key_of
+from semgen_hf.dictionaries.sense import Sense, key_of
 from semgen_hf.dictionaries.store import Store
-from semgen_hf.inference.sense_reader import reader_loader
+from semgen_hf.inference.chats import EndpointOrUrl
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
 from semgen_hf.modeling.markup import without_markup
@@ -22,10 +22,9 @@ from .candidates import Candidates, candidates_for
 from .dictionary import Dictionary
 from .encoder_judge import EncoderJudge
 from .judge import Judge, Verdict
-from .reading_judge import ReadingJudge
+from .judge_loading import ReadingJudges, load_judges
 
 QUERIES_AT_ONCE = 512
-NO_JUDGE = "none"
 
 
 class SenseFinder:
@@ -35,10 +34,12 @@ class SenseFinder:
     them, and `parts` are Universal ones. `quick_judge` is the encoder's own, and `reading_judges` come after it.
     """
 
-    def __init__(self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False) -> None:
+    def __init__(
+        self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False, judges: ReadingJudges | None = None
+    ) -> None:
         self.encoder, self.dictionary, self.is_safe = encoder, Dictionary(stores, encoder.language), is_safe
         self.quick_judge: Judge = EncoderJudge.of(encoder.model.config)
-        self.reading_judges: list[ReadingJudge] = []
+        self.reading_judges = judges or ReadingJudges()
 
     @classmethod
     def load(
@@ -49,18 +50,16 @@ class SenseFinder:
         judge: str | os.PathLike | None = None,
         safe: bool = False,
         device: Device = None,
-        engine: str = "onnx",
+        engine: str | None = None,
+        endpoint: EndpointOrUrl = None,
     ) -> "SenseFinder":
         """Load the parts by the names that `SenseLookup` takes."""
-        stores = open_stores(dictionary, wordnet)
-        finder = cls(stores, encoder if isinstance(encoder, SenseEncoder) else SenseEncoder.load(encoder, engine), safe)
-        return finder.with_judge(judge, device, engine)
+        stores, judges = open_stores(dictionary, wordnet), load_judges(judge, device, engine, endpoint)
+        encoder = encoder if isinstance(encoder, SenseEncoder) else SenseEncoder.load(encoder, engine or "onnx")
+        return cls(stores, encoder, safe, judges)
 
-    def with_judge(self, name: str | os.PathLike | None, device: Device = None, engine: str = "onnx") -> "SenseFinder":
-        """Take the judge of this name, or for None the default one, and return the finder."""
-        if name != NO_JUDGE:
-            self.reading_judges = [ReadingJudge(reader_loader(name, device, engine))]
-        return self
+    def with_stores(self, stores: Sequence[Store]) -> "SenseFinder":
+        return SenseFinder(stores, self.encoder, self.is_safe, self.reading_judges)
 
     def query(self, item: Input) -> Query:
         """Check an input, and locate its word."""
@@ -102,7 +101,7 @@ class SenseFinder:
 
     def reconsider(self, verdicts: list[Verdict]) -> list[Verdict]:
         """Return the quick judge's verdicts as the reading judges leave them."""
-        for judge in self.reading_judges:
+        for judge in self.reading_judges.in_order:
             verdicts = judge.reconsider(verdicts)
         return verdicts
 
@@ -115,7 +114,7 @@ class SenseFinder:
 
     def answer(self, verdict: Verdict) -> Answer | None:
         """Return the verdict's best listed sense, even if it does not fit, or None where there is none."""
-        return answer_of(verdict, self.dictionary.columns, self.is_safe)
+        return answer_of(verdict, self.dictionary.language, self.dictionary.columns, self.is_safe)
 
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Answer | None]:
         return list(map(self.answer, self.verdicts(queries, parts_of_speech(tags))))
@@ -135,6 +134,11 @@ class SenseFinder:
         for (place, _), answer in zip(found, map(self.answer, self.judge(uses)), strict=True):
             answers[place] = answers[place] or (answer if is_known(answer) else None)
         return answers
+
+    def chances_of(self, queries: Sequence[Query], definitions: Sequence[str]) -> list[float]:
+        """Return the chance that each definition fits its query, as if it were the word's only listed sense."""
+        listed = [[Sense(query.word, text)] for query, text in zip(queries, definitions, strict=True)]
+        return [verdict.listed for verdict in self.judge(candidates_for(queries, listed, self.encoder))]
 
     def look_up_group(self, query: Query, embeds: Tensor) -> Answer | None:
         """Return the best sense for several uses that share one, given their vectors and a typical use's `query`."""

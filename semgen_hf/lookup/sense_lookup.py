@@ -7,10 +7,12 @@ from typing import overload
 from torch.types import Device
 
 from semgen_hf.dictionaries.installed import DictionaryNames
+from semgen_hf.inference.chats import EndpointOrUrl
+from semgen_hf.language.levels import DEFAULT_LEVEL, zipf_of
 from semgen_hf.modeling.queries import Input, Request, is_request
 
-from .answerer import Answerer
 from .answers import Answer
+from .loading import load_answerer
 from .sense_finder import SenseFinder
 
 
@@ -26,10 +28,14 @@ class SenseLookup:
             ones and WordNet.
         wordnet: WordNet's folder. By default the usual places are tried, and then it is downloaded.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
-        judge: "none", "small", a folder or a Hub id. By default it is "small", unless that cannot be downloaded.
+        judge: "none", "small", "large", or the folder or Hub id of a judge or a chat model. By default it is "small",
+            unless that cannot be downloaded.
         safe: Leave out vulgar and offensive senses.
-        model: A generator, such as "base", for words that have no fitting sense, as `semgen lookup` has one.
+        model: A generator such as "base", or a chat model, for words that have no fitting sense.
         device: Where the judge and the generator run.
+        endpoint: The address of an OpenAI-compatible server, or an `Endpoint`, which has the chat models.
+        plain, level: Have the chat model rewrite each definition for a reader of this level.
+        translate_to: A language's code, such as "de". The definition is then the word's translation in its sense.
 
     Example:
         >>> _ = Path("glossary.csv").write_text("word,definition\\nbat,a flying mammal\\nbat,a club for hitting a ball")
@@ -47,9 +53,16 @@ class SenseLookup:
         safe: bool = False,
         model: str | os.PathLike | None = None,
         device: Device = None,
+        endpoint: EndpointOrUrl = None,
+        plain: bool = False,
+        level: str | float = DEFAULT_LEVEL,
+        translate_to: str | None = None,
     ) -> None:
-        self._finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device)
-        self._look_up = Answerer.load(self._finder, model, device).look_up
+        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device, endpoint=endpoint)
+        self._answerer, self._level = (
+            load_answerer(finder, model, device, endpoint, plain, translate_to),
+            zipf_of(level),
+        )
 
     @overload
     def __call__(self, inputs: str | LookupRequest) -> Answer | None: ...  # type: ignore[overload-overlap]
@@ -68,4 +81,4 @@ class SenseLookup:
             return self([inputs])[0]
         items = list(inputs)
         tags = [item.get("pos") if isinstance(item, Mapping) else None for item in items]
-        return self._look_up([self._finder.query(item) for item in items], tags)
+        return self._answerer.look_up(list(map(self._answerer.finder.query, items)), tags, self._level)

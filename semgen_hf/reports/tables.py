@@ -62,7 +62,12 @@ def evaluation_report(report: Evaluation) -> str:
     )
     overlap = report["definitions_in_training"]
     notes = [
-        f"Perplexity: {report['perplexity']:.1f}",
+        *([] if report["perplexity"] is None else [f"Perplexity: {report['perplexity']:.1f}"]),
+        *(
+            [f"Failed requests, whose texts count as empty: {failed}"]
+            if (failed := report.get("failed_requests"))
+            else []
+        ),
         f"Definitions found in the training data: {'unknown' if overlap is None else f'{overlap:.1f}%'}",
         "± is half the width of the 95% bootstrap interval.",
         f"Signature: {report['signature']}",

@@ -30,7 +30,7 @@ def generated_report(cells: Cells, task: str) -> str:
         lines.append(f"Looked up in {source}: {labelled(sense)}" if source else "Looked up: not in the dictionary")
         if cells["looked_up_fits"] is False:
             lines.append("That is the nearest listed sense, but it may not fit.")
-    return "\n".join(lines)
+    return _printable(lines)
 
 
 def answer_report(cells: Cells) -> str:
@@ -55,7 +55,7 @@ def _meaning_lines(cells: Cells) -> list[str]:
         filter(None, [cells["lemma"], cells["pronunciation"], cells["pos"] and f"({cells['pos'].lower()})"])
     )
     rivals = [f"  or: {other}" for other in others[:1] if cells["is_close"]]
-    return [labelled(cells), f"  {entry}, {source_text(cells)}", *rivals]
+    return [labelled(cells), f"  {entry}, {source_text(cells)}", *_as_listed(cells), *rivals]
 
 
 def glossary_report(glosses: Sequence[Gloss]) -> str:
@@ -64,8 +64,13 @@ def glossary_report(glosses: Sequence[Gloss]) -> str:
     for gloss in first_of_each_sense(glosses):
         is_noted = gloss["source"] == GENERATED or gloss["confidence"] < LOW_CONFIDENCE
         lines.append(f"{gloss['lemma']}: {labelled(gloss)}" + f" ({source_text(gloss)})" * is_noted)
-        lines += [f"  or: {labelled(other)}" for other in gloss["alternatives"]]
+        lines += _as_listed(gloss) + [f"  or: {labelled(other)}" for other in gloss["alternatives"]]
     return _printable(lines)
+
+
+def _as_listed(sense: Mapping) -> list[str]:
+    """Return a line with the dictionary's own wording, if the sense has been reworded."""
+    return [f"  {sense['listed_source']}: {sense['listed_definition']}"] if sense.get("listed_definition") else []
 
 
 def source_text(sense: Mapping) -> str:

@@ -1,6 +1,7 @@
 """The server's FastAPI app and its routes."""
 
 import asyncio
+import logging
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
@@ -13,7 +14,7 @@ from semgen_hf.explaining.explainer import Explainer
 from semgen_hf.glossing.glosser import Glosser
 from semgen_hf.glossing.glosses import Gloss
 from semgen_hf.lookup import answers
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.loading import answerer_with
 from semgen_hf.lookup.sense_finder import SenseFinder, parts_of_speech
 from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.portable import Settings
@@ -34,6 +35,8 @@ def build_app(
     origins: Sequence[str] = (),
     hosts: Sequence[str] = (),
     max_waiting: int = MAX_WAITING,
+    plain: bool = False,
+    translate_to: str | None = None,
 ) -> FastAPI:
     """Return the app that serves the models as JSON routes.
 
@@ -43,7 +46,7 @@ def build_app(
     responses = {status: {"description": text, "model": schemas.Refusal} for status, text in REFUSALS.items()}
     app = FastAPI(title="semgen", version=version("semgen-hf"), responses=responses, redoc_url=None)  # type: ignore[arg-type]
     writer, worker = explainer.writer, Worker(max_waiting)
-    answerer = Answerer(finder, lambda: writer.definer)
+    answerer = answerer_with(finder, lambda: writer.definer, None, plain, translate_to)
     glosser = Glosser(answerer)
 
     def route(path: str, summary: str, kind: type[schemas.Asked], answer: type, job: Job) -> None:
@@ -59,6 +62,9 @@ def build_app(
                 raise HTTPException(429, REFUSALS[429], {"Retry-After": "1"}) from None
             except ValueError as error:
                 raise HTTPException(422, str(error)) from None
+            except OSError as error:  # Its message is for whoever runs the server.
+                logging.getLogger(__name__).error("%s", error)
+                raise HTTPException(503, REFUSALS[503]) from None
             finally:
                 work.cancel()
                 leaving.cancel()

@@ -22,6 +22,7 @@ REFUSALS = {
     413: f"The request is over {MAX_BODY:,} bytes, or has a text of over {MAX_TEXT:,} characters. Split it.",
     422: "The request cannot be used.",
     429: "Too many requests are waiting. Try again shortly.",
+    503: "A model that the server needs cannot be reached. Its log says why.",
 }
 
 

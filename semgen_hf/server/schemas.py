@@ -37,7 +37,7 @@ class LookUp(Word):
 
 class Read(Asked):
     text: Text = Field(examples=["Their savings dwindled."])
-    level: Literal["beginner", "intermediate", "advanced"] | FiniteFloat = "intermediate"
+    level: Literal["beginner", "intermediate", "advanced", "A2", "B1", "B2", "C1", "C2"] | FiniteFloat = "intermediate"
     known: list[Text] = Field([], description="Words to skip")
     format: Literal["text", "markdown", "html", "srt", "vtt", "ass"] = "text"
 
@@ -71,14 +71,22 @@ class Listed(BaseModel):
     pronunciation: str | None
 
 
-class Found(Listed):
+class Reworded(BaseModel):
+    """The keys of an answer that only a chat model or a bilingual dictionary fills."""
+
+    listed_definition: str | None = Field(None, description="The dictionary's wording, where the definition is another")
+    listed_source: str | None = Field(None, description="That dictionary")
+    error: str | None = Field(None, description="A chat model gave no reply, so this is the answer without it")
+
+
+class Found(Listed, Reworded):
     fits: bool
     is_close: bool = Field(description="The first alternative is nearly as likely")
     alternatives: list[Listed]
     in_phrase: Listed | None = Field(None, description="The sense of a phrase that the word is part of here")
 
 
-class Gloss(BaseModel):
+class Gloss(Reworded):
     span: tuple[int, int] = Field(description="Offsets into the text, in Unicode code points")
     word: str
     lemma: str

@@ -22,7 +22,7 @@ from semgen_hf.evaluation.idioms import idiom_scores, read_magpie
 from semgen_hf.evaluation.sense_choice import sense_choice_scores
 from semgen_hf.evaluation.weight_fitting import Example, fitted
 from semgen_hf.glossing.glosser import Glosser
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.queries import Query
@@ -78,7 +78,7 @@ def test_fits_is_scored_with_the_right_sense_and_without():
 
 def test_the_fitted_weights_are_those_behind_the_answers():
     choices = [choice(RIVER, 0.6, 0.5)] * 600 + [choice(FIRM, 0.6, 0.5)] * 200 + [choice("other", 0.6, 0.5)] * 200
-    examples = [Example(each.verdict.candidates, each.verdict.evidence, each.is_right, False) for each in choices]
+    examples = [Example(each.verdict.candidates, each.verdict.evidence, each.is_right, "test") for each in choices]
     calibration = fitted(examples, bundled_judge().calibration)
     [verdict] = replace(bundled_judge(), calibration=calibration)([examples[0].use])
     assert calibration.ranking["text cosine"] == pytest.approx(math.log(3) / 0.1, abs=0.3)
@@ -99,7 +99,7 @@ def test_an_idiom_counts_as_glossed_where_a_phrase_covers_it(tmp_path):
         "Kick a ball .\t1 1 1 0\tx\tliteral",
     ]
     (file := tmp_path / "magpie.tsv").write_text("\n".join(["sentence\tmask\tidiom\tlabel", *rows]))
-    glosser = Glosser(Answerer.load(SenseFinder.load(tmp_path / "idioms.csv", judge="none"), "small"))
+    glosser = Glosser(load_answerer(SenseFinder.load(tmp_path / "idioms.csv", judge="none"), "small"))
     scores = idiom_scores(glosser, read_magpie(file, "test") + read_magpie(file, "validation"))
     assert [score["value"] for score in scores.values()] == [100, 0]
 

@@ -8,7 +8,7 @@ from transformers import pipeline
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.glossing.glosser import Glosser
-from semgen_hf.lookup.answerer import Answerer
+from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.search import Search
 
@@ -34,7 +34,7 @@ def glossary(tmp_path_factory):
 
 
 def glosser_for(glossary):
-    return Glosser(Answerer.load(SenseFinder.load(glossary, judge="none"), "small"))
+    return Glosser(load_answerer(SenseFinder.load(glossary, judge="none"), "small"))
 
 
 @pytest.fixture(scope="module")

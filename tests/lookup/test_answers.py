@@ -46,6 +46,13 @@ def test_senses_that_say_the_same_thing_count_as_one(look_up):
     assert stacked["probability"] > alone["probability"] and stacked["confidence"] > alone["confidence"]
 
 
+@pytest.mark.parametrize("sources", [("WordNet", "Wiktionary"), ("Wiktionary", "WordNet")])
+def test_of_two_wordings_of_one_meaning_the_easier_is_shown(look_up, sources):
+    texts = ["a nocturnal raptorial bird with large eyes", "a bird with large eyes that hunts at night"]
+    senses = [Sense("owl", text, source, "noun") for text, source in zip(texts, sources, strict=True)]
+    assert look_up(senses, "owl", "An owl hooted in the barn.")["definition"] == texts[1]
+
+
 def test_a_users_glossary_wins_where_it_fits_and_only_there(look_up):
     senses = [*BANKS, Sense("bank", "where you get a loan", "mine.csv")]
     assert look_up(senses, "bank", "The bank raised its interest rates.")["source"] == "mine.csv"

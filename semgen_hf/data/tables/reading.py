@@ -25,7 +25,7 @@ from .delimited import read_delimited
 from .flash_cards import ANKI_SETTING, read_anki, read_kindle
 from .headers import MAX_TITLE_LINES
 from .json_tables import read_json, read_json_lines
-from .row import USUAL_COLUMNS, Columns, Row, column_key, columns_with, known_columns, option_advice
+from .row import USUAL_COLUMNS, Columns, Row, column_key, columns_with, known_columns, label_of, option_advice
 
 ROWS_TO_FIND_COLUMNS = 100
 _OPENS_JSON = re.compile(r'\s*[\[{]\s*(?:[\[{"]|$)')
@@ -105,7 +105,8 @@ def entry_of(row: Row) -> Entry:
     """Return a row as an `Entry`, or raise ValueError with the row's place if it cannot be used."""
     row.checked()
     fields = row.fields()
-    del fields["vector"], fields["pos"]
+    del fields["vector"]
+    fields["pos"] = label_of(fields["pos"]) or None
     span = fields.pop("span")
     if not_text := [name for name, value in fields.items() if not isinstance(value, str | None)]:
         raise ValueError(f"{row.place}: the {not_text[0]} is not text. Put it in quotes.")

@@ -1,0 +1,66 @@
+"""Reading a chat model's reply as a choice among letters, or as one line of text."""
+
+import re
+from collections.abc import Sequence
+
+import regex
+import torch
+from torch import Tensor
+
+from .chat import Chat, Decoding, Failure, Prompt, Reply
+
+LEAST_LOGIT = -12.0
+UNCHOSEN_LOGIT = -6.0  # Each other letter gets this where only the reply's text is known.
+MAX_CHARACTERS = 300
+_LETTER = re.compile(r"\W*(?i:(?:the )?(?:correct |right )?(?:answer|option)(?: is)?\W*)?([A-Z])(?![\w']| +\w)")
+_PARTS_OF_SPEECH = r"(?:proper |phrasal |(?:in)?transitive )?(?:noun|verb|adjective|adverb|preposition|conjunction|pronoun|determiner|interjection|idiom|phrase)"  # noqa: E501
+_ASSENT = r"(?i)^(?:sure|certainly|of course|okay)\b[^.!:]*[.!]\s*"
+
+
+def choose(chat: Chat, questions: Sequence[tuple[Prompt, str]]) -> list[Tensor | Failure]:
+    """Return the logits of each question's letters."""
+    letters = dict(questions)
+    prompts = [prompt for prompt, _ in questions]
+    return chat.ask(
+        prompts, Decoding(chat.tokens_for_a_letter), lambda prompt, reply: logits_of(reply, letters[prompt])
+    )
+
+
+def logits_of(reply: Reply, letters: str) -> Tensor | None:
+    """Return the letters' logits by the first token's probabilities, or else by the text. None means no answer."""
+    logits = torch.full([len(letters)], -torch.inf)
+    for token, value in reply.first_tokens.items():
+        if (letter := token.strip(" \n*(.:)")) in set(letters):
+            logits[letters.index(letter)] = logits[letters.index(letter)].logaddexp(torch.tensor(value))
+    written = (match := _LETTER.match(reply.text)) and match[1] in letters and match[1]
+    if logits.isfinite().any() and not (written and written != letters[logits.argmax()]):
+        # A letter that is not among the likeliest tokens is less likely than they all are.
+        unlisted = min(reply.first_tokens.values()) if len(reply.first_tokens) > 1 else logits.max() + UNCHOSEN_LOGIT
+        return logits.clamp(min=unlisted).log_softmax(0).clamp(min=LEAST_LOGIT)
+    return torch.tensor([UNCHOSEN_LOGIT * (letter != written) for letter in letters]) if written else None
+
+
+def one_line(text: str) -> str:
+    """Return the first line that says something, without preamble, Markdown, quotes or invisible characters."""
+    for line in regex.sub(r"[^\P{C}\n\u200c\u200d]|[*`]", "", text.replace("\t", " ")).splitlines():
+        line = re.sub(r"^(?:[-#>\u2022]+|\d+[.)])\s+", "", re.sub(_ASSENT, "", " ".join(line.split())))
+        line = re.sub(
+            r"(?i)^(?:here(?:'s| is)[^:]*|definition|meaning|example|sentence|translation|answer):\s*", "", line
+        )
+        if regex.search(r"\p{L}", line) and not line.endswith(":"):
+            return _unquoted(line[:MAX_CHARACTERS])
+    return ""
+
+
+def one_definition(text: str, word: str) -> str:
+    """Return a reply's first definition, without the word and its part of speech before it, or a stop after it."""
+    headword = rf"(?:the (?:word|term) )?[\"'\u201c]?{re.escape(word)}\w{{0,3}}[\"'\u201d]?"
+    part = rf"(?:\({_PARTS_OF_SPEECH}\):?|{_PARTS_OF_SPEECH}(?::|$))"
+    lead = rf"(?i)^(?:in this (?:context|sentence), )?(?:{headword}\s*(?:{part}|:| - |means |refers to )|{part})\s*"
+    lines = (re.sub(lead, "", re.sub(lead, "", one_line(line))) for line in text.splitlines())
+    first = next(filter(None, lines), "")
+    return _unquoted(re.split(r"(?<=[a-z]{3})\.\s+(?=[A-Z])", first)[0].rstrip(".; "))
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'^["\u201c\u201e\u00ab]\s*([^"\u201c\u201d\u00bb]*?)\s*["\u201c\u201d\u00bb]\.?$', r"\1", text)

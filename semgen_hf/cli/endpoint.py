@@ -1,0 +1,52 @@
+"""The options that name a server of chat models, and the notice of how many requests it will get."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from semgen_hf.chat.endpoint import Endpoint
+
+LONG_JOB = 20  # Requests
+
+
+def add_endpoint(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("a server of chat models, whose key is read from SEMGEN_API_KEY")
+    group.add_argument(
+        "--endpoint", metavar="URL", help="send the chat model's prompts to this OpenAI-compatible server"
+    )
+    group.add_argument("--requests-at-once", type=int, default=8, metavar="N", help="(default: 8)")
+    group.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one request (default: 120)")
+
+
+def endpoint_from(args: argparse.Namespace) -> "Endpoint | None":
+    from semgen_hf.chat.endpoint import Endpoint
+
+    if not args.endpoint:
+        return None
+    if not any(_served_roles(args)):
+        options = "--judge or --model" if hasattr(args, "judge") else "--model"
+        raise ValueError(f"Nothing would be sent to the endpoint. Name one of its models with {options}.")
+    return Endpoint(args.endpoint, args.requests_at_once, args.timeout)
+
+
+def announce_requests(args: argparse.Namespace, count_words: Callable[[], int | None]) -> None:
+    """Say how many requests a long job will make. `count_words` gives None where the input can be read only once."""
+    if not args.endpoint:
+        return
+    is_judge, is_model = _served_roles(args)
+    # A command that looks words up has its model write only for the few that no dictionary has.
+    texts = is_model * getattr(args, "top", 1) if hasattr(args, "task") else not is_judge
+    each = is_judge + texts + bool(getattr(args, "plain", None) or getattr(args, "translate_to", None))
+    if (words := count_words()) is None or words * each >= LONG_JOB:
+        number = f"{each} a row" if words is None else f"{words * each:,}"
+        print(f"semgen: Requests to {args.endpoint}: up to about {number}. None is sent twice.", file=sys.stderr)
+
+
+def _served_roles(args: argparse.Namespace) -> tuple[bool, bool]:
+    """Return whether the server has the judge, and whether it has the model."""
+    from semgen_hf.inference.chats import is_our_model
+
+    judge = getattr(args, "judge", None)
+    return judge == "large" or (judge not in (None, "none") and not is_our_model(judge)), not is_our_model(args.model)

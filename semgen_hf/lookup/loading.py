@@ -1,0 +1,74 @@
+"""From the names that users give to an `Answerer`, with its generator and any chat model that rewords its answers."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+from torch.types import Device
+
+from semgen_hf.chat.chat import Chat
+from semgen_hf.dictionaries.installed import WORDNET, open_stores
+from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.inference.chats import EndpointOrUrl, chat_named
+from semgen_hf.inference.loading import load_definer
+from semgen_hf.language.names import is_written_in, language_name
+from semgen_hf.modeling.definer import Definer
+
+from .answerer import Answerer
+from .dictionary import Dictionary
+from .rewording import PlainWords, Translator
+from .sense_finder import SenseFinder
+
+_GIVE_A_CHAT_MODEL = "Give one as the judge, such as large, or as the model."
+
+
+def load_answerer(
+    finder: SenseFinder,
+    model: str | os.PathLike | None,
+    device: Device = None,
+    endpoint: EndpointOrUrl = None,
+    plain: bool = False,
+    translate_to: str | None = None,
+) -> Answerer:
+    """Check the generator's name now, and load it when it is first needed."""
+    chat = chat_named(model, device, endpoint) if model else None
+    if endpoint and not (chat or finder.reading_judges.chat):
+        raise ValueError("Nothing would be sent to the endpoint. Name one of its models as the judge or the model.")
+    definer = None
+    if model:
+        definer = partial(
+            load_definer,
+            str(model) if chat else resolve_model(model),
+            device=device,
+            endpoint=endpoint if chat else None,
+        )
+    return answerer_with(finder, definer, chat, plain, translate_to)
+
+
+def answerer_with(
+    finder: SenseFinder,
+    definer: Callable[[], Definer] | None,
+    chat: Chat | None = None,
+    plain: bool = False,
+    translate_to: str | None = None,
+) -> Answerer:
+    """Return the answerer that rewords as it is asked to, with `chat` or else with the judge's chat model."""
+    chat = chat or finder.reading_judges.chat
+    if plain and translate_to:
+        raise ValueError("An answer is either in plain words or translated. Ask for one of the two.")
+    if plain:
+        if chat is None:
+            raise ValueError(f"Plain words need a chat model. {_GIVE_A_CHAT_MODEL}")
+        return Answerer(finder, definer, PlainWords(chat))
+    if not translate_to:
+        return Answerer(finder, definer)
+    language, stores = language_name(translate_to), finder.dictionary.stores
+    bilingual = [
+        store for store in stores if store.about.is_translation and is_written_in(translate_to, store.sample())
+    ]
+    if not (bilingual or chat):
+        raise ValueError(f"A translation needs an English-{language} dictionary or a chat model. {_GIVE_A_CHAT_MODEL}")
+    # The sense is chosen among English definitions, and only then translated.
+    english = [store for store in stores if not store.about.is_translation] or open_stores(WORDNET)
+    translator = Translator(language, Dictionary(bilingual, finder.dictionary.language), chat)
+    return Answerer(finder.with_stores(english), definer, translator)

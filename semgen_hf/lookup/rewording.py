@@ -1,0 +1,130 @@
+"""A chosen sense in plain words, or in the reader's own language.
+
+A chat model is shown the word and its definition, and none of the user's text. So one reply serves all its uses.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from semgen_hf.chat.chat import Chat, Decoding, Failure
+from semgen_hf.chat.prompts import plain_prompt, translation_choice_prompt, translation_prompt
+from semgen_hf.chat.replies import choose, one_definition, one_line
+from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.levels import cefr_of
+from semgen_hf.language.parts_of_speech import universal_tag
+from semgen_hf.modeling.inflections import tokens_of
+
+from .answers import GENERATED, Answer, FullAnswer, ListedSense
+from .dictionary import Dictionary
+
+PLAIN_TOKENS, TRANSLATION_TOKENS = 32, 24
+MAX_TRANSLATIONS = 12
+
+
+class Wording(NamedTuple):
+    text: str
+    source: str
+
+
+class Rewording(Protocol):
+    def __call__(self, senses: Sequence[ListedSense], level: str | float) -> Sequence[Wording | Failure | None]:
+        """Return each sense's new wording, or None where it keeps its own."""
+
+
+def reword(answers: Sequence[Answer], rewording: Rewording, level: str | float) -> None:
+    """Reword the senses that a reader is shown, in place, and keep their dictionaries' wording beside them."""
+    shown: list[tuple[FullAnswer, FullAnswer]] = []
+    for answer in answers:
+        senses = [answer, *answer["alternatives"][: answer["is_close"]], answer.get("in_phrase")]
+        shown += [(answer, sense) for sense in senses if sense]  # type: ignore[misc]
+    for (answer, sense), wording in zip(shown, rewording([sense for _, sense in shown], level), strict=True):
+        if isinstance(wording, Failure):
+            answer["error"] = wording.reason
+        elif wording:
+            sense["listed_definition"], sense["listed_source"] = sense["definition"], sense["source"]
+            sense["definition"], sense["source"] = wording
+
+
+@dataclass(frozen=True)
+class PlainWords:
+    """A chat model that rewrites a definition in a few words at the reader's level."""
+
+    chat: Chat
+
+    def __call__(self, senses: Sequence[ListedSense], level: str | float) -> list[Wording | Failure | None]:
+        prompts = [plain_prompt(sense["lemma"], sense["pos"], sense["definition"], cefr_of(level)) for sense in senses]
+        replies = self.chat.ask(
+            prompts, Decoding(PLAIN_TOKENS), lambda _, reply: (one_line(reply.text) and reply.text) or None
+        )
+        return [
+            reply if isinstance(reply, Failure) else _plain_wording(sense, one_definition(reply, sense["lemma"]))
+            for sense, reply in zip(senses, replies, strict=True)
+        ]
+
+
+def _plain_wording(sense: ListedSense, text: str) -> Wording | None:
+    """Return the rewritten text, unless it is no new text or explains the word by itself."""
+    words, lemma, own = (f" {' '.join(tokens_of(part))} " for part in (text, sense["lemma"], sense["definition"]))
+    return None if not text or lemma in words or words == own else Wording(text, GENERATED)
+
+
+@dataclass(frozen=True)
+class Translator:
+    """Bilingual dictionaries and a chat model, of which one may be missing, that translate a word in one sense.
+
+    The chat model picks among the listed translations, and writes one where none of them is right.
+    """
+
+    language: str  # Its English name
+    bilingual: Dictionary
+    chat: Chat | None
+
+    def __call__(self, senses: Sequence[ListedSense], level: str | float) -> list[Wording | Failure | None]:
+        listed = list(map(self._listed, senses))
+        if self.chat is None:
+            if not all(listed):
+                message = f"The {self.language} dictionary lacks some words, which keep their English definitions."
+                warnings.warn(f"{message} A chat model as the judge would translate them.", stacklevel=2)
+            return [_joined(translations) if translations else None for translations in listed]
+        wordings = self._chosen(self.chat, senses, listed)
+        places = [place for place, wording in enumerate(wordings) if wording is None]
+        prompts = [translation_prompt(*_entry(senses[place]), self.language) for place in places]
+        texts = self.chat.ask(prompts, Decoding(TRANSLATION_TOKENS), lambda _, reply: one_line(reply.text) or None)
+        for place, text in zip(places, texts, strict=True):
+            wordings[place] = text if isinstance(text, Failure) else Wording(text.rstrip(".\u3002"), GENERATED)
+        return wordings
+
+    def _listed(self, sense: ListedSense) -> list[Sense]:
+        lemma, pos = sense["lemma"], universal_tag(sense["pos"])
+        translations = [other for other in self.bilingual.senses(lemma) if other.may_be(pos)]
+        return ([other for other in translations if other.is_of(lemma)] or translations)[:MAX_TRANSLATIONS]
+
+    def _chosen(
+        self, chat: Chat, senses: Sequence[ListedSense], listed: Sequence[list[Sense]]
+    ) -> list[Wording | Failure | None]:
+        """Return the listed translation that the chat model picks for each sense, or None if it picks none."""
+        places = [place for place, translations in enumerate(listed) if translations]
+        questions = [
+            translation_choice_prompt(*_entry(senses[at]), self.language, [other.definition for other in listed[at]])
+            for at in places
+        ]
+        wordings: list[Wording | Failure | None] = [None] * len(senses)
+        for place, logits in zip(places, choose(chat, questions), strict=True):
+            if isinstance(logits, Failure):
+                wordings[place] = logits
+            elif answer := int(logits.argmax()):
+                wordings[place] = _joined([listed[place][answer - 1]])
+        return wordings
+
+
+def _entry(sense: ListedSense) -> tuple[str, str | None, str]:
+    return sense["lemma"], sense["pos"], sense["definition"]
+
+
+def _joined(translations: Sequence[Sense]) -> Wording:
+    texts, sources = (
+        dict.fromkeys(getattr(sense, name) for sense in translations) for name in ("definition", "source")
+    )
+    return Wording("; ".join(texts), ", ".join(sources))
