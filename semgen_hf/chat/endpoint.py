@@ -64,6 +64,7 @@ class Endpoint:
 
     @property
     def base_url(self) -> str:
+        """Return the address to which "/chat/completions" is added. One without a path gets "/v1"."""
         url = self.url.rstrip("/").removesuffix("/chat/completions")
         return url if urlsplit(url).path or url != self.url.rstrip("/") else f"{url}/v1"
 

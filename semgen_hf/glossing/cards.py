@@ -61,6 +61,7 @@ def _cards(glosses: Iterable[Gloss]) -> Iterator[tuple[Cells, Gloss]]:
 def _back(gloss: Gloss) -> str:
     """Return the HTML of a card's back: the definition with any doubt about it, the context and the source."""
     lines = [labelled(gloss), *(f"Or: {labelled(other)}" for other in gloss["alternatives"])]
+    lines += [f"{relative['lemma']}: {labelled(relative)}"] if (relative := gloss.get("relative")) else []
     lines += [f"{gloss['listed_source']}: {gloss['listed_definition']}"] if "listed_definition" in gloss else []
     lines += ["This may well be wrong."] * (gloss["confidence"] < LOW_CONFIDENCE)
     source = "written by a model" if gloss["source"] == GENERATED else gloss["source"]

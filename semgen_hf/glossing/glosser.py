@@ -9,10 +9,11 @@ from tqdm.auto import tqdm
 
 from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.lookup.answerer import Answerer, Written
-from semgen_hf.lookup.answers import Answer, is_known, ranked_meanings
+from semgen_hf.lookup.answers import Answer, is_known, listed_senses, ranked_meanings
 from semgen_hf.lookup.judge import Verdict
 from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.markup import plain_text
+from semgen_hf.modeling.queries import Query
 
 from .glosses import Gloss, Placed
 from .known_words import Known
@@ -74,10 +75,24 @@ class Glosser:
                         placed.append(_placed(hard_spot, answer, paragraphs))
                     else:
                         unknown[hard_spot.spot.query.word] = None
+                self._explain_relatives([placement.gloss for placement in placed], vocabulary)
                 yield placed
         if unknown:
             words = ", ".join(islice(unknown, MAX_NAMED_WORDS)) + ", ..." * (len(unknown) > MAX_NAMED_WORDS)
             warnings.warn(f"We have no meaning to give for these words, so they are not glossed: {words}", stacklevel=2)
+
+    def _explain_relatives(self, glosses: Sequence[Gloss], vocabulary: Vocabulary) -> None:
+        """Where a definition rests on a hard word of the same stem, add that word's own sense to the gloss."""
+        circular: dict[Query, list[Gloss]] = {}
+        for gloss in (gloss for gloss in glosses if "listed_definition" not in gloss):
+            if span := vocabulary.language.relative_in(definition := gloss["definition"], gloss["lemma"]):
+                relative = fold(definition[slice(*span)])
+                if vocabulary.is_hard(relative) and not vocabulary.is_known(relative):
+                    circular.setdefault(Query(relative, definition, span), []).append(gloss)
+        for query, verdict in zip(circular, self.finder.verdicts(list(circular)), strict=True):
+            for gloss in circular[query]:
+                if is_known(answer := self.finder.answer(verdict)) and answer and answer["lemma"] != gloss["lemma"]:
+                    gloss["relative"] = listed_senses(answer)[0]
 
     def _verdicts(self, spots: Sequence[Spot], vocabulary: Vocabulary) -> list[Verdict]:
         """Return the judge's verdict on each spot that may get a gloss, and the encoder's on the rest."""

@@ -23,6 +23,7 @@ class Gloss(TypedDict):
     alternatives: list[ListedSense]  # Another meaning that is nearly as likely, if there is one
     reason: str
     context: str
+    relative: NotRequired[ListedSense]  # For "vividly: in a vivid manner", the sense of "vivid"
     listed_definition: NotRequired[str]
     listed_source: NotRequired[str]
     error: NotRequired[str]

@@ -8,6 +8,7 @@ import regex
 from semgen_hf.data.documents.paragraph import Kind, Paragraph
 from semgen_hf.data.documents.sentences import Sentence, prose_of, sentences_in
 from semgen_hf.language.language import FUNCTION_WORD, Language
+from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.modeling.inflections import Span, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query
@@ -50,6 +51,8 @@ class _Word(NamedTuple):
     capital_tells: bool  # The word stands where only a name would have a capital.
     among_capitals: bool
     follows_title: bool
+    may_be_addressed: bool
+    is_species: bool
 
 
 class Spotter:
@@ -137,7 +140,7 @@ class Spotter:
         """Return whether a word is a name, judging by its capitals here and in the rest of the text."""
         folded = fold(word.text)
         if word.text[0].islower() and (word.text.islower() or "-" in word.text):
-            return False
+            return word.is_species
         if word.follows_title:
             return True
         if word.text.isupper() and folded not in self._names and self.vocabulary.has_acronym(word.text):
@@ -145,7 +148,13 @@ class Spotter:
         may_be_stressed = word.text.isupper() and (word.among_capitals or len(word.text) > MAX_ACRONYM)
         if folded in self._names or (word.capital_tells and not may_be_stressed):
             return not self.language.always_has_capital(folded)
-        return not (folded in self._lower_case or self.vocabulary.is_common_word(folded))
+        if folded in self._lower_case:
+            return False
+        senses = self.vocabulary.dictionary.senses(folded) if word.may_be_addressed else ()
+        is_only_noun = bool(senses) and all(
+            universal_tag(sense.pos) == "NOUN" and not sense.is_preferred for sense in senses
+        )
+        return is_only_noun or not self.vocabulary.is_common_word(folded)
 
 
 def _whole(word: _Word) -> _Find:
@@ -164,5 +173,6 @@ def _sentences(paragraph: Paragraph, language: Language) -> Iterator[tuple[Sente
             capital_tells = may_tell and language.capital_marks_name(text, start, is_verse)
             among_capitals = in_capitals[number] or in_capitals[number + 2]
             follows_title = text[start].isupper() and language.follows_title(text, start)
-            words.append(_Word(text[start:end], start, end, capital_tells, among_capitals, follows_title))
+            like_name = language.may_be_addressed(text, (start, end)), language.is_species(text, (start, end))
+            words.append(_Word(text[start:end], start, end, capital_tells, among_capitals, follows_title, *like_name))
         yield sentence, words

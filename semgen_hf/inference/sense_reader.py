@@ -2,12 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor
 from torch.types import Device
 from tqdm.auto import tqdm
+from transformers import BatchFeature
 
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.modeling.configuration_judge import JudgeConfig
@@ -18,7 +20,7 @@ from semgen_hf.modeling.queries import Query
 from .devices import choose_device
 
 BUNDLED_JUDGE = "judge"
-QUESTIONS_AT_ONCE = 16
+QUESTIONS_AT_ONCE, QUESTIONS_ON_A_CORE = 16, 4  # A small batch stays in the processor's cache.
 
 
 class SenseReader:
@@ -27,13 +29,13 @@ class SenseReader:
     def __init__(self, source: str, device: Device = None, engine: str = "onnx") -> None:
         self.model = JudgeModel.from_pretrained(source).to(choose_device(None) if device is None else device)
         self.processor, self.calibration = JudgeProcessor.from_pretrained(source), self.model.config.calibration
-        if engine == "onnx" and self.model.device.type == "cpu":
+        self._is_int8 = engine == "onnx" and self.model.device.type == "cpu"
+        if self._is_int8:
             from semgen_hf.onnx_engine.int8_layers import use_int8_layers  # Only then is ONNX Runtime imported.
 
             config = self.model.config
-            use_int8_layers(self.model.backbone, config.lora_alpha / config.lora_rank, self.model.digest())
+            use_int8_layers(self.model.backbone, config.lora_alpha / config.lora_rank, self.model.digest(), threads=1)
 
-    @torch.no_grad()
     def __call__(self, queries: Sequence[Query], shortlists: Sequence[Sequence[CandidateSense]]) -> list[Tensor]:
         """Return the logits of each query's answers: first "none of these", and then its senses."""
         questions = [(query.context, query.span, senses) for query, senses in zip(queries, shortlists, strict=True)]
@@ -41,13 +43,31 @@ class SenseReader:
         lengths = [len(ids) for ids in self.processor.tokenizer(texts, verbose=False)["input_ids"]]
         # A repeated question is read once. Padding costs as much as text, so a batch has questions of one length.
         places = sorted({text: place for place, text in enumerate(texts)}.values(), key=lengths.__getitem__)
+        size = QUESTIONS_ON_A_CORE if self._is_int8 else QUESTIONS_AT_ONCE
+        batches = [places[start : start + size] for start in range(0, len(places), size)]
+        inputs = (self.processor(*zip(*(questions[place] for place in batch), strict=True)) for batch in batches)
+        results = _map_on_each_core(self._logits, inputs) if self._is_int8 else map(self._logits, inputs)
         answers = {}
-        for start in tqdm(range(0, len(places), QUESTIONS_AT_ONCE), "Judging", disable=None, leave=False, delay=5):
-            batch = places[start : start + QUESTIONS_AT_ONCE]
-            inputs = self.processor(*zip(*(questions[place] for place in batch), strict=True))
-            for place, logits in zip(batch, self.model(**inputs.to(self.model.device)).logits.cpu(), strict=True):
-                answers[texts[place]] = logits[: 1 + len(shortlists[place])]
+        for batch, rows in zip(tqdm(batches, "Judging", disable=None, leave=False, delay=5), results, strict=True):
+            answers |= {texts[at]: row[: 1 + len(shortlists[at])] for at, row in zip(batch, rows, strict=True)}
         return [answers[text] for text in texts]
+
+    @torch.no_grad()
+    def _logits(self, inputs: BatchFeature) -> Tensor:
+        return self.model(**inputs.to(self.model.device)).logits.cpu()
+
+
+def _map_on_each_core(function: Callable[[BatchFeature], Tensor], batches: Iterable[BatchFeature]) -> Iterator[Tensor]:
+    """Yield each batch's result, with a thread for each core that works on whole batches.
+
+    If they shared each operation, PyTorch's and ONNX Runtime's threads would wait for each other at every layer.
+    """
+    cores = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            yield from pool.map(function, batches)
+    finally:
+        torch.set_num_threads(cores)  # Threads that start later would otherwise get the workers' setting.
 
 
 def reader_loader(name: str | os.PathLike | None, device: Device, engine: str) -> Callable[[], SenseReader | None]:

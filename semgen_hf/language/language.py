@@ -19,6 +19,8 @@ EASY_ZIPF, WORD_COST, CIRCLE_COST = (
     0.04,
     3.0,
 )  # In a definition's difficulty, a word costs what it lacks of the first.
+LATIN_ZIPF = 3.6  # A genus is rarer than this, and "Canada" is not.
+MIN_STEM, STEM_SHARE = 4, 0.6  # Two words of one stem open with this many letters, and this share of the first's.
 LOOK_BACK = 16  # This many characters before a word are enough to show whether it opens a sentence.
 
 
@@ -77,6 +79,21 @@ class Language:
         """Return whether the word at this offset follows a title or a first name, as in "Mr. Baker"."""
         return spelling.NAME_SO_FAR.search(sentence, max(0, start - 2 * LOOK_BACK), start) is not None
 
+    def may_be_addressed(self, sentence: str, span: Span) -> bool:
+        """Return whether a word with a capital stands where a person is spoken to, as in "Mavis, please sit"."""
+        word = sentence[slice(*span)]
+        return (
+            word.istitle() and not self.lemmas(word.lower()) and bool(spelling.AFTER_ADDRESS.match(sentence, span[1]))
+        )
+
+    def is_species(self, sentence: str, span: Span) -> bool:
+        """Return whether a word is the second half of a Latin name, as in "S. rosetta" or "Escherichia coli"."""
+        word, start = sentence[slice(*span)], span[0]
+        if not (word.islower() and word.endswith(spelling.LATIN_ENDINGS)):
+            return False
+        before = spelling.BEFORE_SPECIES.search(sentence, max(0, start - 3 * LOOK_BACK), start)
+        return before is not None and self.zipf((before["genus"] or word).lower()) < LATIN_ZIPF
+
     def opens_sentence(self, text: str, start: int) -> bool:
         """Return whether the word at this offset surely opens a sentence, so that its capital says nothing."""
         return re.search(r"(^|[.!?:])\W*$", text[:start][-20:]) is not None
@@ -100,8 +117,17 @@ class Language:
         """Return how hard a word's definition is for a learner: by its rare words, its length, and any circle in it."""
         words = [token for token in tokens_of(definition) if token.isalpha()]
         zipfs = [max(map(self.zipf, (token, *self.lemmas(token)))) for token in words]
-        is_circular = any(len(commonprefix([token, word.lower()])) >= max(4, 0.6 * len(word)) for token in words)
+        is_circular = self.relative_in(definition, word) is not None
         return sum(max(0, EASY_ZIPF - zipf) for zipf in zipfs) + WORD_COST * len(words) + CIRCLE_COST * is_circular
+
+    def relative_in(self, definition: str, word: str) -> Span | None:
+        """Return where a word's definition has another word of the same stem, as that of "vividly" has "vivid"."""
+        stem = max(MIN_STEM, STEM_SHARE * len(word))
+        spans = self.words(definition)
+        return next(
+            (span for span in spans if len(commonprefix([definition[slice(*span)].lower(), word.lower()])) >= stem),
+            None,
+        )
 
     def may_be_noun(self, word: str) -> bool:
         """Return whether the word can be a noun. One that the library does not know can."""

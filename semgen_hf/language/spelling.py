@@ -37,6 +37,12 @@ TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(
 # This matches the text before a word that does not open a sentence or a quotation.
 WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
 NAME_SO_FAR = regex.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Miss|Sir)\.?|\b\p{Ll}+,? \p{Lu}\p{Ll}+)\s$")
+# After "Mavis" in "Mavis, please sit down", and before "rosetta" in "S. rosetta" or "the Salpingoeca rosetta"
+AFTER_ADDRESS = regex.compile(
+    r",\s+(?:I|you|we|s?he|they|it|this|that|what|where|why|how|please|come|look|are|do|don't)\b"
+)
+BEFORE_SPECIES = regex.compile(r"(?:(?<![\w.])\p{Lu}\.|\b\p{Ll}+,? (?P<genus>\p{Lu}\p{Ll}+(?:a|us|um|is)))\s$")
+LATIN_ENDINGS = ("a", "ae", "i", "is", "um", "us", "ans", "ens", "aster")
 TITLE_IN_CAPITALS = regex.compile(r"\b(?:MR|MRS|MS|DR|MISS|SIR)\.?\s+$")
 # Within a phrase, the parts of a hyphenated word and a possessive's ending each count as a token.
 PHRASE_TOKEN = regex.compile(r"(?i)'s\b|[\p{L}\p{M}\d]+(?:'(?!s\b)\p{L}+)*")

@@ -34,7 +34,7 @@ class Int8Linear(nn.Module):
         return output if self.bias is None else output + self.bias
 
 
-def use_int8_layers(model: PreTrainedModel, adapter_scale: float, identity: str) -> None:
+def use_int8_layers(model: PreTrainedModel, adapter_scale: float, identity: str, threads: int | None = None) -> None:
     """Replace the model's linear layers, with their adapters, by rounded ones. These are cached under `identity`."""
     chosen = set(linear_layers(model))
     layers = {
@@ -59,6 +59,6 @@ def use_int8_layers(model: PreTrainedModel, adapter_scale: float, identity: str)
         graph.save(folder / GRAPH_NAME, [product])
 
     folder = built(identity, build)
-    session, weights = open_session(folder), load_file(folder / WEIGHTS_NAME)
+    session, weights = open_session(folder, threads), load_file(folder / WEIGHTS_NAME)
     for name, layer in layers.items():
         model.set_submodule(name, Int8Linear(session, weights[f"{name}.levels"], weights[f"{name}.scales"], layer.bias))

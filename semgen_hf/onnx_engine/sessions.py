@@ -28,13 +28,13 @@ def built(identity: str, build: Callable[[Path], None]) -> Path:
     return cached_folder(f"onnx-{hashlib.sha256(identity.encode() + code).hexdigest()[:16]}", build_quietly)
 
 
-def open_session(folder: Path) -> onnxruntime.InferenceSession:
-    """Return a session for the graph in `folder`, with as many threads as PyTorch has."""
+def open_session(folder: Path, threads: int | None = None) -> onnxruntime.InferenceSession:
+    """Return a session for the graph in `folder`, by default with as many threads as PyTorch has."""
     # The user's program may have imported ONNX Runtime before this variable was set.
     if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
         onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
+    options.intra_op_num_threads, options.log_severity_level = threads or torch.get_num_threads(), 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # It would only take time.
     options.enable_mem_pattern = False  # No two steps have the same shapes.
     options.add_session_config_entry("session.force_spinning_stop", "1")  # PyTorch needs the cores between runs.

@@ -64,6 +64,7 @@ def glossary_report(glosses: Sequence[Gloss]) -> str:
     for gloss in first_of_each_sense(glosses):
         is_noted = gloss["source"] == GENERATED or gloss["confidence"] < LOW_CONFIDENCE
         lines.append(f"{gloss['lemma']}: {labelled(gloss)}" + f" ({source_text(gloss)})" * is_noted)
+        lines += [f"  {relative['lemma']}: {labelled(relative)}"] if (relative := gloss.get("relative")) else []
         lines += _as_listed(gloss) + [f"  or: {labelled(other)}" for other in gloss["alternatives"]]
     return _printable(lines)
 

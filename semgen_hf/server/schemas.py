@@ -98,6 +98,7 @@ class Gloss(Reworded):
     labels: list[str]
     pronunciation: str | None
     alternatives: list[Listed] = Field(description="Another meaning that is nearly as likely, if there is one")
+    relative: Listed | None = Field(None, description="The sense of a hard word of the same stem in the definition")
     reason: Literal["rare word", "rare sense", "phrase"]
     context: str
 

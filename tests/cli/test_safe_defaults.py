@@ -22,7 +22,8 @@ TABLE_COMMANDS = ["lookup", "define", "use", "senses", "change", "evaluate", "tr
 # The commands that can show each module's messages about options. A message elsewhere may name none.
 SHOWN_BY = {
     "cli/generate.py": ["define"],
-    "cli/lookup.py": ["lookup"],
+    "cli/demo.py": ["demo"],
+    "cli/endpoint.py": ["define", "lookup", "gloss", "senses"],  # It names --judge only where the command has that.
     "cli/word_or_file.py": ["define", "use", "lookup"],
     "dictionaries/installed.py": ["dictionary add"],
     "dictionaries/sharing.py": ["dictionary push"],

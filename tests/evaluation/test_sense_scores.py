@@ -72,7 +72,7 @@ def test_the_scores_of_known_choices():
 
 
 def test_fits_is_scored_with_the_right_sense_and_without():
-    scores = fits_scores([choice(RIVER, 0.9, 0.0), choice(RIVER, 0.9, 0.8)], bundled_judge())
+    scores = fits_scores([choice(RIVER, 0.9, 0.0), choice(RIVER, 0.95, 0.9)], bundled_judge())
     assert [score["value"] for score in scores.values()] == [0, 50]
 
 

@@ -3,11 +3,16 @@
 import json
 
 import pytest
+from conftest import stores_of
 from transformers import pipeline
 
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
+from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.glossing.spotting import Spotter
+from semgen_hf.glossing.vocabulary import Vocabulary
+from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.search import Search
@@ -59,8 +64,8 @@ def test_the_level_and_known_words_decide_what_is_hard(gloss):
     text = "Two herons stood in the river."
     assert [column(gloss(text, level)) for level in (2, "intermediate", 5.4)][:2] == [[], ["herons"]]
     assert "river" in column(gloss(text, 5.4)) and not gloss(text, known=["Heron"])
-    with pytest.raises(ValueError, match="no level 'B2'"):
-        gloss(text, "B2")
+    with pytest.raises(ValueError, match="no level 'B3'"):
+        gloss(text, "B3")
 
 
 def test_a_common_word_is_glossed_in_its_rare_sense_only(gloss):
@@ -159,3 +164,30 @@ def test_steps_give_the_same_glosses(glossary):
 def test_unusable_input_is_refused(semgen, options, message):
     status, _, errors = semgen("gloss", *options)
     assert status == 2 and message in errors
+
+
+def test_a_definition_that_rests_on_a_hard_relative_comes_with_that_words_sense(semgen, tmp_path):
+    senses = {"frugally": "in a frugal manner", "frugal": "avoiding waste", "parenthood": "the state of being a parent"}
+    (file := tmp_path / "mine.csv").write_text(
+        "word,definition\nparent,a father\n" + "\n".join(map(",".join, senses.items()))
+    )
+    output = semgen("gloss", "--text", "In parenthood they lived frugally.", "--dictionary", file, "--judge", "none")[1]
+    assert output.splitlines()[1:] == ["frugally: in a frugal manner", "  frugal: avoiding waste"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Mavis, please sit.", []),
+        ("Mavis, a shy bird, sang.", ["Mavis"]),
+        ("Hitherto, we sat.", ["Hitherto"]),
+        ("We fed the Salpingoeca rosetta, and S. rosetta grew.", []),
+        ("We saw a Canada rosetta.", ["rosetta"]),
+    ],
+)
+def test_a_person_who_is_spoken_to_and_a_species_are_names(text, words):
+    senses = [
+        Sense(word, "a word", "WordNet", pos) for word, pos in [("mavis", "n"), ("hitherto", "r"), ("rosetta", "n")]
+    ]
+    spotter = Spotter(paragraphs_of(text), Vocabulary(Dictionary(stores_of(senses)), 3.7, ()))
+    assert [spot.query.word for _, spots in spotter for spot in spots] == words

@@ -293,7 +293,8 @@ def test_a_dwe_layer_leaves_a_trained_model_as_it_was_or_is_refused(trained_lm, 
     [(3.42e9, False, "Downloading big/model, once: 3.4 GB.\n"), (3.42e9, True, ""), (9e7, False, "")],
 )
 def test_a_large_download_is_announced_once(monkeypatch, capsys, size, is_cached, said):
-    monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda *_: is_cached and "file")
+    monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda *_, **__: is_cached and "file")
+    monkeypatch.setattr(pretrained, "cached_file", lambda *_, **__: "no index")
     monkeypatch.setattr(pretrained, "hf_hub_download", lambda *_, **__: SimpleNamespace(file_size=size))
     pretrained.announce_download("big/model", None, {})
     assert capsys.readouterr().err == said
