@@ -47,7 +47,7 @@ class SenseReader:
         batches = [places[start : start + size] for start in range(0, len(places), size)]
         inputs = (self.processor(*zip(*(questions[place] for place in batch), strict=True)) for batch in batches)
         results = _map_on_each_core(self._logits, inputs) if self._is_int8 else map(self._logits, inputs)
-        answers = {}
+        answers: dict[str, Tensor] = {}
         for batch, rows in zip(tqdm(batches, "Judging", disable=None, leave=False, delay=5), results, strict=True):
             answers |= {texts[at]: row[: 1 + len(shortlists[at])] for at, row in zip(batch, rows, strict=True)}
         return [answers[text] for text in texts]
