@@ -18,7 +18,7 @@ class Definer(ABC):
     """A writer of scored candidate texts for words in their contexts, for one `task`: "definition" or "usage"."""
 
     task: str
-    source: str  # The folder or the Hub id of its model
+    source: str | None = None  # The folder or the Hub id of its model, if that may say what it was trained on
     inflections: Inflections  # The forms by which it finds a word in its context
     word_table: WordTable | None = None  # The vectors that it reads, if it reads any
     gives_confidence = False

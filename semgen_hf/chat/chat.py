@@ -1,6 +1,7 @@
 """The interface of a chat model. Its callers need not know whether it runs here or on a server."""
 
 import json
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -50,6 +51,10 @@ class FailedRequestsWarning(UserWarning):
     topic = "failed requests"
 
 
+def without_thinking(text: str) -> str:
+    return re.sub(r"(?s)^.*</think>|<think>.*", "", text).strip()
+
+
 class Chat(ABC):
     """A chat model whose replies are kept in the user's cache, so that no prompt is paid for twice."""
 
@@ -71,7 +76,7 @@ class Chat(ABC):
                 results[prompt] = reply if isinstance(reply, Failure) else read(prompt, reply)
                 if self.identity and not isinstance(results[prompt], Failure | None):
                     self._cache.write({keys[prompt]: json.dumps(reply).encode()})
-        unusable = Failure(f"{self.name} gave no usable reply.")
+        unusable = Failure("The chat model gave no usable reply.")
         outcomes = [unusable if (result := results[prompt]) is None else result for prompt in prompts]
         if failure := next((outcome for outcome in outcomes if isinstance(outcome, Failure)), None):
             message = f"Some requests failed: {failure.reason} A second run asks again only for those."

@@ -33,7 +33,7 @@ class ChatDefiner(Definer):
     reads_pos = True
 
     def __init__(self, chat: Chat, task: str, **settings: Any) -> None:
-        self.chat, self.task, self.source, self.inflections = chat, task, chat.name, bundled_inflections()
+        self.chat, self.task, self.inflections = chat, task, bundled_inflections()
         self.settings = _DEFAULTS | _checked(settings)
 
     def locate(
@@ -86,7 +86,9 @@ def _checked(settings: Settings) -> Settings:
 
 
 def _decodings(settings: Settings) -> Iterator[Decoding]:
-    """Yield how each of a query's texts is written. The seeds come from PyTorch's, so a seeded run repeats."""
+    """Yield how each of a query's texts is written. Sampling takes its seeds from PyTorch, so a seeded run repeats."""
     for number in range(settings["num_return_sequences"]):
-        temperature = settings["temperature"] if settings["do_sample"] else FURTHER_TEMPERATURE * bool(number)
-        yield Decoding(settings["max_new_tokens"], temperature, int(torch.randint(2**31, ())) if temperature else 0)
+        if settings["do_sample"]:
+            yield Decoding(settings["max_new_tokens"], settings["temperature"], int(torch.randint(2**31, ())))
+        else:
+            yield Decoding(settings["max_new_tokens"], FURTHER_TEMPERATURE if number else 0.0, seed=number)

@@ -1,6 +1,7 @@
 """A chat model on an OpenAI-compatible server. This is the only code that sends a user's text anywhere."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,12 +11,12 @@ from http import HTTPStatus
 from importlib.util import find_spec
 from multiprocessing.pool import ThreadPool
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import urlsplit
 
 from semgen_hf.modeling.portable import Settings
 
-from .chat import Chat, Decoding, Failure, Prompt, Reply
+from .chat import Chat, Decoding, Failure, Prompt, Reply, without_thinking
 
 if TYPE_CHECKING:
     import openai
@@ -26,7 +27,9 @@ MAX_FAILURES_IN_A_ROW = 24
 FIRST_TOKENS = 5  # Some servers allow no more.
 TOKENS_FOR_THINKING = 2048
 _REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
-_REMEDIES = {
+_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
+_PLAIN_HEADERS |= {"x-stainless-raw-response"}  # The client reads this one back.
+_REMEDIES: dict[int, str] = {
     HTTPStatus.UNAUTHORIZED: f"Put a valid key in {KEY_VARIABLE}.",
     HTTPStatus.PAYMENT_REQUIRED: "Check your account's credit.",
     HTTPStatus.FORBIDDEN: f"Check the key in {KEY_VARIABLE}.",
@@ -84,7 +87,9 @@ class EndpointChat(Chat):
         if not (self._key.isascii() and self._key.isprintable()):
             raise ValueError(f"{KEY_VARIABLE} holds characters that no key has. Copy the key again.")
         self._refused: set[str] = set()
-        self._has_replied = self._thinks = False
+        self._logged: set[Failure] = set()
+        self._has_replied = False
+        self._thinks: bool | None = None  # Until a reply shows it
         self._failures_in_a_row = 0
 
     @property
@@ -97,14 +102,17 @@ class EndpointChat(Chat):
 
         # Text goes to this server alone: not where it redirects to, nor through a proxy if it is on this machine.
         is_local = re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", urlsplit(self.endpoint.url).hostname or "")
-        return openai.OpenAI(
-            base_url=self.endpoint.base_url,
-            api_key=self._key or "none",  # Without one, the client would send the user's OPENAI_API_KEY.
-            default_headers=dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], openai.Omit()),  # type: ignore[arg-type]
-            timeout=self.endpoint.timeout,
-            max_retries=RETRIES,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local),
-        )
+        hooks = {"request": [self._with_our_headers_only]}
+        http_client = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local, event_hooks=hooks)
+        patience: Settings = {"timeout": self.endpoint.timeout, "max_retries": RETRIES}
+        return openai.OpenAI(base_url=self.endpoint.base_url, api_key="unused", http_client=http_client, **patience)
+
+    def _with_our_headers_only(self, request: Any) -> None:
+        """Take out what the client adds from variables such as OPENAI_ORG_ID, which are meant for another server."""
+        for name in set(request.headers) - _PLAIN_HEADERS:
+            del request.headers[name]
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
 
     def _replies(self, prompts: Sequence[Prompt], decoding: Decoding) -> Iterator[tuple[Prompt, Reply | Failure]]:
         request = partial(self._request, decoding)
@@ -119,51 +127,67 @@ class EndpointChat(Chat):
         """Return the prompt with its reply or failure. Raise an OSError where no other prompt would fare better."""
         import openai
 
+        detail, is_servers_fault = "", True
         try:
             reply = self._negotiated(prompt, decoding)
         except openai.APITimeoutError:
-            reply = Failure(f"{self.endpoint.url} gave no reply in {self.endpoint.timeout:g} seconds.")
+            reply = Failure(f"The server gave no reply in {self.endpoint.timeout:g} seconds.")
         except openai.APIConnectionError as error:
-            reply = Failure(self._printable(f"Cannot reach {self.endpoint.url} ({error.__cause__})."))
+            reply, detail = Failure("The server cannot be reached."), self._printable(str(error.__cause__))
             if not self._has_replied:
-                raise OSError(f"{reply.reason} Check the address, and that the server is running.") from None
+                self._stop(reply, detail, "Check the address, and that the server is running.")
         except openai.APIStatusError as error:
             status = error.status_code
-            reply = Failure(f"{self.endpoint.url} answered {status} ({self._printable(error.response.text)}).")
-            if remedy := "Give the address that it redirects to." if status < 400 else _REMEDIES.get(status):  # type: ignore[call-overload]
-                raise OSError(f"{reply.reason} {remedy}") from None
-        self._failures_in_a_row = self._failures_in_a_row + 1 if isinstance(reply, Failure) else 0
-        if isinstance(reply, Failure) and self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-            raise OSError(f"Many requests in a row have failed: {reply.reason} The replies so far are kept.")
+            reply, detail = Failure(f"The server answered {status}."), self._printable(error.response.text)
+            if status < HTTPStatus.BAD_REQUEST or status in _REMEDIES:
+                self._stop(reply, detail, _REMEDIES.get(status, "Give the address that it redirects to."))
+            is_servers_fault = status not in _REFUSALS  # It may refuse this one prompt, as a content filter does.
+        if not isinstance(reply, Failure):
+            self._failures_in_a_row = 0
+            return prompt, reply
+        self._failures_in_a_row += is_servers_fault
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            self._stop(reply, detail, "Many requests in a row have failed. The replies so far are kept.")
+        # The server's own words may name an account, so they go to the log and into no result.
+        if detail and reply not in self._logged:
+            self._logged.add(reply)
+            logging.getLogger(__name__).warning("%s says: %s", self.endpoint.url, detail)
         return prompt, reply
 
+    def _stop(self, failure: Failure, detail: str, remedy: str) -> NoReturn:
+        raise OSError(f"{self.endpoint.url}: {failure.reason} {f'({detail}) ' * bool(detail)}{remedy}") from None
+
     def _negotiated(self, prompt: Prompt, decoding: Decoding) -> Reply | Failure:
-        """Send the prompt, and again with fewer fields or more room for as long as that may help."""
+        """Return the reply. The first that is cut off is asked for again, to learn whether the model thinks."""
+        try:
+            choice = self._choice(prompt, decoding.max_tokens + TOKENS_FOR_THINKING * bool(self._thinks), decoding)
+            if choice.get("finish_reason") == "length" and self._thinks is None:
+                longer = self._choice(prompt, decoding.max_tokens + TOKENS_FOR_THINKING, decoding)
+                self._thinks = not _reply_of(choice).text or "</think>" in (longer["message"].get("content") or "")
+                choice = longer if self._thinks else choice
+            return _reply_of(choice)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Failure("The server sent no chat completion. Check its address.")
+
+    def _choice(self, prompt: Prompt, max_tokens: int, decoding: Decoding) -> Settings:
+        """Send the prompt, and again with fewer fields for as long as the server refuses some."""
         import openai
 
         messages: Any = prompt.messages()
         create = partial(self._client.chat.completions.with_raw_response.create, model=self.name, messages=messages)
-        refused, thinks = set(self._refused), self._thinks
+        refused = set(self._refused)
         while True:
-            fields = _fields(decoding, refused, thinks)
+            fields = _fields(decoding._replace(max_tokens=max_tokens), refused)
             try:
                 response = create(extra_body=fields)
             except openai.APIStatusError as error:
                 if error.status_code not in _REFUSALS or not (suspects := _suspects(fields, error.response.text)):
                     raise
                 refused |= suspects
-                continue
-            self._has_replied = True
-            self._refused |= refused
-            try:
-                choice = json.loads(response.text)["choices"][0]
-                reply = _reply_of(choice)
-            except (ValueError, LookupError, TypeError, AttributeError):
-                return Failure(f"{self.endpoint.url} sent no chat completion. Check the address.")
-            if reply.text or thinks or choice.get("finish_reason") != "length":
-                self._thinks |= thinks and bool(reply.text)
-                return reply
-            thinks = True  # The model cannot be kept from thinking, which has used up its tokens.
+            else:
+                self._has_replied = True
+                self._refused |= refused
+                return json.loads(response.text)["choices"][0]
 
     def _printable(self, message: str) -> str:
         """Return a server's message as a short line without the key, which some servers repeat."""
@@ -171,11 +195,11 @@ class EndpointChat(Chat):
         return " ".join("".join(char if char.isprintable() else " " for char in message[:300]).split())
 
 
-def _fields(decoding: Decoding, refused: set[str], thinks: bool) -> Settings:
+def _fields(decoding: Decoding, refused: set[str]) -> Settings:
     """Return a request's fields beside the model and the messages. Servers have two ways to switch thinking off."""
     limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
     fields = {
-        limit: decoding.max_tokens + TOKENS_FOR_THINKING * thinks,
+        limit: decoding.max_tokens,
         "temperature": decoding.temperature,
         "chat_template_kwargs": {"enable_thinking": False},
         "reasoning_effort": "none",
@@ -196,7 +220,7 @@ def _suspects(fields: Settings, message: str) -> set[str]:
 def _reply_of(choice: Settings) -> Reply:
     """Return a completion without any thinking. Its log-probabilities count only if they are those of that text."""
     content = (choice["message"].get("content") or "").encode(errors="replace").decode()
-    text = re.sub(r"(?s)^.*</think>|<think>.*", "", content).strip()
+    text = without_thinking(content)
     tokens = [token for token in (choice.get("logprobs") or {}).get("content") or () if token["token"].strip()]
     if not (tokens and text.startswith(tokens[0]["token"].strip())):
         return Reply(text, 0.0, {})

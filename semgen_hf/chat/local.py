@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM, Cache, PreTrainedModel, PreTraine
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.pretrained import Pretrained, announce_download, load_pretrained, source_identity
 
-from .chat import Chat, Decoding, Prompt, Reply
+from .chat import Chat, Decoding, Prompt, Reply, without_thinking
 
 PROMPTS_AT_ONCE = 16
 FIRST_TOKENS = 20
@@ -74,7 +74,7 @@ class LocalChat(Chat):
             first_tokens = dict(
                 zip(tokenizer.batch_decode(likeliest.flip(0)[:, None]), values.flip(0).tolist(), strict=True)
             )
-            text = tokenizer.decode(tokens[:length], skip_special_tokens=True)
+            text = without_thinking(tokenizer.decode(tokens[:length], skip_special_tokens=True))
             replies.append(Reply(text, token_scores[:length].mean().item(), first_tokens))
         return replies
 
@@ -100,7 +100,10 @@ class LocalChat(Chat):
 
     def _tokens(self, prompt: Prompt) -> list[int]:
         options = {"add_generation_prompt": True, "enable_thinking": False, "strftime_now": TEMPLATE_DATE.strftime}
-        return self.pretrained[1].apply_chat_template(prompt.messages(), **options, return_dict=False)
+        text = self.pretrained[1].apply_chat_template(prompt.messages(), **options, tokenize=False)
+        if text.rstrip().endswith("<think>"):  # This template has no switch, so the thinking is ended for it.
+            text += "\n</think>\n\n"
+        return self.pretrained[1](text, add_special_tokens=False)["input_ids"]
 
     def _tensor(self, values: Sequence) -> Tensor:
         return torch.tensor(values, device=self.device)

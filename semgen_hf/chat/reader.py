@@ -1,6 +1,7 @@
 """A chat model as the reader of a judge, and the file that keeps such a judge's calibration."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -41,8 +42,11 @@ class ChatJudgeConfig:
         try:
             saved = json.loads(file.read_bytes())
             if saved["format_version"] <= FORMAT_VERSION:
+                weights = [weight for part in (saved["calibration"] or {}).values() for weight in part.values()]
+                if not all(map(math.isfinite, weights)):
+                    raise ValueError
                 return cls(**saved)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise ValueError(f"{file} is damaged. Calibrate the judge again.") from None
         raise ValueError(f"{file} has the later format {saved['format_version']}. Upgrade semgen-hf.")
 

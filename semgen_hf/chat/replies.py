@@ -1,5 +1,6 @@
 """Reading a chat model's reply as a choice among letters, or as one line of text."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -10,11 +11,12 @@ from torch import Tensor
 from .chat import Chat, Decoding, Failure, Prompt, Reply
 
 LEAST_LOGIT = -12.0
+MIN_LETTERS_CHANCE = 0.01
 UNCHOSEN_LOGIT = -6.0  # Each other letter gets this where only the reply's text is known.
 MAX_CHARACTERS = 300
 _LETTER = re.compile(r"\W*(?i:(?:the )?(?:correct |right )?(?:answer|option)(?: is)?\W*)?([A-Z])(?![\w']| +\w)")
 _PARTS_OF_SPEECH = r"(?:proper |phrasal |(?:in)?transitive )?(?:noun|verb|adjective|adverb|preposition|conjunction|pronoun|determiner|interjection|idiom|phrase)"  # noqa: E501
-_ASSENT = r"(?i)^(?:sure|certainly|of course|okay)\b[^.!:]*[.!]\s*"
+_ASSENT = r"(?i)^(?:sure|certainly|of course|okay)(?:!|\.(?= )|,(?= here))\s*"
 
 
 def choose(chat: Chat, questions: Sequence[tuple[Prompt, str]]) -> list[Tensor | Failure]:
@@ -28,16 +30,26 @@ def choose(chat: Chat, questions: Sequence[tuple[Prompt, str]]) -> list[Tensor |
 
 def logits_of(reply: Reply, letters: str) -> Tensor | None:
     """Return the letters' logits by the first token's probabilities, or else by the text. None means no answer."""
-    logits = torch.full([len(letters)], -torch.inf)
-    for token, value in reply.first_tokens.items():
+    logits = _by_first_token(reply.first_tokens, letters)
+    match = _LETTER.match(reply.text)
+    if not (match and match[1] in letters):
+        return logits
+    if logits is not None and letters[logits.argmax()] == match[1]:
+        return logits
+    return torch.tensor([0 if letter == match[1] else UNCHOSEN_LOGIT for letter in letters])
+
+
+def _by_first_token(tokens: dict[str, float], letters: str) -> Tensor | None:
+    """Return the letters' log-probabilities among themselves, or None if the model was not about to write one."""
+    chances = torch.zeros(len(letters), dtype=torch.double)
+    for token, value in tokens.items():
         if (letter := token.strip(" \n*(.:)")) in set(letters):
-            logits[letters.index(letter)] = logits[letters.index(letter)].logaddexp(torch.tensor(value))
-    written = (match := _LETTER.match(reply.text)) and match[1] in letters and match[1]
-    if logits.isfinite().any() and not (written and written != letters[logits.argmax()]):
-        # A letter that is not among the likeliest tokens is less likely than they all are.
-        unlisted = min(reply.first_tokens.values()) if len(reply.first_tokens) > 1 else logits.max() + UNCHOSEN_LOGIT
-        return logits.clamp(min=unlisted).log_softmax(0).clamp(min=LEAST_LOGIT)
-    return torch.tensor([UNCHOSEN_LOGIT * (letter != written) for letter in letters]) if written else None
+            chances[letters.index(letter)] += math.exp(value)
+    if chances.sum() < MIN_LETTERS_CHANCE:
+        return None
+    # A letter that is not among the likeliest tokens is less likely than they all are.
+    unlisted = min(tokens.values()) if len(tokens) > 1 else UNCHOSEN_LOGIT
+    return chances.log().clamp(min=unlisted).log_softmax(0).clamp(min=LEAST_LOGIT).float()
 
 
 def one_line(text: str) -> str:
@@ -53,10 +65,11 @@ def one_line(text: str) -> str:
 
 
 def one_definition(text: str, word: str) -> str:
-    """Return a reply's first definition, without the word and its part of speech before it, or a stop after it."""
+    """Return a reply's first definition alone, as in "noun: ...", "Bat (noun): ..." and "Bat means ..."."""
     headword = rf"(?:the (?:word|term) )?[\"'\u201c]?{re.escape(word)}\w{{0,3}}[\"'\u201d]?"
     part = rf"(?:\({_PARTS_OF_SPEECH}\):?|{_PARTS_OF_SPEECH}(?::|$))"
     lead = rf"(?i)^(?:in this (?:context|sentence), )?(?:{headword}\s*(?:{part}|:| - |means |refers to )|{part})\s*"
+    # The part of speech and the word may both come first, in either order.
     lines = (re.sub(lead, "", re.sub(lead, "", one_line(line))) for line in text.splitlines())
     first = next(filter(None, lines), "")
     return _unquoted(re.split(r"(?<=[a-z]{3})\.\s+(?=[A-Z])", first)[0].rstrip(".; "))

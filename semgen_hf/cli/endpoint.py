@@ -35,10 +35,12 @@ def announce_requests(args: argparse.Namespace, count_words: Callable[[], int | 
     """Say how many requests a long job will make. `count_words` gives None where the input can be read only once."""
     if not args.endpoint:
         return
-    is_judge, is_model = _served_roles(args)
-    # A command that looks words up has its model write only for the few that no dictionary has.
-    texts = is_model * getattr(args, "top", 1) if hasattr(args, "task") else not is_judge
-    each = is_judge + texts + bool(getattr(args, "plain", None) or getattr(args, "translate_to", None))
+    serves_judge, serves_model = _served_roles(args)
+    each = 1 if serves_judge else 0
+    if hasattr(args, "task"):  # The command writes for every word.
+        each += getattr(args, "top", 1) if serves_model else 0
+    else:  # It looks words up, so the model writes only for those that have no fitting sense.
+        each = 2 if args.plain or args.translate_to else 1
     if (words := count_words()) is None or words * each >= LONG_JOB:
         number = f"{each} a row" if words is None else f"{words * each:,}"
         print(f"semgen: Requests to {args.endpoint}: up to about {number}. None is sent twice.", file=sys.stderr)

@@ -68,7 +68,9 @@ def _evaluate(args: argparse.Namespace, definer: "Definer") -> None:
 
     entries = [entry for entry in load(args.data, args.split) if getattr(entry, args.task)]
     training = load(args.train_data or "wordnet", "train") if args.train_data or open_data else []
-    trained_on = Fingerprint().add(training) if args.train_data else Fingerprint.of_checkpoint(definer.source)
+    trained_on = Fingerprint().add(training) if args.train_data else None
+    if definer.source and not args.train_data:
+        trained_on = Fingerprint.of_checkpoint(definer.source)
     if args.new_only and wordnet:
         entries = with_new_definitions(entries, wordnet, trained_on)
     if args.limit and args.limit < len(entries):

@@ -64,7 +64,8 @@ def run_word(args: argparse.Namespace, work: Callable, report: Callable[["Cells"
     cells = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     with waiting("Working"):
         [(_, added)] = work([Row("The command line", cells)])
-    if "error" in added:
+    # Where only a chat model has failed, the answer that we have without it is still shown.
+    if "error" in added and not any(map(added.get, ("definition", "alternatives", "generated_definition"))):
         raise ValueError(added["error"])
     if args.json or args.output:
         write_table([cells | added], args.output)

@@ -23,7 +23,9 @@ def read_dictd(path: Path) -> Contents:
     articles = companion(path, ".dict", ".dict.dz")
     headwords: Headwords = defaultdict(list)
     about = {}
-    for number, line in enumerate(filter(None, companion(path, ".index").decode("utf-8-sig").splitlines()), 1):
+    for number, line in enumerate(map(str.rstrip, companion(path, ".index").decode("utf-8-sig").splitlines()), 1):
+        if not line:
+            continue
         try:
             word, start, size, *original = line.split("\t")
             place = _number(start), _number(start) + _number(size)

@@ -20,11 +20,11 @@ _ASIDES = re.compile(r"preamble|backlink|attribution|example|extra|details|synon
 def read_yomitan(path: Path) -> Contents:
     """Read the dictionary whose index.json is at `path`."""
     index = _read_json(path)
-    if not isinstance(index, dict) or "title" not in index:
+    if not isinstance(index, dict) or not str(index.get("title") or "").strip():
         raise ValueError(f"{path.name} is not the index of a Yomitan dictionary, since it has no title.")
     credit = ", ".join(filter(None, map(index.get, ("author", "attribution", "url"))))
     is_first_format = index.get("format", index.get("version")) == 1
-    return Contents(index["title"], _entries(path.parent, is_first_format), credit=credit or None)
+    return Contents(str(index["title"]).strip(), _entries(path.parent, is_first_format), credit=credit or None)
 
 
 def _entries(folder: Path, is_first_format: bool) -> Iterator[Sense | Form]:

@@ -1,6 +1,7 @@
 """A generator scored beside its controls, with everything needed to repeat the measurement."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from importlib.metadata import version
 from statistics import fmean
@@ -89,7 +90,8 @@ def evaluate_definer(
         outputs |= {name: generate(name, inputs) for name, inputs in damaged_inputs(queries, table, seed).items()}
 
     subsets = subsets_of(entries, trained_on)
-    halves = halves_by_score(scores) if any(scores) else {}  # Some servers give no scores.
+    ranked = [-math.inf if "error" in result else result["score"] for result in best]
+    halves = halves_by_score(ranked) if any(scores) else {}  # Some servers give no scores.
     systems = {
         name: scorer(texts, subsets | halves if name == "model" else subsets)
         for name, texts in tqdm(outputs.items(), "scoring", disable=None, leave=False)

@@ -41,7 +41,7 @@ class Journal:
                 rows = chain([row], rows)
                 break
             kept_bytes += len(line)
-            yield row, added
+            yield next(work([row])) if "error" in added else (row, added)  # Its server may be back.
         results = work(rows)
         # The rest of the earlier run's journal stays until this one has something to put in its place.
         if first := next(results, None):

@@ -19,6 +19,7 @@ from .chats import EndpointOrUrl, chat_named
 from .loading import load_generator
 
 ALL_CANDIDATES = 13  # Five beams and eight guesses
+NO_LABEL = GeneratedText(generated_text="(no label: the chat model failed)", score=-50.0)  # Any real text beats it.
 
 
 class Writer:
@@ -78,10 +79,7 @@ class ChatWriter:
         self._definer, self._usage_writer = ChatDefiner(chat, "definition"), ChatDefiner(chat, "usage")
 
     def candidates(self, inputs: Sequence[Input]) -> list[Texts]:
-        written = self._definer(list(inputs))
-        if error := next((text["error"] for text, *_ in written if "error" in text), None):
-            raise OSError(f"A sense got no label: {error} The replies so far are kept, so run it again.")
-        return written
+        return [[NO_LABEL] if "error" in texts[0] else texts for texts in self._definer(list(inputs))]
 
     def usages(self, inputs: Sequence[Input]) -> list[str | None]:
         return [best["generated_text"] or None for best, *_ in self._usage_writer(list(inputs))]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from torch import Tensor
 
@@ -14,6 +15,7 @@ from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 from semgen_hf.modeling.definer import Definer
 from semgen_hf.modeling.inflections import fold
+from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.queries import Query, UsageRequest
 
 from .answers import GENERATED, Answer, FullAnswer, is_known, listed_senses
@@ -50,11 +52,7 @@ class Answerer:
     ) -> list[Answer | None]:
         """Return the answer for each word, with the sense of any phrase that the word is part of."""
         answers = self._answers(list(self.finder.verdicts(queries, parts_of_speech(tags))), None)
-        answers = [
-            FullAnswer(**answer, in_phrase=listed_senses(phrase)[0]) if answer and phrase else answer
-            for answer, phrase in zip(answers, self.finder.phrases_around(queries), strict=True)
-        ]
-        return self._reworded(answers, level)
+        return self._reworded(list(map(_with_phrase, answers, self.finder.phrases_around(queries))), level)
 
     def answers(self, verdicts: Sequence[Verdict], written: Written, level: str | float) -> list[Answer | None]:
         """Return each verdict's answer. `is_known` tells whether it is good enough to give.
@@ -86,26 +84,31 @@ class Answerer:
         return answers
 
     def _write(self, lemmas: list[str], uses: list[Candidates], written: Written | None) -> list[GeneratedText]:
-        """Return a text for each use, and write all the new ones in one batch."""
-        texts, new = [], []
+        """Return a text for each use. A new one starts empty, so that later uses can share it before it is written."""
+        texts, new_texts, new_queries = [], [], []
         for lemma, use in zip(lemmas, uses, strict=True):
             earlier = [] if written is None else written.setdefault(lemma, [])
             text = next((text for embed, text in earlier if embed @ use.embed >= SAME_SENSE), None)
             if text is None:
                 earlier.append((use.embed.clone(), text := GeneratedText(generated_text="", score=0.0)))
-                new.append((text, replace(use.query, word=lemma, pos=use.pos)))
+                new_texts.append(text)
+                new_queries.append(replace(use.query, word=lemma, pos=use.pos))
             texts.append(text)
-        if new and self._definer:
-            requests = [UsageRequest(word=q.word, context=q.context, span=q.span, pos=q.pos) for _, q in new]
-            for (text, _), (best, *_) in zip(new, self._definer()(requests), strict=True):
-                text.update(best)
-        # The judges stand in for the confidence of a definer that gives none.
-        if unrated := [(text, query) for text, query in new if not text.keys() & {"confidence", "error"}]:
-            chances = self.finder.chances_of(
-                [query for _, query in unrated], [text["generated_text"] for text, _ in unrated]
-            )
-            for (text, _), chance in zip(unrated, chances, strict=True):
-                text["confidence"] = min(chance, MAX_UNRATED)
+        for text, result in zip(new_texts, self._defined(new_queries), strict=True):
+            text.update(result)
+        return texts
+
+    def _defined(self, queries: list[Query]) -> list[GeneratedText]:
+        """Return each query's best text. The judges stand in for the confidence of a definer that gives none."""
+        if not (queries and self._definer):
+            return []
+        requests = [UsageRequest(word=q.word, context=q.context, span=q.span, pos=q.pos) for q in queries]
+        texts = [best for best, *_ in self._definer()(requests)]
+        if unrated := [place for place, text in enumerate(texts) if not text.keys() & {"confidence", "error"}]:
+            definitions = [texts[place]["generated_text"] for place in unrated]
+            chances = self.finder.chances_of([queries[place] for place in unrated], definitions)
+            for place, chance in zip(unrated, chances, strict=True):
+                texts[place]["confidence"] = min(chance, MAX_UNRATED)
         return texts
 
     def _may_generate(self, verdict: Verdict) -> bool:
@@ -120,6 +123,13 @@ class Answerer:
             return False
         definer = self._definer()
         return (definer.gives_confidence or use.query.has_context) and not definer.is_unknown(use.query)
+
+
+def _with_phrase(answer: Answer | None, phrase: Answer | None) -> Answer | None:
+    """Return the word's answer with that of its phrase, or only the phrase's if the word has no meaning of its own."""
+    if not (answer and phrase and is_known(answer)):
+        return phrase or answer
+    return FullAnswer(**answer, in_phrase=listed_senses(phrase)[0])
 
 
 def _is_name_or_fragment(query: Query, language: Language) -> bool:
@@ -137,7 +147,8 @@ def _is_name_or_fragment(query: Query, language: Language) -> bool:
 def _generated(verdict: Verdict, lemma: str, text: GeneratedText, listed: Answer | None) -> Answer | None:
     """Return a generated answer, with the listed senses as its alternatives, or None if it is probably wrong."""
     if "error" in text:
-        return FullAnswer({**listed, "error": text["error"]}) if listed else None
+        unknown: Settings = {"definition": None, "source": None, "lemma": lemma, "fits": False, "alternatives": []}
+        return cast(Answer, (listed or unknown) | {"error": text["error"]})
     # The generator's confidence was fitted to all kinds of words, and it seldom knows a sense that no one has listed.
     confidence = text["confidence"] * (1 - verdict.listed)
     if confidence <= LOW_CONFIDENCE:

@@ -128,7 +128,7 @@ def is_known(answer: Answer | None) -> bool:
 
 def listed_senses(answer: Answer | None) -> list[ListedSense]:
     """Return an answer's own sense and then its alternatives."""
-    if answer is None:
+    if answer is None or not answer["definition"]:  # A chat model has failed on a word that no dictionary has.
         return []
     answer_only = FullAnswer.__annotations__.keys() - ListedSense.__annotations__.keys()
     first = {key: value for key, value in answer.items() if key not in answer_only}

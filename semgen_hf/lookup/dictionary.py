@@ -19,17 +19,23 @@ Lemmas = dict[str, set[str]]  # Each with the Universal parts of speech that it 
 
 
 class Dictionary:
-    """The senses of several stores as one dictionary. `phrases` finds its phrases in a sentence."""
+    """The senses of several stores as one dictionary. `phrases` finds its phrases in a sentence.
 
-    def __init__(self, stores: Sequence[Store], language: Language | None = None) -> None:
-        self.stores, self.language = stores, language or Language()
+    The `fallback` answers for the words that none of the stores has.
+    """
+
+    def __init__(
+        self, stores: Sequence[Store], language: Language | None = None, fallback: "Dictionary | None" = None
+    ) -> None:
+        self.stores, self.language, self._fallback = stores, language or Language(), fallback
         self.columns = list(dict.fromkeys(name for store in stores for name in store.about.columns))
         self.phrases = PhraseFinder(self._phrases_opening_with, self.language)
         self._of_key = lru_cache(REMEMBERED_WORDS)(self._find)
 
     def senses(self, word: str) -> list[Sense]:
         """Return the senses of the word, and of the words that it is a form of: "saw" may be a tool, or "see"."""
-        return self._of_key(key_of(word))
+        senses = self._of_key(key_of(word))
+        return self._fallback.senses(word) if self._fallback and not senses else senses
 
     def senses_for(self, query: Query, pos: str | None = None, is_phrase: bool = False) -> list[Sense]:
         """Return the senses of the query's word that suit the part of speech and the target's form and case.

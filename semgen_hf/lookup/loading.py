@@ -11,7 +11,7 @@ from semgen_hf.dictionaries.installed import WORDNET, open_stores
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.inference.chats import EndpointOrUrl, chat_named
 from semgen_hf.inference.loading import load_definer
-from semgen_hf.language.names import is_written_in, language_name
+from semgen_hf.language.names import language_name, may_be_written_in
 from semgen_hf.modeling.definer import Definer
 
 from .answerer import Answerer
@@ -64,11 +64,14 @@ def answerer_with(
         return Answerer(finder, definer)
     language, stores = language_name(translate_to), finder.dictionary.stores
     bilingual = [
-        store for store in stores if store.about.is_translation and is_written_in(translate_to, store.sample())
+        store for store in stores if store.about.is_preferred and may_be_written_in(translate_to, store.sample())
     ]
     if not (bilingual or chat):
         raise ValueError(f"A translation needs an English-{language} dictionary or a chat model. {_GIVE_A_CHAT_MODEL}")
     # The sense is chosen among English definitions, and only then translated.
-    english = [store for store in stores if not store.about.is_translation] or open_stores(WORDNET)
-    translator = Translator(language, Dictionary(bilingual, finder.dictionary.language), chat)
-    return Answerer(finder.with_stores(english), definer, translator)
+    english = [store for store in stores if not (store.about.is_translation or store in bilingual)] or open_stores(
+        WORDNET, finder.wordnet
+    )
+    translations = Dictionary(bilingual, finder.dictionary.language)
+    finder = finder.with_dictionary(Dictionary(english, finder.dictionary.language, fallback=translations))
+    return Answerer(finder, definer, Translator(language, translations, chat))

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from semgen_hf.chat.chat import Chat, Decoding, Failure
 from semgen_hf.chat.prompts import plain_prompt, translation_choice_prompt, translation_prompt
 from semgen_hf.chat.replies import choose, one_definition, one_line
+from semgen_hf.dictionaries.labels import is_delicate
 from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.language.levels import cefr_of
 from semgen_hf.language.parts_of_speech import universal_tag
@@ -82,6 +83,11 @@ class Translator:
     chat: Chat | None
 
     def __call__(self, senses: Sequence[ListedSense], level: str | float) -> list[Wording | Failure | None]:
+        titles = {store.about.title for store in self.bilingual.stores}  # A word that only they list is translated.
+        wordings = iter(self._translated([sense for sense in senses if sense["source"] not in titles]))
+        return [None if sense["source"] in titles else next(wordings) for sense in senses]
+
+    def _translated(self, senses: Sequence[ListedSense]) -> list[Wording | Failure | None]:
         listed = list(map(self._listed, senses))
         if self.chat is None:
             if not all(listed):
@@ -98,7 +104,13 @@ class Translator:
 
     def _listed(self, sense: ListedSense) -> list[Sense]:
         lemma, pos = sense["lemma"], universal_tag(sense["pos"])
-        translations = [other for other in self.bilingual.senses(lemma) if other.may_be(pos)]
+        # An offensive translation may stand only for a sense that is offensive itself.
+        may_offend = is_delicate(Sense(lemma, sense["definition"], labels=tuple(sense["labels"])))
+        translations = [
+            other
+            for other in self.bilingual.senses(lemma)
+            if other.may_be(pos) and (may_offend or not is_delicate(other))
+        ]
         return ([other for other in translations if other.is_of(lemma)] or translations)[:MAX_TRANSLATIONS]
 
     def _chosen(

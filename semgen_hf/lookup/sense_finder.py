@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 from torch import Tensor
 from torch.types import Device
@@ -34,6 +35,8 @@ class SenseFinder:
     them, and `parts` are Universal ones. `quick_judge` is the encoder's own, and `reading_judges` come after it.
     """
 
+    wordnet: str | os.PathLike | None = None  # WordNet's folder, where the user has named one
+
     def __init__(
         self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False, judges: ReadingJudges | None = None
     ) -> None:
@@ -56,10 +59,14 @@ class SenseFinder:
         """Load the parts by the names that `SenseLookup` takes."""
         stores, judges = open_stores(dictionary, wordnet), load_judges(judge, device, engine, endpoint)
         encoder = encoder if isinstance(encoder, SenseEncoder) else SenseEncoder.load(encoder, engine or "onnx")
-        return cls(stores, encoder, safe, judges)
+        finder = cls(stores, encoder, safe, judges)
+        finder.wordnet = wordnet
+        return finder
 
-    def with_stores(self, stores: Sequence[Store]) -> "SenseFinder":
-        return SenseFinder(stores, self.encoder, self.is_safe, self.reading_judges)
+    def with_dictionary(self, dictionary: Dictionary) -> "SenseFinder":
+        other = copy(self)
+        other.dictionary = dictionary
+        return other
 
     def query(self, item: Input) -> Query:
         """Check an input, and locate its word."""

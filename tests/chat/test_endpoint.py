@@ -58,7 +58,7 @@ def test_it_waits_as_long_as_a_429_says():
     ("fault", "reason"),
     [
         (Raw(500, headers=AT_ONCE), "answered 500"),
-        (Raw(400, "The prompt is too long."), "too long"),
+        (Raw(400, "The prompt is too long."), "answered 400"),
         (Raw(200, "<html>"), "no chat completion"),
         (Raw(200, {"choices": []}), "no chat completion"),
         (completion(""), "no usable reply"),
@@ -91,6 +91,12 @@ def test_a_server_that_keeps_failing_stops_the_job():
     assert len(server.bodies) < 25 * MAX_FAILURES_IN_A_ROW
 
 
+def test_refused_prompts_do_not_stop_the_job_and_the_servers_words_go_only_to_the_log(caplog):
+    with serving(lambda body: Raw(400, "Filtered for account 7")) as server, pytest.warns(FailedRequestsWarning):
+        failures = ask(server, *map(str, range(MAX_FAILURES_IN_A_ROW + 2)))
+    assert set(failures) == {Failure("The server answered 400.")} and "account 7" in caplog.text
+
+
 def test_an_address_where_nothing_listens_is_refused(monkeypatch):
     monkeypatch.setattr("semgen_hf.chat.endpoint.RETRIES", 0)
     with socket.socket() as unused, pytest.raises(OSError, match="server is running"):
@@ -113,9 +119,11 @@ def test_a_refusal_that_names_no_field_gets_a_plain_request():
     assert server.bodies[-1].keys() == {"model", "messages", "max_tokens", "temperature"}
 
 
-def test_a_model_that_cannot_stop_thinking_gets_room_for_it():
+@pytest.mark.parametrize("opening", ["<think>", ""])  # A chat template may have written the tag.
+def test_a_model_that_cannot_stop_thinking_gets_room_for_it(opening):
     def respond(body):
-        return "<think>Hm.</think> yes" if body["max_tokens"] > 100 else completion("<think>Hm", finish_reason="length")
+        has_room = body["max_tokens"] > 100
+        return f"{opening}Hm.</think> yes" if has_room else completion(f"{opening}Hm", finish_reason="length")
 
     with serving(respond) as server:
         assert ask(server, *"ab") == ["yes"] * 2
@@ -125,6 +133,7 @@ def test_a_model_that_cannot_stop_thinking_gets_room_for_it():
 def test_only_our_key_is_sent_and_it_is_never_shown(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, "other-secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer other-secret\napi-key: other-secret")
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     with serving(lambda body: Raw(401, f"Bad key: {server.headers[-1]['Authorization']}")) as server:
         with pytest.raises(OSError, match=KEY_VARIABLE):

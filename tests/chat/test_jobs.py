@@ -90,6 +90,37 @@ def test_a_failed_row_is_marked_and_the_same_command_asks_only_for_it(semgen, gl
     assert status == 0 and "error" not in output and len(server.bodies) == 1
 
 
+def test_one_word_keeps_the_smaller_judges_answer_and_an_unlisted_one_is_marked(semgen, glossary, tmp_path):
+    file = write_jsonl(tmp_path / "in.jsonl", [{"word": "egret", "context": "An egret flew by."}])
+    with serving(lambda body: "") as server:
+        options = ["--dictionary", glossary, "--endpoint", server.url]
+        status, output, _ = semgen("lookup", *UNCLEAR.values(), "--judge", "a-model", *options)
+        [row] = rows_of(semgen("lookup", "--input", file, "--judge", "none", "--model", "a-model", *options)[1])
+    assert status == 1 and (RIVER in output or MONEY in output)
+    assert (row["definition"], row["alternatives"]) == (None, []) and "no usable reply" in row["error"]
+
+
+def test_a_job_that_a_dying_server_stopped_is_whole_after_one_more_run(semgen, tmp_path):
+    file = write_jsonl(tmp_path / "in.jsonl", [{"word": f"word{number}"} for number in range(60)])
+    replies = {"later": Raw(200, "")}
+    with serving(lambda body: "a thing" if len(server.bodies) < 3 else replies["later"]) as server:
+        command = [
+            "define",
+            "--input",
+            file,
+            "--output",
+            tmp_path / "out.jsonl",
+            "--model",
+            "m",
+            "--endpoint",
+            server.url,
+        ]
+        assert semgen(*command)[0] == 2
+        replies["later"] = "a thing"
+        assert semgen(*command)[0] == 0
+    assert [row["generated_definition"] for row in rows_of((tmp_path / "out.jsonl").read_text())] == ["a thing"] * 60
+
+
 def test_an_endpoint_that_nothing_would_use_is_refused(semgen, glossary):
     with serving(lambda body: "A") as server:
         for command in (["lookup", "bank", "--dictionary", glossary], ["define", "bank", "--model", "small"]):
@@ -112,7 +143,7 @@ def test_evaluate_scores_a_chat_model_beside_its_controls(semgen, tmp_path):
         for kind, text in (("wet", RIVER), ("rich", MONEY))
     ]
     with serving(lambda body: RIVER if "wet" in question_of(body) else MONEY) as server:
-        options = ["--model", "a-model", "--endpoint", server.url, "--json", "--scoring-models"]
+        options = ["--model", "a:8b", "--endpoint", server.url, "--json", "--scoring-models"]
         report = json.loads(semgen("evaluate", "--data", write_jsonl(tmp_path / "in.jsonl", rows), *options)[1])
     scores = {name: system["full"]["rouge_l"]["value"] for name, system in report["systems"].items()}
     assert scores["model"] == 100 > scores["no context"] > scores["shuffled contexts"] and report["perplexity"] is None
@@ -197,6 +228,13 @@ def test_without_a_chat_model_only_a_dictionary_of_that_language_translates(glos
     ]:
         with pytest.raises(ValueError, match=message):
             semgen_hf.SenseLookup([glossary, german], judge="none", **options)
+
+
+def test_a_word_that_only_the_bilingual_dictionary_has_is_translated_and_none_offensively(glossary, tmp_path):
+    rows = [{"word": word, "definition": text} for word, text in GERMAN]
+    file = write_jsonl(tmp_path / "de.jsonl", [*rows, {"word": "bank", "definition": "der Mist", "labels": "vulgar"}])
+    eye, bank = semgen_hf.SenseLookup([glossary, file], judge="none", translate_to="de")(["eye", "bank"])
+    assert eye["definition"] == "das Auge" and "Ufer" in bank["definition"] and "Mist" not in bank["definition"]
 
 
 def test_each_cefr_level_knows_more_words_than_the_one_before():

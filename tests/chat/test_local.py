@@ -41,7 +41,7 @@ def test_a_batch_with_a_shared_opening_gives_what_plain_generation_does_without_
     for prompt, reply in zip(PROMPTS, replies(chat, PROMPTS, Decoding(5)), strict=True):
         inputs = tokenizer.apply_chat_template(prompt.messages(), enable_thinking=False, return_tensors="pt")
         tokens = model.generate(**inputs, max_new_tokens=5, do_sample=False)[0, inputs["input_ids"].shape[1] :]
-        assert reply.text == tokenizer.decode(tokens, skip_special_tokens=True)
+        assert reply.text == tokenizer.decode(tokens, skip_special_tokens=True).strip()
         likeliest = model(**inputs).logits[0, -1].log_softmax(0).max().item()
         assert max(reply.first_tokens.values()) == pytest.approx(likeliest, abs=1e-3)
 

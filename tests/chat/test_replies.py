@@ -28,6 +28,10 @@ def test_a_letters_spellings_add_up_and_an_unlisted_letter_is_no_likelier_than_a
     assert logits.exp().tolist() == pytest.approx([0.1, 0.3, 0.6])
 
 
+def test_a_letter_that_the_model_would_never_have_written_is_no_answer():
+    assert logits_of(Reply("Okay", 0.0, {"Okay": -0.001, "A": -14.0}), "CAB") is None
+
+
 def test_probabilities_that_are_not_those_of_the_letter_give_way_to_the_text():
     assert logits_of(Reply("Answer: B", 0.0, {"Answer": -0.1, "A": -3.0}), "CAB").argmax() == 2
 
@@ -49,7 +53,14 @@ def test_one_definition_is_kept_without_any_preamble(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["noun that names a group", "sure to succeed", "battle: a fight", "made in the U.S. Navy"]
+    "text",
+    [
+        "noun that names a group",
+        "sure that you can win",
+        "Certainly, I will help",
+        "battle: a fight",
+        "made in the U.S. Navy",
+    ],
 )
 def test_a_definition_that_only_looks_like_a_preamble_stays_whole(text):
     assert one_definition(text, "bay") == text

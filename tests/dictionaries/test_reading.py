@@ -144,7 +144,7 @@ def test_dictd_gives_numbered_senses_without_their_comments(tmp_path):
         f"Heron /heren/ <n>\n1. {BIRD}\n   of the {{marsh}}\n\n   A comment.\n2. a man\n see: x\n",
     )
     (tmp_path / "marsh.dict").write_text(title + article.ljust(130))
-    (tmp_path / "marsh.index").write_text("00databaseshort\tA\tG\nheron\tG\tCC\n")
+    (tmp_path / "marsh.index").write_text("00databaseshort\tA\tG\n \nheron\tG\tCC \n")
     store = store_from(tmp_path / "marsh.index")
     assert [(s.source, s.pos, s.pronunciation, s.definition) for s in store.senses("heron")] == [
         ("Marsh", "n", "/heren/", f"{BIRD} of the marsh"),
@@ -161,9 +161,10 @@ def test_yomitan_gives_plain_and_structured_senses_and_forms(tmp_path):
         ["hernz", "", "non-lemma", "", 0, [["heron", ["plural"]]], 3, ""],
     ]
     with zipfile.ZipFile(tmp_path / "marsh.zip", "w") as archive:
-        archive.writestr("index.json", json.dumps({"title": "Marsh", "format": 3}))
+        archive.writestr("index.json", json.dumps({"title": " Marsh", "format": 3}))
         archive.writestr("term_bank_1.json", json.dumps(terms))
     senses = found(tmp_path / "marsh.zip", "hernz")
+    assert store_from(tmp_path / "marsh.zip").about.title == "Marsh"
     assert senses[0] == ("heron", "n", ("rare",), f"{BIRD}; an egret")
     assert [sense[3] for sense in senses[1:]] == ["a tall man", "a <boat>"]
 

@@ -131,6 +131,9 @@ def test_a_word_within_an_idiom_also_gets_the_idioms_sense_but_a_word_in_its_bla
     requests = [("leg", joke), ("sister", joke), ("leg", "She broke her leg.")]
     found = semgen_hf.SenseLookup(file, judge="none")([{"word": word, "context": text} for word, text in requests])
     assert [answer.get("in_phrase", {}).get("definition") for answer in found] == ["to tease a person", None, None]
+    del entries["leg"]
+    less = write_jsonl(tmp_path / "less.jsonl", [{"word": word, "definition": text} for word, text in entries.items()])
+    assert semgen_hf.SenseLookup(less, judge="none")({"word": "leg", "context": joke})["lemma"] == "pull someone's leg"
     output = semgen("lookup", "leg", joke, "--dictionary", file, "--judge", "none")[1]
     assert output.startswith("""Here it is part of "pull someone's leg": to tease a person""")
 
