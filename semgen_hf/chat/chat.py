@@ -37,6 +37,7 @@ class Reply(NamedTuple):
     text: str
     score: float  # The mean log-probability of its tokens, or 0 where that is not known
     first_tokens: dict[str, float]  # The log-probabilities of the likeliest first tokens, where they are known
+    is_whole: bool = True  # It was not cut off.
 
 
 class Failure(NamedTuple):

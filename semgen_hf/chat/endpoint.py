@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 KEY_VARIABLE = "SEMGEN_API_KEY"
 RETRIES = 4  # The client waits longer before each, or as long as a 429 tells it to.
+CONNECTING_SECONDS = 5
 MAX_FAILURES_IN_A_ROW = 24
 FIRST_TOKENS = 5  # Some servers allow no more.
 TOKENS_FOR_THINKING = 2048
@@ -104,7 +105,8 @@ class EndpointChat(Chat):
         is_local = re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", urlsplit(self.endpoint.url).hostname or "")
         hooks = {"request": [self._with_our_headers_only]}
         http_client = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local, event_hooks=hooks)
-        patience: Settings = {"timeout": self.endpoint.timeout, "max_retries": RETRIES}
+        timeout = openai.Timeout(self.endpoint.timeout, connect=CONNECTING_SECONDS)
+        patience: Settings = {"timeout": timeout, "max_retries": RETRIES}
         return openai.OpenAI(base_url=self.endpoint.base_url, api_key="unused", http_client=http_client, **patience)
 
     def _with_our_headers_only(self, request: Any) -> None:
@@ -130,12 +132,13 @@ class EndpointChat(Chat):
         detail, is_servers_fault = "", True
         try:
             reply = self._negotiated(prompt, decoding)
-        except openai.APITimeoutError:
-            reply = Failure(f"The server gave no reply in {self.endpoint.timeout:g} seconds.")
         except openai.APIConnectionError as error:
-            reply, detail = Failure("The server cannot be reached."), self._printable(str(error.__cause__))
-            if not self._has_replied:
-                self._stop(reply, detail, "Check the address, and that the server is running.")
+            if isinstance(error, openai.APITimeoutError) and type(error.__cause__).__name__ != "ConnectTimeout":
+                reply = Failure(f"The server gave no reply in {self.endpoint.timeout:g} seconds.")
+            else:
+                reply, detail = Failure("The server cannot be reached."), self._printable(str(error.__cause__))
+                if not self._has_replied:
+                    self._stop(reply, detail, "Check the address, its http or https, and that the server is running.")
         except openai.APIStatusError as error:
             status = error.status_code
             reply, detail = Failure(f"The server answered {status}."), self._printable(error.response.text)
@@ -220,9 +223,9 @@ def _suspects(fields: Settings, message: str) -> set[str]:
 def _reply_of(choice: Settings) -> Reply:
     """Return a completion without any thinking. Its log-probabilities count only if they are those of that text."""
     content = (choice["message"].get("content") or "").encode(errors="replace").decode()
-    text = without_thinking(content)
+    text, is_whole = without_thinking(content), choice.get("finish_reason") != "length"
     tokens = [token for token in (choice.get("logprobs") or {}).get("content") or () if token["token"].strip()]
     if not (tokens and text.startswith(tokens[0]["token"].strip())):
-        return Reply(text, 0.0, {})
+        return Reply(text, 0.0, {}, is_whole)
     first_tokens = {top["token"]: float(top["logprob"]) for top in (tokens[0].get("top_logprobs") or ())[::-1]}
-    return Reply(text, fmean(token["logprob"] for token in tokens), first_tokens)
+    return Reply(text, fmean(token["logprob"] for token in tokens), first_tokens, is_whole)

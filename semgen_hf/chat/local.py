@@ -75,7 +75,7 @@ class LocalChat(Chat):
                 zip(tokenizer.batch_decode(likeliest.flip(0)[:, None]), values.flip(0).tolist(), strict=True)
             )
             text = without_thinking(tokenizer.decode(tokens[:length], skip_special_tokens=True))
-            replies.append(Reply(text, token_scores[:length].mean().item(), first_tokens))
+            replies.append(Reply(text, token_scores[:length].mean().item(), first_tokens, length < len(tokens)))
         return replies
 
     def _inputs(self, prompts: Sequence[Prompt], padding: int) -> Settings:

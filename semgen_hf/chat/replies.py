@@ -16,6 +16,7 @@ UNCHOSEN_LOGIT = -6.0  # Each other letter gets this where only the reply's text
 MAX_CHARACTERS = 300
 _LETTER = re.compile(r"\W*(?i:(?:the )?(?:correct |right )?(?:answer|option)(?: is)?\W*)?([A-Z])(?![\w']| +\w)")
 _PARTS_OF_SPEECH = r"(?:proper |phrasal |(?:in)?transitive )?(?:noun|verb|adjective|adverb|preposition|conjunction|pronoun|determiner|interjection|idiom|phrase)"  # noqa: E501
+_REFUSAL = r"(?i)(?:I['\u2019]m sorry|I am sorry|sorry, (?:but )?I|I can(?:not|['\u2019]t)|as an AI)\b"
 _ASSENT = r"(?i)^(?:sure|certainly|of course|okay)(?:!|\.(?= )|,(?= here))\s*"
 
 
@@ -23,9 +24,13 @@ def choose(chat: Chat, questions: Sequence[tuple[Prompt, str]]) -> list[Tensor |
     """Return the logits of each question's letters."""
     letters = dict(questions)
     prompts = [prompt for prompt, _ in questions]
-    return chat.ask(
-        prompts, Decoding(chat.tokens_for_a_letter), lambda prompt, reply: logits_of(reply, letters[prompt])
-    )
+
+    def read(prompt: Prompt, reply: Reply) -> Tensor | None:
+        # A model may write out its answer in the place of the answer's letter.
+        spelled_out = re.search(rf"(?im)^([A-Z]): {re.escape(reply.text.rstrip('. '))}$", prompt.question)
+        return logits_of(reply._replace(text=spelled_out[1]) if spelled_out else reply, letters[prompt])
+
+    return chat.ask(prompts, Decoding(chat.tokens_for_a_letter), read)
 
 
 def logits_of(reply: Reply, letters: str) -> Tensor | None:
@@ -72,6 +77,8 @@ def one_definition(text: str, word: str) -> str:
     # The part of speech and the word may both come first, in either order.
     lines = (re.sub(lead, "", re.sub(lead, "", one_line(line))) for line in text.splitlines())
     first = next(filter(None, lines), "")
+    if re.match(_REFUSAL, first):
+        return ""
     return _unquoted(re.split(r"(?<=[a-z]{3})\.\s+(?=[A-Z])", first)[0].rstrip(".; "))
 
 

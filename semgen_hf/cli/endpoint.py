@@ -27,7 +27,7 @@ def endpoint_from(args: argparse.Namespace) -> "Endpoint | None":
         return None
     if not any(_served_roles(args)):
         options = "--judge or --model" if hasattr(args, "judge") else "--model"
-        raise ValueError(f"Nothing would be sent to the endpoint. Name one of its models with {options}.")
+        raise ValueError(f"Nothing would be sent: our own models run here. Name the server's model with {options}.")
     return Endpoint(args.endpoint, args.requests_at_once, args.timeout)
 
 

@@ -14,7 +14,7 @@ from semgen_hf.data.tables.writing import check_output, write_table
 from semgen_hf.lookup.answers import GENERATED, labelled
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
-from .glosses import Gloss, first_of_each_sense
+from .glosses import Gloss, first_of_each_sense, sense_of
 
 ANKI_SEPARATORS = {".txt": ("tab", "\t"), ".tsv": ("tab", "\t"), ".csv": ("comma", ",")}
 # The columns have no names, so Anki fills the first two fields of a note, whatever its language calls them. Without
@@ -70,8 +70,8 @@ def _back(gloss: Gloss) -> str:
 
 
 def _note_id(gloss: Gloss) -> str:
-    """Return an id for Anki that is the same whenever the lemma and the definition are."""
-    return "semgen-" + hashlib.sha256(f"{gloss['lemma']}\0{gloss['definition']}".encode()).hexdigest()[:16]
+    """Return an id for Anki that is the same whenever the sense is."""
+    return "semgen-" + hashlib.sha256("\0".join(sense_of(gloss)).encode()).hexdigest()[:16]
 
 
 def _as_html(text: str) -> str:

@@ -37,9 +37,14 @@ class Placed(NamedTuple):
     place: Span
 
 
+def sense_of(gloss: Gloss) -> tuple[str, str]:
+    """Return the lemma and the definition that tell a gloss's sense, however it has been reworded."""
+    return gloss["lemma"], gloss.get("listed_definition", gloss["definition"])
+
+
 def first_of_each_sense(glosses: Iterable[Gloss]) -> list[Gloss]:
-    """Return the first gloss for each pair of a lemma and a definition, in their order."""
+    """Return the first gloss of each sense, in their order."""
     firsts: dict[tuple[str, str], Gloss] = {}
     for gloss in glosses:
-        firsts.setdefault((gloss["lemma"], gloss["definition"]), gloss)
+        firsts.setdefault(sense_of(gloss), gloss)
     return list(firsts.values())

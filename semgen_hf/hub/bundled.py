@@ -104,7 +104,7 @@ def config_of(source: str) -> Settings:
     except (OSError, ValueError):
         raise FileNotFoundError(
             f"Cannot find the model {source!r}. Give a bundled name ({', '.join(bundled_names())}), a folder "
-            "with a config.json, or a Hub id that you can reach."
+            "with a config.json, or a Hub id that you can reach. A model on a server needs its endpoint."
         ) from None
 
 

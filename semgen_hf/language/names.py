@@ -1,9 +1,11 @@
 """Other languages than that of the text: their names, and which one some words are in."""
 
-import math
 from collections.abc import Iterable
 
-DOUBT = 8.0  # A few words leave several languages within this log-likelihood of the best, and a long text only one.
+from semgen_hf.modeling.inflections import tokens_of
+
+ENOUGH_CHARACTERS = 500
+_WITHOUT_SPACES = ("ja", "ko", "zh")  # wordfreq needs further packages for these.
 
 
 def language_name(code: str) -> str:
@@ -16,11 +18,17 @@ def language_name(code: str) -> str:
         raise ValueError(f"There is no language {code!r}. Give a code such as de, fr, ja or pt-BR.") from None
 
 
-def may_be_written_in(code: str, texts: Iterable[str]) -> bool:
-    """Return whether these texts are likelier in this language than in English, and not clearly in another."""
+def is_written_in(code: str, texts: Iterable[str]) -> bool:
+    """Return whether these texts, taken together, are in the language of this code.
+
+    A classifier guesses on a few words, so there most of them must be commoner in that language than in English.
+    """
     import py3langid
     from babel import Locale
+    from wordfreq import available_languages, zipf_frequency
 
-    scores = dict(py3langid.rank(" ".join(texts)))
-    own = scores.get(Locale.parse(code.replace("-", "_")).language.replace("nb", "no"), -math.inf)
-    return own > scores["en"] and own >= max(scores.values()) - DOUBT
+    text, language = " ".join(texts), Locale.parse(code.replace("-", "_")).language
+    if len(text) < ENOUGH_CHARACTERS and language in available_languages() and language not in _WITHOUT_SPACES:
+        words = set(tokens_of(text))
+        return 2 * sum(zipf_frequency(word, language) > zipf_frequency(word, "en") for word in words) > len(words)
+    return py3langid.classify(text)[0] == language.replace("nb", "no")

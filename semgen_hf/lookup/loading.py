@@ -1,6 +1,7 @@
 """From the names that users give to an `Answerer`, with its generator and any chat model that rewords its answers."""
 
 import os
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -11,7 +12,7 @@ from semgen_hf.dictionaries.installed import WORDNET, open_stores
 from semgen_hf.hub.bundled import resolve_model
 from semgen_hf.inference.chats import EndpointOrUrl, chat_named
 from semgen_hf.inference.loading import load_definer
-from semgen_hf.language.names import language_name, may_be_written_in
+from semgen_hf.language.names import is_written_in, language_name
 from semgen_hf.modeling.definer import Definer
 
 from .answerer import Answerer
@@ -19,7 +20,7 @@ from .dictionary import Dictionary
 from .rewording import PlainWords, Translator
 from .sense_finder import SenseFinder
 
-_GIVE_A_CHAT_MODEL = "Give one as the judge, such as large, or as the model."
+_A_CHAT_MODEL = "a chat model as the judge, such as large, or as the model"
 
 
 def load_answerer(
@@ -56,22 +57,28 @@ def answerer_with(
     chat = chat or finder.reading_judges.chat
     if plain and translate_to:
         raise ValueError("An answer is either in plain words or translated. Ask for one of the two.")
-    if plain:
-        if chat is None:
-            raise ValueError(f"Plain words need a chat model. {_GIVE_A_CHAT_MODEL}")
-        return Answerer(finder, definer, PlainWords(chat))
-    if not translate_to:
+    if not (plain or translate_to):
         return Answerer(finder, definer)
+    if not translate_to:
+        if chat is None:
+            raise ValueError(f"For plain words, give {_A_CHAT_MODEL}.")
+        return Answerer(_in_english(finder), definer, PlainWords(chat))
     language, stores = language_name(translate_to), finder.dictionary.stores
-    bilingual = [
-        store for store in stores if store.about.is_preferred and may_be_written_in(translate_to, store.sample())
-    ]
-    if not (bilingual or chat):
-        raise ValueError(f"A translation needs an English-{language} dictionary or a chat model. {_GIVE_A_CHAT_MODEL}")
-    # The sense is chosen among English definitions, and only then translated.
-    english = [store for store in stores if not (store.about.is_translation or store in bilingual)] or open_stores(
-        WORDNET, finder.wordnet
-    )
+    bilingual = [store for store in stores if store.about.is_preferred and is_written_in(translate_to, store.sample())]
+    if not bilingual:
+        others = ", ".join(store.about.title for store in stores if store.about.is_translation)
+        note = f"The definitions of {others} do not seem to be {language}. " * bool(others)
+        if chat is None:
+            raise ValueError(f"{note}To translate, give an English-{language} dictionary, or {_A_CHAT_MODEL}.")
+        if others:
+            warnings.warn(f"{note}The chat model translates instead.", stacklevel=2)
     translations = Dictionary(bilingual, finder.dictionary.language)
-    finder = finder.with_dictionary(Dictionary(english, finder.dictionary.language, fallback=translations))
-    return Answerer(finder, definer, Translator(language, translations, chat))
+    return Answerer(_in_english(finder, translations), definer, Translator(language, translations, chat))
+
+
+def _in_english(finder: SenseFinder, translations: Dictionary | None = None) -> SenseFinder:
+    """Return a finder that chooses among English definitions, and gives `translations` only for words without any."""
+    bilingual = translations.stores if translations else ()
+    stores = [store for store in finder.dictionary.stores if not (store.about.is_translation or store in bilingual)]
+    stores = stores or open_stores(WORDNET, finder.wordnet)
+    return finder.with_dictionary(Dictionary(stores, finder.dictionary.language, fallback=translations))

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from semgen_hf.chat.chat import Chat, Decoding, Failure
+from semgen_hf.chat.chat import Chat, Decoding, Failure, Prompt, Reply
 from semgen_hf.chat.prompts import plain_prompt, translation_choice_prompt, translation_prompt
-from semgen_hf.chat.replies import choose, one_definition, one_line
+from semgen_hf.chat.replies import choose, one_definition
 from semgen_hf.dictionaries.labels import is_delicate
 from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.language.levels import cefr_of
@@ -46,6 +46,8 @@ def reword(answers: Sequence[Answer], rewording: Rewording, level: str | float) 
         elif wording:
             sense["listed_definition"], sense["listed_source"] = sense["definition"], sense["source"]
             sense["definition"], sense["source"] = wording
+    for answer in answers:  # Two meanings may have one translation.
+        answer["is_close"] = answer["is_close"] and answer["alternatives"][0]["definition"] != answer["definition"]
 
 
 @dataclass(frozen=True)
@@ -56,19 +58,30 @@ class PlainWords:
 
     def __call__(self, senses: Sequence[ListedSense], level: str | float) -> list[Wording | Failure | None]:
         prompts = [plain_prompt(sense["lemma"], sense["pos"], sense["definition"], cefr_of(level)) for sense in senses]
-        replies = self.chat.ask(
-            prompts, Decoding(PLAIN_TOKENS), lambda _, reply: (one_line(reply.text) and reply.text) or None
-        )
+        texts = _short_texts(self.chat, prompts, senses, PLAIN_TOKENS)
         return [
-            reply if isinstance(reply, Failure) else _plain_wording(sense, one_definition(reply, sense["lemma"]))
-            for sense, reply in zip(senses, replies, strict=True)
+            text if isinstance(text, Failure) else _plain_wording(sense, text)
+            for sense, text in zip(senses, texts, strict=True)
         ]
+
+
+def _short_texts(
+    chat: Chat, prompts: Sequence[Prompt], senses: Sequence[ListedSense], max_tokens: int
+) -> list[str | Failure]:
+    """Return the first statement of the reply about each sense. One that was cut off is unusable."""
+    words = {prompt: sense["lemma"] for prompt, sense in zip(prompts, senses, strict=True)}
+
+    def read(prompt: Prompt, reply: Reply) -> str | None:
+        text = one_definition(reply.text, words[prompt])
+        return text if text and (reply.is_whole or not reply.text.endswith(text)) else None
+
+    return chat.ask(prompts, Decoding(max_tokens), read)
 
 
 def _plain_wording(sense: ListedSense, text: str) -> Wording | None:
     """Return the rewritten text, unless it is no new text or explains the word by itself."""
     words, lemma, own = (f" {' '.join(tokens_of(part))} " for part in (text, sense["lemma"], sense["definition"]))
-    return None if not text or lemma in words or words == own else Wording(text, GENERATED)
+    return None if lemma in words or words == own else Wording(text, GENERATED)
 
 
 @dataclass(frozen=True)
@@ -97,7 +110,7 @@ class Translator:
         wordings = self._chosen(self.chat, senses, listed)
         places = [place for place, wording in enumerate(wordings) if wording is None]
         prompts = [translation_prompt(*_entry(senses[place]), self.language) for place in places]
-        texts = self.chat.ask(prompts, Decoding(TRANSLATION_TOKENS), lambda _, reply: one_line(reply.text) or None)
+        texts = _short_texts(self.chat, prompts, [senses[place] for place in places], TRANSLATION_TOKENS)
         for place, text in zip(places, texts, strict=True):
             wordings[place] = text if isinstance(text, Failure) else Wording(text.rstrip(".\u3002"), GENERATED)
         return wordings

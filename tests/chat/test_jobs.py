@@ -10,6 +10,7 @@ from conftest import write_jsonl
 import semgen_hf
 from semgen_hf.chat.reader import ChatJudgeConfig
 from semgen_hf.language.levels import CEFR_LEVELS, cefr_of, zipf_of
+from semgen_hf.language.names import is_written_in
 
 RIVER, MONEY, HERON = "the side of a river", "a firm that keeps money", "an ardeid wading bird"
 UNCLEAR = {"word": "bank", "context": "We met at the bank."}
@@ -224,7 +225,7 @@ def test_without_a_chat_model_only_a_dictionary_of_that_language_translates(glos
     for options, message in [
         ({"translate_to": "fr"}, "English-French"),
         ({"translate_to": "German"}, "such as de"),
-        ({"plain": True}, "need a chat model"),
+        ({"plain": True}, "give a chat model"),
     ]:
         with pytest.raises(ValueError, match=message):
             semgen_hf.SenseLookup([glossary, german], judge="none", **options)
@@ -235,6 +236,28 @@ def test_a_word_that_only_the_bilingual_dictionary_has_is_translated_and_none_of
     file = write_jsonl(tmp_path / "de.jsonl", [*rows, {"word": "bank", "definition": "der Mist", "labels": "vulgar"}])
     eye, bank = semgen_hf.SenseLookup([glossary, file], judge="none", translate_to="de")(["eye", "bank"])
     assert eye["definition"] == "das Auge" and "Ufer" in bank["definition"] and "Mist" not in bank["definition"]
+
+
+@pytest.mark.parametrize(("code", "is_found"), [("es", True), ("de", False), ("fr", False)])
+def test_the_language_of_a_few_translations_is_told(code, is_found):
+    assert is_written_in(code, ["garza", "grúa", "grulla", "estuario"]) == is_found
+
+
+@pytest.mark.parametrize(
+    "reply", ["I'm sorry, but I can't help with that.", completion("ein Vogel, der", None, "length")]
+)
+def test_a_refusal_or_half_a_reply_is_no_translation(glossary, reply):
+    with serving(lambda body: reply) as server, pytest.warns(UserWarning, match="no usable reply"):
+        found = semgen_hf.SenseLookup(glossary, judge="m", endpoint=server.url, translate_to="de")("heron")
+    assert found["definition"] == HERON and "error" in found
+
+
+def test_a_translation_may_be_chosen_by_writing_it_out_and_plain_words_ignore_translations(glossary, german):
+    with serving(lambda body: "das Geldinstitut.") as server:
+        options = {"judge": "none", "model": "m", "endpoint": server.url}
+        chosen = semgen_hf.SenseLookup([glossary, german], translate_to="de", **options)(UNCLEAR)
+        plain = semgen_hf.SenseLookup([glossary, german], plain=True, **options)(UNCLEAR)
+    assert (chosen["source"], chosen["is_close"], plain["listed_source"]) == ("de.jsonl", False, "mine.jsonl")
 
 
 def test_each_cefr_level_knows_more_words_than_the_one_before():
