@@ -255,8 +255,8 @@ def test_a_refusal_or_half_a_reply_is_no_translation(glossary, reply):
 def test_a_translation_may_be_chosen_by_writing_it_out_and_plain_words_ignore_translations(glossary, german):
     with serving(lambda body: "das Geldinstitut.") as server:
         options = {"judge": "none", "model": "m", "endpoint": server.url}
-        chosen = semgen_hf.SenseLookup([glossary, german], translate_to="de", **options)(UNCLEAR)
-        plain = semgen_hf.SenseLookup([glossary, german], plain=True, **options)(UNCLEAR)
+        chosen = semgen_hf.SenseLookup([glossary, german], translate_to="de", **options)("bank")
+        plain = semgen_hf.SenseLookup([glossary, german], plain=True, **options)("bank")
     assert (chosen["source"], chosen["is_close"], plain["listed_source"]) == ("de.jsonl", False, "mine.jsonl")
 
 
