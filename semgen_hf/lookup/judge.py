@@ -9,7 +9,7 @@ from .candidates import Candidates
 
 MIN_FITTING = 0.5  # Nothing fits where the chance that any listed sense is right is lower.
 # Our models know a rarer word too little to overrule its dictionary, or to write a better definition.
-RARE_ZIPF, MIN_FITTING_IF_RARE = 3.5, 0.1
+RARE_ZIPF, MIN_FITTING_IF_RARE = 3.5, 0.03
 
 
 class Evidence(NamedTuple):
