@@ -38,7 +38,7 @@ class JudgeModel(PortableModel):
     Example:
         >>> path = checkpoint("judge")
         >>> model, processor = AutoModel.from_pretrained(path), AutoProcessor.from_pretrained(path)
-        >>> senses = [{"definition": "a pointing device"}, {"definition": "a small rodent"}]
+        >>> senses = [{"definition": text, "pos": "noun"} for text in ("a pointing device", "a small rodent")]
         >>> model(**processor(["Two mice ate the cheese."], [(4, 8)], [senses])).logits.argmax()  # 0 is "none".
         tensor(2)
     """
