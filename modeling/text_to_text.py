@@ -30,6 +30,21 @@ def check_prompt(prompt: str) -> None:
         raise ValueError(f"The prompt {prompt!r} must have {{word}} in it, and no other field but {{context}}.")
 
 
+def locate_in_text(
+    word: str | None,
+    context: str | None,
+    span: Sequence[int] | None,
+    vector: Vector | None,
+    inflections: Inflections,
+    window: int,
+    kind: str,
+) -> Query:
+    """Return the query for a `kind` of model that reads only text. It keeps a context that lacks the word."""
+    if vector is not None:
+        raise ValueError(f"A {kind} takes no vector. Give a word, or use a model such as 'base'.")
+    return locate(word, context, span, inflections, window, keep_context=True)
+
+
 class TextPromptProcessor:
     """The processor of a plain text-to-text model. It fills in `prompt`, has no vectors and sets no constraints."""
 
@@ -46,9 +61,7 @@ class TextPromptProcessor:
         span: Sequence[int] | None = None,
         vector: Vector | None = None,
     ) -> Query:
-        if vector is not None:
-            raise ValueError("A text-to-text model takes no vector. Give a word, or use a model such as 'base'.")
-        return locate(word, context, span, self.inflections, CONTEXT_WINDOW, keep_context=True)
+        return locate_in_text(word, context, span, vector, self.inflections, CONTEXT_WINDOW, "text-to-text model")
 
     def encode(self, queries: Sequence[Query], device: Device = "cpu") -> dict[str, Tensor]:
         texts = [self.prompt.format(word=q.word, context=q.context if q.has_context else "").strip() for q in queries]

@@ -11,8 +11,8 @@ from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.definer import Definer, Texts
 from semgen_hf.modeling.model_definer import flattened
 from semgen_hf.modeling.portable import Settings
-from semgen_hf.modeling.queries import Query, Vector, locate
-from semgen_hf.modeling.text_to_text import check_prompt
+from semgen_hf.modeling.queries import Query, Vector
+from semgen_hf.modeling.text_to_text import check_prompt, locate_in_text
 
 from .chat import Chat, Decoding, Failure, Prompt, Reply
 from .prompts import writing_prompt
@@ -43,9 +43,7 @@ class ChatDefiner(Definer):
         span: Sequence[int] | None = None,
         vector: Vector | None = None,
     ) -> Query:
-        if vector is not None:
-            raise ValueError("A chat model takes no vector. Give a word, or use a model such as 'base'.")
-        return locate(word, context, span, self.inflections, CONTEXT_WINDOW, keep_context=True)
+        return locate_in_text(word, context, span, vector, self.inflections, CONTEXT_WINDOW, "chat model")
 
     def write(self, queries: Iterable[Query], batch_size: int | None = None, **settings: Any) -> Iterator[Texts]:
         settings, queries = self.settings | _checked(settings), iter(queries)

@@ -36,9 +36,8 @@ def announce_requests(args: argparse.Namespace, count_words: Callable[[], int | 
     if not args.endpoint:
         return
     serves_judge, serves_model = _served_roles(args)
-    each = 1 if serves_judge else 0
     if hasattr(args, "task"):  # The command writes for every word.
-        each += getattr(args, "top", 1) if serves_model else 0
+        each = (1 if serves_judge else 0) + (getattr(args, "top", 1) if serves_model else 0)
     else:  # It looks words up, so the model writes only for those that have no fitting sense.
         each = 2 if args.plain or args.translate_to else 1
     if (words := count_words()) is None or words * each >= LONG_JOB:

@@ -90,8 +90,9 @@ class Glosser:
                 if vocabulary.is_hard(relative) and not vocabulary.is_known(relative):
                     circular.setdefault(Query(relative, definition, span), []).append(gloss)
         for query, verdict in zip(circular, self.finder.verdicts(list(circular)), strict=True):
+            answer = self.finder.answer(verdict)
             for gloss in circular[query]:
-                if is_known(answer := self.finder.answer(verdict)) and answer and answer["lemma"] != gloss["lemma"]:
+                if answer and is_known(answer) and answer["lemma"] != gloss["lemma"]:
                     gloss["relative"] = listed_senses(answer)[0]
 
     def _verdicts(self, spots: Sequence[Spot], vocabulary: Vocabulary) -> list[Verdict]:

@@ -83,7 +83,7 @@ class Language:
         """Return whether a word with a capital stands where a person is spoken to, as in "Mavis, please sit"."""
         word = sentence[slice(*span)]
         return (
-            word.istitle() and not self.lemmas(word.lower()) and bool(spelling.AFTER_ADDRESS.match(sentence, span[1]))
+            word.istitle() and bool(spelling.AFTER_ADDRESS.match(sentence, span[1])) and not self.lemmas(word.lower())
         )
 
     def is_species(self, sentence: str, span: Span) -> bool:
