@@ -46,6 +46,15 @@ def test_a_batch_with_a_shared_opening_gives_what_plain_generation_does_without_
         assert max(reply.first_tokens.values()) == pytest.approx(likeliest, abs=1e-3)
 
 
+def test_a_template_that_tells_the_date_always_tells_the_same(folder):
+    chat, prompts = LocalChat(folder, None, torch.device("cpu"), "torch"), []
+    model, tokenizer = chat.pretrained
+    tokenizer.chat_template = "Today is {{ strftime_now('%d %B %Y') }}. " + TEMPLATE
+    model.get_input_embeddings().register_forward_hook(lambda _, ids, __: prompts.append(tokenizer.decode(ids[0][0])))
+    replies(chat, [Prompt("what day is it")], Decoding(1))
+    assert prompts[0].startswith("Today is 01 July 2025. user:")
+
+
 def test_the_worked_examples_are_read_only_once(folder):
     chat, lengths = LocalChat(folder, None, torch.device("cpu"), "torch"), []
     chat.pretrained[0].get_input_embeddings().register_forward_hook(lambda _, ids, __: lengths.append(ids[0].shape[1]))
