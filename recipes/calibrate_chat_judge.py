@@ -11,7 +11,7 @@ from semgen_hf.lookup.judge_loading import chat_reader
 
 from .calibrate_encoder import add_data, data_from
 
-QUESTIONS = 600
+QUESTIONS = 360
 
 
 def main(argv: Sequence[str] | None = None) -> None:

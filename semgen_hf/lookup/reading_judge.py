@@ -23,7 +23,8 @@ SHORTLIST = 6
 SURE_OF_MEANING, SURE_OF_LISTING = 0.85, 0.6
 # A second reader costs far more, so it is asked only between this chance of a listed sense and this confidence.
 SURELY_UNLISTED, SURE_AFTER_READING = 0.1, 0.8
-HOPELESS = 0.01  # A meaning that is less likely is left out of a shortlist, which makes the question shorter.
+# A meaning that is less likely is left out of a shortlist, which makes the question shorter.
+HOPELESS, HOPELESS_AFTER_READING = 0.01, 0.03
 UNREAD = log(0.03)  # The most that a sense outside the shortlist gets from the reader
 UNCALIBRATED = Calibration(
     ranking={"first judge": 1.0, "reader": 0.5},
@@ -82,9 +83,13 @@ def is_unsure(verdict: Verdict) -> bool:
     if not (is_weighable(verdict.candidates) and verdict.listed > 0):
         return False
     surest = verdict.confidences.max().item()
-    if "reader" in verdict.evidence.of_senses:
+    if _was_read(verdict):
         return verdict.listed > SURELY_UNLISTED and surest < SURE_AFTER_READING
     return surest < SURE_OF_MEANING * verdict.listed or verdict.listed < SURE_OF_LISTING or verdict.candidates.is_phrase
+
+
+def _was_read(verdict: Verdict) -> bool:
+    return "reader" in verdict.evidence.of_senses
 
 
 def read(verdicts: Sequence[Verdict], reader: Reader) -> list[Evidence | Failure]:
@@ -106,7 +111,8 @@ def shortlist_of(verdict: Verdict) -> list[list[int]]:
     chances = verdict.probabilities.tolist()
     meanings = [sorted(meaning, key=lambda place: -chances[place]) for meaning in verdict.candidates.meanings()]
     meanings.sort(key=lambda meaning: -sum(chances[place] for place in meaning))
-    return [meaning for rank, meaning in enumerate(meanings[:SHORTLIST]) if rank < 2 or chances[meaning[0]] >= HOPELESS]
+    least = HOPELESS_AFTER_READING if _was_read(verdict) else HOPELESS
+    return [meaning for rank, meaning in enumerate(meanings[:SHORTLIST]) if rank < 2 or chances[meaning[0]] >= least]
 
 
 def as_shown(sense: Sense) -> CandidateSense:
