@@ -22,6 +22,7 @@ class DWEConfig(PortableConfig):
         assignment_weight, beta: The weight of eq. 2, which is summed over the dimensions, and the beta within it.
         scale_noise: Multiply the paper's noise by the keep rate.
         erase_leakage, leakage_weight: Keep each attribute out of Unseen, and penalise it in the other areas.
+        from_model, from_layer: Whose hidden states the vectors are, if they are not word vectors.
 
     Example:
         >>> DWEConfig(attributes=["food", "plant"], hidden_size=60).unseen_size
@@ -43,6 +44,9 @@ class DWEConfig(PortableConfig):
     scale_noise: bool = True
     erase_leakage: bool = True
     leakage_weight: float = 0.3
+
+    from_model: str | None = None
+    from_layer: int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         self.attributes = list(self.attributes)

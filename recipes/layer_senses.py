@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from semgen_hf.data.bootstrap import mean_with_interval
 from semgen_hf.data.corpora.open_data import SPLITS, OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
-from semgen_hf.data.entry import Entry, queries_for
-from semgen_hf.evaluation.model_metrics import MEANING_MODELS, Meaning
-from semgen_hf.explaining.hidden_states import HiddenStates
-from semgen_hf.inference.writer import Writer
-from semgen_hf.modeling.queries import Query
+from semgen_hf.data.entry import Entry
+from semgen_hf.evaluation.states import meanings, mpnet_meaning, queries_of
+from semgen_hf.explaining.explainer import Explainer
+from semgen_hf.explaining.explanation import DEFINITIONS_ONLY
 from semgen_hf.reports.tables import score_table
 
 
@@ -46,28 +45,26 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--wordnet", metavar="DIR")
     args = parser.parse_args(argv)
 
-    writer, meaning = Writer(args.model), Meaning(MEANING_MODELS[1])
+    explainer, meaning = (
+        Explainer(args.model, from_model=args.from_model, wordnet=args.wordnet).of_states,
+        mpnet_meaning(),
+    )
     entries, rivals = zip(*rival_pairs(WordNet(args.wordnet), args.split, args.limit), strict=True)
-    processor = writer.definer.processor
-    states = HiddenStates(args.from_model, processor.word_table, processor.contextual_encoder, args.wordnet)
-    mapped = states(queries_for([*entries, *rivals], processor.query))
-    words, references = [entry.word for entry in entries], [entry.definition for entry in entries]
-    scores = {}
+    queries, words, scores = queries_of([*entries, *rivals], explainer), [entry.word for entry in entries], {}
     for layer in args.layers:
-        texts = writer.definitions([Query(vector=vector, sense=sense) for vector, sense in mapped[layer]])
+        results = explainer.explain(queries, [explainer.layer(layer)], DEFINITIONS_ONLY)
+        texts = [result["definition"] for result in results]
         in_context, in_rival = texts[: len(entries)], texts[len(entries) :]
         systems = {
             "Own context": in_context,
             "The word in another sense": in_rival,
             "Another row": in_context[1:] + in_context[:1],
         }
-        values = {
-            name: meaning.compute(predictions=written, references=references, words=words, per_row=True)[meaning.key]
-            for name, written in systems.items()
-        }
+        values = {name: meanings(written, entries, meaning) for name, written in systems.items()}
         values["Gain over another sense"] = [a - b for a, b in zip(*list(values.values())[:2], strict=True)]
         scores[str(layer)] = {name: mean_with_interval(column, words) for name, column in values.items()}
-        scores[str(layer)]["Top 10 %"] = {"value": states.alignments[layer].quality["top_10"]}
+        if "alignment" in results[0]:
+            scores[str(layer)]["Top 10 %"] = {"value": results[0]["alignment"]["top_10"]}
     print(score_table("Layer", scores))
 
 

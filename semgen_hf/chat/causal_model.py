@@ -2,14 +2,24 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from transformers import AutoModelForCausalLM, Cache, PreTrainedModel
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.modeling.pretrained import Pretrained, announce_download, load_pretrained, source_identity
 
 from .chat import Decoding
+
+
+def is_causal(config: Settings) -> bool:
+    """Return whether a model with these settings is a decoder alone, with a head that writes text."""
+    heads = ("CausalLM", "LMHeadModel", "ConditionalGeneration")
+    has_head = any(kind.endswith(heads) for kind in config.get("architectures") or ())
+    is_known = config.get("model_type") in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    return has_head and is_known and not config.get("is_encoder_decoder")
 
 
 def precision_for(device: torch.device, engine: str | None) -> str:
@@ -59,22 +69,25 @@ class Openings:
         self._caches: dict[tuple[int, ...], Cache | None] = {}
 
     def inputs(self, opening: Sequence[int], endings: Sequence[Sequence[int]], padding: int) -> Settings:
-        """Return the arguments of `generate()` for the opening before each ending. Any padding stands between them."""
-        width, device = max(map(len, endings)), self._model.device
-        input_ids = [[*opening, *[padding] * (width - len(ending)), *ending] for ending in endings]
-        mask = [[1] * len(opening) + [0] * (width - len(ending)) + [1] * len(ending) for ending in endings]
+        """Return the arguments of `generate()` for the opening before each ending."""
+        cache = self._cache_after(tuple(opening)) if opening else None
+        # The padding comes after whatever is in the cache, and before the rest.
+        cached, rest = ([*opening], endings) if cache is not None else ([], [[*opening, *ending] for ending in endings])
+        width, tensor = max(map(len, rest)), partial(torch.tensor, device=self._model.device)
         inputs: Settings = {
-            "input_ids": torch.tensor(input_ids, device=device),
-            "attention_mask": torch.tensor(mask, device=device),
+            "input_ids": tensor([[*cached, *[padding] * (width - len(row)), *row] for row in rest]),
+            "attention_mask": tensor([[1] * len(cached) + [0] * (width - len(row)) + [1] * len(row) for row in rest]),
         }
-        if opening and (cache := self._cache_after(tuple(opening))) is not None:
+        if cache is not None:
             inputs["cache"] = copy.deepcopy(cache)
-            inputs["cache"].reorder_cache(torch.tensor([0] * len(endings), device=device))  # This repeats its row.
+            inputs["cache"].reorder_cache(tensor([0] * len(endings)))  # This repeats it for each row.
         return inputs
 
     def _cache_after(self, tokens: tuple[int, ...]) -> Cache | None:
-        """Return the model's cache after these tokens, or None if the model keeps no such cache."""
+        """Return the model's cache after these tokens, or None if it has none that can be used again."""
         if tokens not in self._caches:
             output = self._model.base_model(torch.tensor([tokens], device=self._model.device), use_cache=True)
-            self._caches[tokens] = next((part for part in output.values() if isinstance(part, Cache)), None)
+            cache = next((part for part in output.values() if isinstance(part, Cache)), None)
+            # A recurrent layer, such as Mamba's, does not go on from its cache as it would from the tokens.
+            self._caches[tokens] = None if cache is None or any(cache.is_linear) else cache
         return self._caches[tokens]

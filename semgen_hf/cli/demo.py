@@ -15,6 +15,7 @@ def add_commands(commands: Commands) -> None:
     )
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
+    parser.add_argument("--from-model", metavar="MODEL", help="whose layers are shown (default: SmolLM2-135M)")
     add_dictionary(parser)
     add_rewording(parser)
     add_endpoint(parser)
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
                 "A Space would send its visitors' text to the endpoint, at your cost. Leave out --endpoint."
             )
         looking_up = args.dictionary or ["wordnet"], args.judge, args.safe, args.encoder
-        write_space(args.space, args.model, args.dwe, *looking_up, args.plain, args.translate_to)
+        write_space(args.space, args.model, args.dwe, *looking_up, args.plain, args.translate_to, args.from_model)
         print(f"Wrote {args.space}. Anyone who can see the Space can download all of it, your dictionary included.")
         print("Upload it to a new, private Space with:")
         print("  hf repos create USER/NAME --repo-type space --space-sdk gradio --private")
@@ -41,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
     needs_extra("demo", "gradio")
     from semgen_hf.demo.app import build_demo, launch
 
-    demo = build_demo(args.model, args.dwe, args.device, partial(finder_from, args), args.plain, args.translate_to)
+    demo = build_demo(
+        args.model, args.dwe, args.device, partial(finder_from, args), args.plain, args.translate_to, args.from_model
+    )
     launch(demo, server_name="127.0.0.1", server_port=args.port)
     return 0

@@ -11,7 +11,8 @@ from .options import Commands, add_json, add_wordnet, positive
 
 if TYPE_CHECKING:
     from semgen_hf.modeling.modeling_dwe import DWEModel
-    from semgen_hf.training.dwe import Fit
+    from semgen_hf.modeling.portable import Settings
+    from semgen_hf.training.dwe import Export, Fit
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,6 +38,11 @@ def add_commands(commands: Commands) -> None:
     group.add_argument("--steps", type=positive(int), metavar="N", help="training steps")
     group.add_argument("--device", help="cpu, or a kind of GPU, such as cuda (default: a GPU other than mps, or cpu)")
     group.add_argument("--seed", type=int, default=0)
+    group = parser.add_argument_group("a causal language model's hidden states")
+    group.add_argument("--layer", type=int, metavar="N", help="fit to its states here, for words in their contexts")
+    group.add_argument(
+        "--uses", type=positive(int), metavar="N", help="WordNet's uses of each attribute (default: 600)"
+    )
     parser.set_defaults(run=run)
 
 
@@ -47,30 +53,40 @@ def _rate(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
-    from semgen_hf.data.vectors.reading import TrustedPickle
-    from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe
+    if args.layer is None and args.uses:
+        raise ValueError("--uses is for a model's hidden states. Add --layer N.")
+    if args.layer is not None and (args.areas or args.model):
+        raise ValueError("Hidden states have no table of vectors to export. Leave out --areas and --model.")
+
     from semgen_hf.reports.tables import disentanglement_report
-    from semgen_hf.training.dwe import EXPORT_NAME, export
+    from semgen_hf.training.dwe import EXPORT_NAME
 
     folder = Path(args.output).resolve()
     inputs = [Path(name).resolve() for name in (args.vectors, args.labels) if name]
     if any(file in (folder, *(folder / name for name in (EXPORT_NAME, "config.json"))) for file in inputs):
         raise ValueError("The output would overwrite the input. Choose another --output.")
+    fitted, exported = _run_on_vectors(args) if args.layer is None else _run_on_states(args)
+    print(json.dumps({**(fitted or {}), **exported}) if args.json else disentanglement_report(fitted, exported))
+    return 0
+
+
+def _run_on_vectors(args: argparse.Namespace) -> "tuple[Fit | None, Export]":
+    from semgen_hf.data.vectors.reading import TrustedPickle
+    from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe
+    from semgen_hf.training.dwe import export
+
     if args.vectors in bundled_names() and not Path(args.vectors).exists():
         args.vectors = checkpoint(args.vectors)
     if args.trust_pickle:
         args.vectors = TrustedPickle(args.vectors)
     model, fitted = (load_dwe(args.model), None) if args.model else _fit(args)
-    exported = export(model, args.vectors, args.output, args.areas, args.threshold)
-    print(json.dumps({**(fitted or {}), **exported}) if args.json else disentanglement_report(fitted, exported))
-    return 0
+    return fitted, export(model, args.vectors, args.output, args.areas, args.threshold)
 
 
 def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
-    """Fit a DWE model as the options say, and return it with the report of the fit."""
+    """Fit a DWE model to word vectors as the options say, and return it with the report of the fit."""
     from semgen_hf.data.attributes import read_attributes, wordnet_attributes
     from semgen_hf.data.corpora.wordnet import WordNet
-    from semgen_hf.inference.devices import choose_device
     from semgen_hf.training.dwe import fit
 
     if args.labels:
@@ -80,11 +96,39 @@ def _fit(args: argparse.Namespace) -> "tuple[DWEModel, Fit]":
     names = [*attributes.words_of, "unseen"]
     if unknown := [name for name in args.areas or () if name not in names]:
         raise ValueError(f"There will be no area {unknown[0]!r}. Choose from {', '.join(names)}.")
-    config = {"unseen_size": args.unseen_size, "erase_leakage": not args.allow_leakage}
+    config, training = _settings(args)
+    with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.
+        return fit(args.vectors, attributes, args.output, args.threshold, config, **training)
+
+
+def _run_on_states(args: argparse.Namespace) -> "tuple[Fit, Export]":
+    from semgen_hf.data.corpora.wordnet import WordNet
+    from semgen_hf.data.sense_attributes import USES_PER_AREA, read_uses, wordnet_uses
+    from semgen_hf.explaining.own_words import OwnWords
+    from semgen_hf.explaining.state_loading import load_language_model
+    from semgen_hf.explaining.states import StateExplainer
+    from semgen_hf.training.state_dwe import fit_to_states
+
+    config, training = _settings(args)
+    explainer = StateExplainer(OwnWords(load_language_model(args.vectors, args.device)))
+    config |= {"from_model": args.vectors, "from_layer": explainer.layer(args.layer)}
+    if args.labels:
+        uses = read_uses(args.labels, args.attributes, explainer.query)
+    else:
+        uses = wordnet_uses(WordNet(args.wordnet), args.attributes, args.uses or USES_PER_AREA)
+    with contextlib.redirect_stdout(sys.stderr):
+        model, fitted = fit_to_states(explainer, uses, args.output, args.threshold, config, **training)
+    return fitted, {"areas": {name: len(dimensions) for name, dimensions in model.areas(args.threshold).items()}}
+
+
+def _settings(args: argparse.Namespace) -> "tuple[Settings, Settings]":
+    """Return the settings of the model's config, and those of its training."""
+    from semgen_hf.inference.devices import choose_device
+
+    config: Settings = {"unseen_size": args.unseen_size, "erase_leakage": not args.allow_leakage}
     config["scale_noise"] = not args.unscaled_noise
     device = choose_device(args.device)
     if device.index:
         raise ValueError(f"Trainer takes the first {device.type} device. Choose another with CUDA_VISIBLE_DEVICES.")
-    training = {"seed": args.seed, "use_cpu": device.type == "cpu"} | ({"max_steps": args.steps} if args.steps else {})
-    with contextlib.redirect_stdout(sys.stderr):  # Trainer prints its logs.
-        return fit(args.vectors, attributes, args.output, args.threshold, config, **training)
+    steps = {"max_steps": args.steps} if args.steps else {}
+    return config, {"seed": args.seed, "use_cpu": device.type == "cpu", **steps}

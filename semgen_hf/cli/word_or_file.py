@@ -3,7 +3,7 @@
 import argparse
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from .options import SOME_ROWS_FAILED, inputs_of
 from .waiting import waiting
 
 if TYPE_CHECKING:
-    from semgen_hf.data.tables.row import Cells
+    from semgen_hf.data.tables.row import Cells, Row
     from semgen_hf.inference.journal import Journal
 
 # A resumed run may change these options. The input is among them, since the journal checks each row by itself.
@@ -78,17 +78,30 @@ def run_file(
     args: argparse.Namespace, work: Callable, tests: Sequence[Callable[["Cells"], object]]
 ) -> tuple[int, list[int]]:
     """Work through --input and write the table. Return the exit status, and how many rows pass each test."""
-    from tqdm.auto import tqdm
-
     from semgen_hf.data.tables.reading import read_table
     from semgen_hf.data.tables.row import chosen_columns
-    from semgen_hf.data.tables.writing import extend_row, write_table
+    from semgen_hf.dictionaries.installed import dictionary_folder
 
     read = partial(read_table, args.input, chosen_columns(args), used=())
     announce_requests(args, lambda: sum(1 for _ in read()) if Path(args.input).is_file() else None)
-    table = read()
+    looks_up = args.dictionary or not hasattr(args, "task")
+    return run_rows(args, read(), work, tests, [*inputs_of(args), *([str(dictionary_folder())] if looks_up else [])])
+
+
+def run_rows(
+    args: argparse.Namespace,
+    table: Iterable["Row"],
+    work: Callable,
+    tests: Sequence[Callable[["Cells"], object]],
+    used_files: Sequence[str],
+) -> tuple[int, list[int]]:
+    """Do the same for these rows. An interrupted run goes on only if the `used_files` are as they were."""
+    from tqdm.auto import tqdm
+
+    from semgen_hf.data.tables.writing import extend_row, write_table
+
     status, counts = 0, [0] * len(tests)
-    journal = _journal(args) if args.output else None
+    journal = _journal(args, used_files) if args.output else None
 
     def rows() -> Iterator["Cells"]:
         nonlocal status, counts
@@ -112,19 +125,18 @@ def run_file(
     return status, counts
 
 
-def _journal(args: argparse.Namespace) -> "Journal":
+def _journal(args: argparse.Namespace, used_files: Sequence[str]) -> "Journal":
     """Return the journal of these options. A model or a dictionary that has changed counts as another option."""
     from semgen_hf.data.files import file_stamps
-    from semgen_hf.dictionaries.installed import dictionary_folder
     from semgen_hf.hub.bundled import bundled_names, resolve_model
     from semgen_hf.inference.journal import Journal
 
-    settings = {name: value for name, value in vars(args).items() if value and name not in _FREE_ON_RESUME}
-    looks_up = args.dictionary or not hasattr(args, "task")
+    settings = {
+        name: value for name, value in vars(args).items() if (value or name == "layer") and name not in _FREE_ON_RESUME
+    }
     # A bundled model's folder is named for its content.
     settings["files"] = [
-        Path(resolve_model(name)).name if name in bundled_names() else file_stamps(name)
-        for name in (*inputs_of(args), *([str(dictionary_folder())] if looks_up else []))
+        Path(resolve_model(name)).name if name in bundled_names() else file_stamps(name) for name in used_files
     ]
     journal = Journal(args.output, settings)
     if journal.path.exists():

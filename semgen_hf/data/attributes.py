@@ -16,6 +16,7 @@ from semgen_hf.modeling.word_table import WordTable
 from .corpora.wordnet import LEXICOGRAPHER_FILES, WordNet
 from .entry import split_hash
 from .tables.reading import read_table
+from .tables.row import Row, column_key, label_of
 
 PAPER_ATTRIBUTES = {
     "artifact": ("noun.artifact",),
@@ -86,18 +87,27 @@ def area_of(lexicographer_file: str, areas: Sequence[str]) -> str:
 def read_attributes(path: str | os.PathLike, names: Sequence[str] = ()) -> Attributes:
     """Read a table with `word` and `attribute` columns, and a row for each pair. `names` picks attributes."""
     words_of: dict[str, set[str]] = {}
-    names = [_name(name) for name in names]
     for row in read_table(path):
-        cells = {name.strip().lower(): value for name, value in row.checked().items()}
-        word, attribute = row.fields()["word"], cells.get("attribute")
-        if not isinstance(word, str) or not isinstance(attribute, str) or not attribute.strip():
+        attribute, word = attribute_of(row), row.fields()["word"]
+        if not isinstance(word, str) or not attribute:
             raise ValueError(f"{row.place} lacks a word or an attribute. Fill in columns of those names.")
-        words_of.setdefault(_name(attribute), set()).add(_key(word))
-    if unknown := [name for name in names if name not in words_of]:
-        raise ValueError(f"{path} has no attribute {unknown[0]!r}. Choose from {', '.join(words_of)}.")
-    if not words_of:
-        raise ValueError(f"{path} has no rows. List a word and an attribute on each.")
-    return Attributes({name: words_of[name] for name in names or words_of}, source=f"Labels from {PurePath(path).name}")
+        words_of.setdefault(attribute, set()).add(_key(word))
+    chosen = chosen_attributes(list(words_of), names, path)
+    return Attributes({name: words_of[name] for name in chosen}, source=f"Labels from {PurePath(path).name}")
+
+
+def attribute_of(row: Row) -> str:
+    """Return the name in a row's column `attribute`, or an empty string."""
+    return _name(label_of({column_key(name): cell for name, cell in row.checked().items()}.get("attribute")))
+
+
+def chosen_attributes(found: list[str], names: Sequence[str], path: str | os.PathLike) -> list[str]:
+    """Return the attributes in `names`, which must have been `found` in the table, or by default all of those."""
+    if not found:
+        raise ValueError(f"{path} has no rows with an attribute. List a word and an attribute on each.")
+    if unknown := [name for name in map(_name, names) if name not in found]:
+        raise ValueError(f"{path} has no attribute {unknown[0]!r}. Choose from {', '.join(found)}.")
+    return list(map(_name, names)) or found
 
 
 def label_words(chunks: Iterable[WordTable], attributes: Attributes) -> LabelledWords:

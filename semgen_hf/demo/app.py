@@ -1,4 +1,4 @@
-"""Reading, define, use, explain, senses and change as a Gradio app."""
+"""Reading, define, use, explain, layers, senses and change as a Gradio app."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -32,6 +32,7 @@ from semgen_hf.reports import pages
 from .answers import Answer, answer, for_visitors
 
 MAX_UPLOAD, MAX_LINES, MAX_WORDS, MAX_TEXT, MAX_WEIGHT = "10mb", 2000, 10, 20_000, 3
+LAYERS_MODEL, MAX_GRID_WORDS = "HuggingFaceTB/SmolLM2-135M-Instruct", 12
 # On a phone, the padding shrinks so that no tab hides in a menu.
 PHONE_STYLE = """@media (max-width: 30rem) {
     .app { padding: .5rem !important; }
@@ -47,10 +48,11 @@ def build_demo(
     load_finder: Callable[[], SenseFinder] = SenseFinder.load,
     plain: bool = False,
     translate_to: str | None = None,
+    from_model: str | None = None,
 ) -> gr.Blocks:
-    """Return the app. `load_finder` is not called until a visitor needs a dictionary."""
+    """Return the app. The dictionaries, and the model whose layers are shown, are not loaded until they are needed."""
     explainer, encoder = Explainer(model, dwe, device=device), SenseEncoder.load(engine="onnx")
-    writer = explainer.writer
+    writer = explainer.of_vectors().writer
     answerer = cache(lambda: answerer_with(load_finder(), lambda: writer.definer, None, plain, translate_to))
     with gr.Blocks(title="semgen", analytics_enabled=False, delete_cache=(3600, 3600)) as demo:
         gr.Markdown("# Readable word embeddings\nModels write and choose all the text here, and are often wrong.")
@@ -63,6 +65,8 @@ def build_demo(
             _reading_tab(answerer)
         with gr.Tab("Explain"):
             _explain_tab(explainer)
+        with gr.Tab("Layers"):
+            _layers_tab(cache(lambda: Explainer(writer, dwe, device=device, from_model=from_model or LAYERS_MODEL)))
         with gr.Tab("Senses"):
             _senses_tab(writer, encoder)
         with gr.Tab("Change"):
@@ -129,7 +133,7 @@ def _slider(area: str) -> gr.Slider:
 
 
 def _explain_tab(explainer: Explainer) -> None:
-    areas = list(explainer.layer.areas)
+    areas = list(explainer.of_vectors().layer.areas)
     query = gr.Textbox("turkey", label="A word, a sum such as king - man + woman, or a vector")
     button = gr.Button("Explain the vector", variant="primary")
     with gr.Row():
@@ -147,6 +151,18 @@ def _explain_tab(explainer: Explainer) -> None:
 
     with result:
         answer([button.click, query.submit], [query, *sliders], explain, [slider.change for slider in sliders])
+
+
+def _layers_tab(explainer: Callable[[], Explainer]) -> None:
+    sentence = gr.Textbox("We fished from the bank", label="A sentence for a language model to read")
+    button = gr.Button("Define each word at each layer", variant="primary")
+
+    def show(sentence: str) -> Answer:
+        explainer().of_states.words_of(sentence, MAX_GRID_WORDS)  # This refuses a longer one.
+        html = pages.grid_html(sentence, explainer().grid(sentence))
+        return Answer(html, {"layers.html": lambda file, notes: pages.save_page(sentence, html, file, notes)})
+
+    answer([button.click, sentence.submit], [sentence], show)
 
 
 def _senses_tab(writer: Writer, encoder: SenseEncoder) -> None:

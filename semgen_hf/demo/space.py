@@ -30,7 +30,7 @@ from semgen_hf.demo.app import build_demo, launch
 from semgen_hf.lookup.sense_finder import SenseFinder
 
 load_finder = partial(SenseFinder.load, {dictionaries!r}, encoder={encoder!r}, judge={judge!r}, safe={safe!r})
-demo = build_demo({model!r}, {dwe!r}, load_finder=load_finder, plain={plain!r}, translate_to={translate_to!r})
+demo = build_demo({model!r}, {dwe!r}, None, load_finder, {plain!r}, {translate_to!r}, from_model={from_model!r})
 launch(demo)
 """
 
@@ -45,6 +45,7 @@ def write_space(
     encoder: str | None = None,
     plain: bool = False,
     translate_to: str | None = None,
+    from_model: str | None = None,
 ) -> None:
     """Write a Space into a new or empty folder.
 
@@ -52,7 +53,7 @@ def write_space(
     """
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} is not an empty folder. Give a new one.")
-    models = {"model": model, "dwe": dwe, "encoder": encoder or "senses", "judge": judge}
+    models = {"model": model, "dwe": dwe, "encoder": encoder or "senses", "judge": judge, "from_model": from_model}
     named = {kind: name for kind, name in models.items() if name and name not in ("none", *bundled_names())}
     for name in named.values():
         if not Path(name, CHAT_JUDGE_NAME).is_file():

@@ -2,13 +2,15 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from semgen_hf.data.attributes import area_of
 from semgen_hf.data.bootstrap import Scores, mean_with_interval
 from semgen_hf.data.corpora.open_data import split_of
 from semgen_hf.data.corpora.wordnet import WordNet
+from semgen_hf.data.sense_attributes import example_uses
+from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.word_table import WordTable
 
 from .model_metrics import Meaning
@@ -50,6 +52,12 @@ def find_cases(wordnet: WordNet, table: WordTable, attributes: Sequence[str], sp
     return cases
 
 
+def with_examples(cases: Sequence[Case], wordnet: WordNet, split: str) -> list[tuple[Case, Query]]:
+    """Return the cases whose sense has an example with their word, each with that use."""
+    uses = {(query.word, definition): query for query, _, definition in example_uses(wordnet, split)}
+    return [(case, uses[case.word, case.sense]) for case in cases if (case.word, case.sense) in uses]
+
+
 def donors(cases: Sequence[Case]) -> list[int]:
     """Return for each case the index of a random case of another word in the same area.
 
@@ -75,15 +83,19 @@ def score(cases: Sequence[Case], texts: Sequence[str], meaning: Meaning) -> tupl
     return [right for right, *_ in rows], [100.0 * all(right > rival for rival in rivals) for right, *rivals in rows]
 
 
-def compare(cases: Sequence[Case], texts: Sequence[str], model: str) -> dict[str, Scores]:
-    """Return the scores of the texts under one sentence encoder, beside those of other words' texts."""
+def compare(
+    cases: Sequence[Case], texts: Sequence[str], model: str, others: Mapping[str, Sequence[str]] | None = None
+) -> dict[str, Scores]:
+    """Return the scores of the texts under one sentence encoder, beside those of other words' texts and of `others`."""
     words, meaning = [case.word for case in cases], Meaning(model)
     actual, control = (score(cases, written, meaning) for written in (texts, [texts[donor] for donor in donors(cases)]))
     drop = tuple([a - b for a, b in zip(*pair, strict=True)] for pair in zip(actual, control, strict=True))
+    systems = {"Own area": actual, "Another word's area": control, "Drop": drop}
+    systems |= {name: score(cases, written, meaning) for name, written in (others or {}).items()}
     return {
         name: {
             f"Picked % ({len(cases)} senses)": mean_with_interval(picked, words),
             "Meaning": mean_with_interval(values, words),
         }
-        for name, (values, picked) in (("Own area", actual), ("Another word's area", control), ("Drop", drop))
+        for name, (values, picked) in systems.items()
     }

@@ -35,6 +35,8 @@ class AlignmentQuality(TypedDict):
 class PoorAlignmentWarning(UserWarning):
     """The warning for an alignment whose held-out words do not land near their true vectors."""
 
+    topic = "poor alignment"
+
 
 class TooFewWordsError(ValueError):
     """The error for two spaces that share too few words to be aligned."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
@@ -23,6 +23,14 @@ class Texts(TypedDict):
 
 
 NO_TEXT = Texts(definition=None, usage=None)
+
+
+class Subject(NamedTuple):
+    """A vector to write about, with the `areas` that get texts too. A `sense` vector settles the whole's sense."""
+
+    vector: Tensor
+    areas: Sequence[str]
+    sense: Tensor | None
 
 
 class AreaReader:
@@ -50,24 +58,24 @@ class AreaReader:
             message = "The generator was not trained with this DWE's areas, so its text may not follow them."
             warnings.warn(message, stacklevel=2)
 
-    def __call__(self, vector: Tensor, areas: Sequence[str], sense: Tensor | None) -> tuple[Texts, dict[str, Texts]]:
-        """Return the texts for the whole vector, and those for each of the `areas`.
-
-        A `sense` vector settles which sense of the whole is meant.
-        """
+    def __call__(self, subjects: Sequence[Subject], with_usages: bool) -> list[tuple[Texts, dict[str, Texts]]]:
+        """Return for each subject the texts of its whole vector, and those of each of its areas."""
         if not self._can_write:
-            return NO_TEXT, {}
-        whole = self.alignment(vector) if self.alignment else vector
-        queries = [Query(vector=whole, sense=sense), *(Query(vector=self._view(vector, area)) for area in areas)]
-        if sense is None:
-            definitions = [self.writer.closest_definition(whole), *self.writer.definitions(queries[1:])]
-        else:
-            definitions = self.writer.definitions(queries)
-        usages = self.writer.usages(queries)
-        first, *others = (
-            Texts(definition=definition, usage=usage) for definition, usage in zip(definitions, usages, strict=True)
+            return [(NO_TEXT, {})] * len(subjects)
+        queries: list[Query] = []
+        closest: dict[int, str] = {}  # The definitions of the whole vectors that have no sense to choose by
+        for vector, areas, sense in subjects:
+            whole = self.alignment(vector) if self.alignment else vector
+            if sense is None:
+                closest[len(queries)] = self.writer.closest_definition(whole)
+            queries += [Query(vector=whole, sense=sense), *(Query(vector=self._view(vector, area)) for area in areas)]
+        others = iter(self.writer.definitions([query for place, query in enumerate(queries) if place not in closest]))
+        usages = self.writer.usages(queries) if with_usages else [None] * len(queries)
+        texts = (
+            Texts(definition=closest[place] if place in closest else next(others), usage=usage)
+            for place, usage in enumerate(usages)
         )
-        return first, dict(zip(areas, others, strict=True))
+        return [(next(texts), {area: next(texts) for area in subject.areas}) for subject in subjects]
 
     def _view(self, vector: Tensor, area: str) -> Tensor:
         """Return the vector that the generator reads for one area.

@@ -15,10 +15,13 @@ EMPTY = 1e-4  # The share of a vector's length below which an area holds only ro
 
 
 class AreaEditor:
-    """An editor that scales a vector's DWE areas by weights, and measures the strengths of the result."""
+    """An editor that scales a vector's DWE areas by weights, and measures the strengths of the result.
 
-    def __init__(self, dwe: DWEModel) -> None:
-        self.dwe, self.layer = dwe, dwe.layer()
+    The areas are scaled around the `centre`. Hidden states have one, since they all share a large part.
+    """
+
+    def __init__(self, dwe: DWEModel, centre: Tensor | float = 0.0) -> None:
+        self.dwe, self.layer, self.centre = dwe, dwe.layer(), centre
 
     def weights(self, drop: Names, boost: Names, given: Mapping[str, float]) -> dict[str, float]:
         """Return a weight for every area, after checking the names and numbers. An area that is not named gets 1."""
@@ -39,11 +42,11 @@ class AreaEditor:
 
         A strength is DWE's probability of the area's attribute. For Unseen, it is the probability of having none.
         """
-        z = self.layer(vector)
+        z = self.layer(vector - self.centre)
         for area, weight in weights.items():
             if weight > 1:
                 self._boost(z, area, weight)
-        logits = self.dwe(self.layer.inverse(z)).logits
+        logits = self.dwe(self.layer.inverse(z) + self.centre).logits
         # DWE assumes even odds, which brings out a word's rare senses. In a sum it would also bring out faint traces
         # of the words, so a sum is judged with the attributes' priors.
         if is_sum:
@@ -61,7 +64,7 @@ class AreaEditor:
             area: chance * kept[area] for area, chance in zip(self.dwe.config.attributes, chances, strict=True)
         }
         strengths[UNSEEN] = math.prod(1 - strength for strength in strengths.values()) * kept[UNSEEN]
-        return self.layer.inverse(z), strengths
+        return self.layer.inverse(z) + self.centre, strengths
 
     def _boost(self, z: Tensor, area: str, weight: float) -> None:
         """Scale an area of the rotated vector `z` in place, and move it towards the words that have the attribute.

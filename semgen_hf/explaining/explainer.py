@@ -1,56 +1,22 @@
-"""What a vector holds in each DWE area, in numbers and in words."""
+"""The explainer that users call, for word vectors and for a model's hidden states."""
 
-import math
 import os
 from collections.abc import Mapping
-from typing import NotRequired, TypedDict
+from functools import cache, partial
 
 from torch import Tensor
-from torch.nn import functional as F
 from torch.types import Device
 
-from semgen_hf.data.files import checkpoint_file
-from semgen_hf.data.vectors.in_memory import Space, Words, table_of
-from semgen_hf.hub.bundled import load_dwe, resolve_model
+from semgen_hf.data.vectors.in_memory import Space, Words
 from semgen_hf.inference.writer import Writer
 from semgen_hf.modeling.modeling_dwe import Names
-from semgen_hf.modeling.queries import Query, Vector, checked_vector, locate
-from semgen_hf.modeling.text_to_text import CONTEXT_WINDOW
-from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
+from semgen_hf.modeling.queries import Query, Request, Vector
+from semgen_hf.modeling.word_table import WordTable
 
-from .alignment import AlignmentQuality, align, is_same_space
-from .area_texts import NO_TEXT, AreaReader
-from .areas import AreaIndex
-from .arithmetic import evaluate_sum
-from .editing import AreaEditor
-from .hidden_states import HiddenStates
-
-STRONG = 0.5
-
-
-class Area(TypedDict):
-    """What a vector holds in one area.
-
-    `strength` is DWE's probability of the area's attribute. Only a strong area gets a definition and a usage.
-    """
-
-    strength: float
-    neighbors: list[str]
-    definition: str | None
-    usage: str | None
-
-
-class Explanation(TypedDict):
-    """What the whole vector holds after the edits, and each of its areas. docs/explaining.md describes the keys."""
-
-    query: str | None
-    weights: dict[str, float]
-    neighbors: list[str]
-    definition: str | None
-    usage: str | None
-    areas: dict[str, Area]
-    alignment: NotRequired[AlignmentQuality]
-    layer: NotRequired[int]
+from .explanation import DEFINITIONS_ONLY, Asked, Explanation
+from .state_loading import load_state_reader, model_of_areas
+from .states import StateExplainer
+from .vector_explainer import VectorExplainer
 
 
 def explain(
@@ -67,12 +33,13 @@ def explain(
     from_model: str | os.PathLike | None = None,
     context: str | None = None,
     layer: int | None = None,
+    way: str | None = None,
 ) -> Explanation:
     """Explain one vector. For many, or for all layers of a model, keep an `Explainer`.
 
     Args:
         query, drop, boost, neighbors, context, layer: As in a call of an `Explainer`.
-        model, dwe, vectors, device, words, from_model: As for `Explainer`.
+        model, dwe, vectors, device, words, from_model, way: As for `Explainer`.
 
     Returns:
         The areas' strengths, and the neighbours and text of the whole vector and of each area.
@@ -81,22 +48,24 @@ def explain(
         >>> "chicken" in explain("turkey", model="small")["areas"]["animal"]["neighbors"]
         True
     """
-    explainer = Explainer(model, dwe, vectors, device, words, from_model)
+    explainer = Explainer(model, dwe, vectors, device, words, from_model, way=way)
     return explainer(query, drop=drop, boost=boost, neighbors=neighbors, context=context, layer=layer)
 
 
 class Explainer:
-    """A tool that says what a vector holds in each DWE area, in numbers and in words.
+    """A tool that says in words what a vector or a hidden state holds, as a whole and in each DWE area.
 
     Args:
         model: The generator: a bundled name, a folder or a Hub id.
-        dwe: A DWE model. One that was fitted to other vectors than the generator's explains those.
+        dwe: A DWE model. One that was fitted to other vectors, or to hidden states, explains those.
         vectors: Another space, of any dimension, which is aligned to DWE's: a file, a model's name, a dict, gensim's
             KeyedVectors, or an array or `nn.Embedding` with its `words`.
-        device: Where the generator runs.
+        device: Where the models run.
         words: The word of each row of `vectors`, or a dict from a word to its row.
         from_model: A Hugging Face model, whose hidden states are explained in place of word vectors.
-        wordnet: WordNet's folder, for the first use of a `from_model`.
+        wordnet: WordNet's folder, for fitting the maps of a `from_model`.
+        way: "own-words" lets a causal `from_model` read its own states, and "maps" leads any model's states to the
+            generator. By default the better one for the model is taken.
 
     Example:
         >>> Explainer("small")("turkey", drop="location")["areas"]["location"]["strength"]
@@ -112,20 +81,19 @@ class Explainer:
         words: Words | None = None,
         from_model: str | os.PathLike | None = None,
         wordnet: str | os.PathLike | None = None,
+        way: str | None = None,
     ) -> None:
+        from_model = from_model or model_of_areas(dwe)
         if from_model and vectors is not None:
             raise ValueError("A model's hidden states take the place of vectors. Give one of the two.")
-        given = None if vectors is None else table_of(vectors, words)
-        self.writer, self.dwe = Writer.of(model, device), load_dwe(dwe).float()
-        generator_table = self.writer.word_table
-        space = _space_of(dwe, self.dwe.config.hidden_size, generator_table, given)
-        self.alignment = align(given, space) if given and given is not space else None
-        self.table = given or space
-        encoder, device = self.writer.contextual_encoder, self.writer.device
-        self._states = HiddenStates(from_model, space, encoder, wordnet, device) if from_model else None
-        self.index = AreaIndex(self.dwe, WordTable(self.table.words, self._aligned(self.table.rows())))
-        self.editor, self.layer = AreaEditor(self.dwe), self.index.layer
-        self._reader = AreaReader(self.writer, self.index, space)
+        # A model that reads its own states needs no generator, so that is loaded only on demand.
+        self.of_vectors = cache(partial(VectorExplainer, model, dwe, vectors, device, words))
+        self._states = None
+        if from_model:
+            reader = load_state_reader(str(from_model), way, dwe, self.of_vectors, device, wordnet)
+            self._states = StateExplainer(reader)
+        else:
+            self.of_vectors()
 
     def __call__(
         self,
@@ -141,93 +109,58 @@ class Explainer:
         """Explain one word, sum or vector.
 
         Args:
-            query: A word, a sum such as "king - man + woman", or a vector. With `from_model`, a word.
+            query: A word, a sum such as "king - man + woman", or a vector. With `from_model`, a word, or any state or
+                direction at the `layer`.
             drop, boost: The areas whose weight becomes 0, and those whose weight becomes 2.
             weights: Any area's weight. By default it is 1.
             neighbors: How many nearby words to give.
-            context, layer: With `from_model`, the word's sentence and the layer. The default is two thirds up.
+            context, layer: With `from_model`, the word's sentence and the layer. The default layer reads well.
 
         Returns:
             The areas' strengths, and the neighbours and text of the whole vector and of each area.
         """
-        weights = self.editor.weights(drop, boost, weights or {})
-        used_rows: set[int] = set()
-        alignment, sense = self.alignment or self._reader.alignment, None
-        if self._states:
-            layer = self._states.layer(layer)
-            [(vector, sense)] = self._states([self.locate(query, context)])[layer]
-            alignment = self._states.alignments[layer]
-            alignment.warn_if_poor()
-        elif context is not None or layer is not None:
-            raise ValueError("A word vector has no context or layer. They go with a model's hidden states.")
-        else:
-            vector, used_rows = self._vector(query)
-        edited, strengths = self.editor.edit(vector, weights, is_sum=len(used_rows) > 1)
+        asked = Asked(drop, boost, weights or {}, neighbors)
+        if self._states is None and context is None and layer is None:
+            return self.of_vectors()(query, asked)
+        return self.of_states.explain([self.locate(query, context)], [self.of_states.layer(layer)], asked)[0]
 
-        def nearest(names: Names) -> list[str]:
-            return [word for word, _ in self.index.nearest(edited, names, neighbors, used_rows)]
+    def state(self, word: str, context: str | None = None, layer: int | None = None) -> Tensor:
+        """Return the hidden state of `from_model` for a word. A sum or difference of such states can be explained.
 
-        strong = [area for area, strength in strengths.items() if strength >= STRONG]
-        is_edited = any(weight != 1 for weight in weights.values())  # A sense would bring back what was dropped.
-        whole, texts = self._reader(edited, strong, None if is_edited else sense)
-        result: Explanation = {
-            "query": query if isinstance(query, str) else None,
-            "weights": weights,
-            "neighbors": nearest([area for area, weight in weights.items() if weight]),
-            **whole,
-            "areas": {
-                area: {"strength": strength, "neighbors": nearest(area) if strength else [], **texts.get(area, NO_TEXT)}
-                for area, strength in strengths.items()
-            },
-        }
-        if alignment:
-            result["alignment"] = alignment.quality
-        if layer is not None:
-            result["layer"] = layer
-        return result
+        Args:
+            word, context, layer: As in a call.
+        """
+        return self.of_states.states([self.locate(word, context)], [self.of_states.layer(layer)])[0, 0]
+
+    def grid(self, sentence: str) -> list[Explanation]:
+        """Define each word of a `sentence` at each layer of `from_model`.
+
+        Returns:
+            For each word, an explanation at each layer. It has the word's `span`, and the `nearness` of its
+            definition to that of the last layer.
+        """
+        return self.of_states.through_layers(self.of_states.words_of(sentence), DEFINITIONS_ONLY)
 
     @property
     def layers(self) -> range:
         """Return the numbers of the layers of `from_model`, from its embeddings up. Without one, there are none."""
-        return range(len(self._states.alignments) if self._states else 0)
+        return self._states.reader.layers if self._states else range(0)
 
-    def _aligned(self, vectors: Tensor) -> Tensor:
-        return self.alignment(vectors) if self.alignment else vectors
+    @property
+    def table(self) -> WordTable:
+        """Return the word vectors."""
+        return self.of_vectors().table
 
-    def _vector(self, query: str | Vector) -> tuple[Tensor, set[int]]:
-        """Return the query's vector in DWE's space, and the table's rows that went into it."""
+    @property
+    def of_states(self) -> StateExplainer:
+        if self._states is None:
+            raise ValueError("A word vector has no context or layer. They go with a model's hidden states.")
+        return self._states
+
+    def locate(self, query: str | Vector, context: str | None) -> Query:
+        """Return the query for a word in its `context`, or for a vector."""
         if isinstance(query, str):
-            vector, used = evaluate_sum(query, self.table)
-        else:
-            vector, used = checked_vector(query, self.table.size), set()
-        if not 1e-6 < vector.norm() < math.inf:
-            raise ValueError("The vector is zero, or too long to compute with. Give another word, sum or vector.")
-        if len(used) > 1:  # A sum's length would pass for strength.
-            vector = F.normalize(vector, dim=0) * self.table.rows(sorted(used)).norm(dim=1).mean()
-        else:
-            self.table.check_length(vector)
-        return self._aligned(vector), used
-
-    def locate(self, word: str | Vector, context: str | None) -> Query:
-        """Return the query for `word` in its `context`, from which a hidden state is read."""
-        if not isinstance(word, str):
-            raise ValueError("A model's hidden state is that of a word. Give one, and no vector.")
-        return locate(word, context, None, self.writer.inflections, CONTEXT_WINDOW)
-
-
-def _space_of(dwe: str | os.PathLike, size: int, generator_table: WordTable, given: WordTable | None) -> WordTable:
-    """Return the vectors that a DWE model was fitted to.
-
-    If the model was saved without them, the generator's or the given vectors are taken, whichever first has its size.
-    """
-    saved = checkpoint_file(resolve_model(dwe), WORD_TABLE_NAME)
-    candidates = (
-        [WordTable.load(saved)]
-        if saved
-        else [table for table in (generator_table, given) if table and table.size == size]
-    )
-    if not candidates:
-        raise ValueError(f"{dwe} rotates vectors of {size} dimensions, and was saved without them. Give those vectors.")
-    return next(
-        (table for table in (generator_table, given) if table and is_same_space(table, candidates[0])), candidates[0]
-    )
+            return self.of_states.query(Request(word=query, context=context))
+        if context is not None:
+            raise ValueError("A vector is read as it is. Leave the context out, or give a word.")
+        return self.of_states.query(Request(vector=query))

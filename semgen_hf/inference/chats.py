@@ -7,8 +7,8 @@ from weakref import WeakValueDictionary
 import torch
 from torch.types import Device
 from transformers import CONFIG_MAPPING, AutoTokenizer
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
+from semgen_hf.chat.causal_model import is_causal
 from semgen_hf.chat.chat import Chat
 from semgen_hf.chat.endpoint import Endpoint, EndpointChat
 from semgen_hf.chat.local import LocalChat
@@ -59,14 +59,7 @@ def is_our_model(name: str | os.PathLike) -> bool:
 
 def _is_chat_model(name: str) -> bool:
     """Return whether a folder or a Hub id has a chat model. A causal model without a chat template is refused."""
-    config = config_of(name)
-    is_causal = any(
-        kind.endswith(("CausalLM", "LMHeadModel", "ConditionalGeneration"))
-        for kind in config.get("architectures") or ()
-    )
-    if config.get("is_encoder_decoder") or not (
-        is_causal and config.get("model_type") in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-    ):
+    if not is_causal(config_of(name)):
         return False
     with explain_load_failure(name):
         tokenizer = AutoTokenizer.from_pretrained(name)

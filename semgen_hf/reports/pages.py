@@ -12,7 +12,8 @@ from semgen_hf.concordance.change import Ranking
 from semgen_hf.concordance.grouping import WordSense
 from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.data.files import write_whole
-from semgen_hf.explaining.explainer import Explanation
+from semgen_hf.explaining.explanation import Explanation
+from semgen_hf.explaining.state_reader import MIN_SUPPORT
 from semgen_hf.glossing.glosses import Gloss, Placed
 from semgen_hf.lookup.answers import labelled
 from semgen_hf.modeling.candidates import GeneratedText
@@ -30,6 +31,7 @@ from .terminal import (
     short_place,
     size_text,
     source_text,
+    support_text,
 )
 
 
@@ -44,6 +46,12 @@ def answer_html(word: str, cells: Mapping) -> Markup:
 
 def explanation_html(*results: Explanation) -> Markup:
     return Markup().join(_render("explanation", result=result) for result in results)
+
+
+def grid_html(title: str, results: Sequence[Explanation]) -> Markup:
+    """Return a table of words by layers. `results` has each word's explanations together, from its lowest layer up."""
+    words = [list(readings) for _, readings in groupby(results, lambda result: result["span"])]
+    return _render("grid", title=title, layers=list(zip(*words, strict=True)), min_support=MIN_SUPPORT)
 
 
 def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
@@ -102,7 +110,9 @@ def _templates() -> Environment:
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.trim_blocks = templates.lstrip_blocks = True
     texts = (alignment_text, change_text, count_text, edits_text, known_text, periods_text, size_text, source_text)
-    templates.filters |= {function.__name__: function for function in (*texts, by_strength, labelled, short_place)}
+    templates.filters |= {
+        function.__name__: function for function in (*texts, by_strength, labelled, short_place, support_text)
+    }
     templates.filters["shares"] = lambda values, whole: [f"{value / whole:.2%}" for value in values]
     templates.filters["period_total"] = lambda senses, period: sum(sense["periods"][period] for sense in senses)
     return templates

@@ -109,5 +109,6 @@ def disentanglement_report(fit: Fit | None, export: Export) -> str:
     if fit:
         means = ", ".join(f"{name} {mean:.1f}" for name, mean in fit["probe_means"].items())
         lines.append(f"Probe accuracy on {fit['words']['held_out']} held-out words; chance is 50. Means: {means}.")
-    lines.append("Wrote {words} vectors of {dimensions} dimensions to {file}.".format(**export["export"]))
+    if "export" in export:
+        lines.append("Wrote {words} vectors of {dimensions} dimensions to {file}.".format(**export["export"]))
     return "\n".join(lines)

@@ -8,7 +8,8 @@ from semgen_hf.concordance.change import WordChange
 from semgen_hf.concordance.grouping import TypicalLine, WordSense
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
-from semgen_hf.explaining.explainer import Area, Explanation
+from semgen_hf.explaining.explanation import Area, Explanation
+from semgen_hf.explaining.state_reader import MIN_SUPPORT
 from semgen_hf.glossing.glosses import Gloss, first_of_each_sense
 from semgen_hf.lookup.answers import GENERATED, labelled
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
@@ -81,20 +82,28 @@ def source_text(sense: Mapping) -> str:
 
 def explanation_report(result: Explanation) -> str:
     lines = [f"{result['query'] or 'The vector'}{edits_text(result)}", *_details(result)]
-    width = max(map(len, result["areas"]))
+    width = max(map(len, result["areas"]), default=0)
     for name, area in by_strength(result):
         bar = ("#" * round(BAR_WIDTH * area["strength"])).ljust(BAR_WIDTH, ".")
         lines += ["", f"{name:{width}} {bar} {area['strength']:.2f}", *_details(area)]
     return _printable(lines)
 
 
-def layers_report(results: Sequence[Explanation]) -> str:
+def readings_report(results: Sequence[Explanation]) -> str:
+    """Return a line for each word at each layer."""
     lines = []
-    for result in results:
-        strong = ", ".join(f"{name} {area['strength']:.2f}" for name, area in by_strength(result)[:2])
-        quality = f"{result['alignment']['top_10']:.0f}% of held-out words land near themselves"
-        lines += ["", f"Layer {result['layer']}: {strong} ({quality})", *_details({**result, "usage": None})]
+    for (word, _), readings in groupby(results, lambda result: (result["query"], result.get("span"))):
+        lines += ["", word or "The vector"]
+        for result in readings:
+            areas = "".join(f", {name} {area['strength']:.2f}" for name, area in by_strength(result)[:2])
+            lines.append(
+                f"  layer {result['layer']:2}: {result['definition'] or '-'} (support {support_text(result)}{areas})"
+            )
     return _printable(lines[1:])
+
+
+def support_text(part: Explanation | Area) -> str:
+    return f"{part['support']:.2f}" + ", too low to believe" * (part["support"] < MIN_SUPPORT)
 
 
 def by_strength(result: Explanation) -> list[tuple[str, Area]]:
@@ -175,6 +184,7 @@ def _clear_and_doubtful(total: int, doubtful: int) -> str:
 def _details(part: Explanation | Area) -> list[str]:
     """Return the indented lines for a definition, an example and the neighbours, leaving out any that is empty."""
     values = {"definition": part["definition"], "example": part["usage"], "near": ", ".join(part["neighbors"])}
+    values["support"] = support_text(part) if "support" in part else None
     return [f"  {name + ':':11} {value}" for name, value in values.items() if value]
 
 

@@ -45,7 +45,7 @@ def build_app(
     """
     responses = {status: {"description": text, "model": schemas.Refusal} for status, text in REFUSALS.items()}
     app = FastAPI(title="semgen", version=version("semgen-hf"), responses=responses, redoc_url=None)  # type: ignore[arg-type]
-    writer, worker = explainer.writer, Worker(max_waiting)
+    writer, worker = explainer.of_vectors().writer, Worker(max_waiting)
     answerer = answerer_with(finder, lambda: writer.definer, None, plain, translate_to)
     glosser = Glosser(answerer)
 

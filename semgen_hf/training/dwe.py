@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import torch
 from torch import Tensor
@@ -52,7 +52,7 @@ class Export(TypedDict):
     """The report of `export`."""
 
     areas: dict[str, int]  # The number of dimensions in each
-    export: ExportedFile
+    export: NotRequired[ExportedFile]  # Hidden states have no table of vectors to export.
 
 
 def dwe_trainer(words: LabelledWords, config: DWEConfig, **training: Any) -> Trainer:
@@ -81,19 +81,32 @@ def fit(
     trainer = dwe_trainer(fitted, settings, output_dir=str(output), **training)
     trainer.train()
     model = trainer.model.cpu().eval()
-    model.save_pretrained(output)
+    sources = [f"Word vectors from {Path(vectors).name}", attributes.source]
+    report = save_with_probes(model, fitted, held_out, output, threshold, sources)
     read_vectors(vectors, SAVED_WORDS).quantized().save(Path(output) / WORD_TABLE_NAME)
+    return model, report
 
+
+def save_with_probes(
+    model: DWEModel,
+    fitted: LabelledWords,
+    held_out: LabelledWords,
+    output: str | os.PathLike,
+    threshold: float,
+    sources: Sequence[str],
+) -> Fit:
+    """Save the model, with the `sources` of its data and with its probes' accuracy on the held-out words."""
+    model.save_pretrained(output)
     areas = model.areas(threshold)
     if empty := [name for name, dimensions in areas.items() if not dimensions]:
         warnings.warn(f"No dimension went to {', '.join(empty)}. Raise --threshold or --steps.", stacklevel=2)
     probes = probe_table(held_out, model.rotation, areas)
     words = {"fitted": len(fitted.words), "held_out": len(held_out.words)}
     means = probe_summary(probes)
-    provenance = Provenance().trained_on(f"Word vectors from {Path(vectors).name}", attributes.source)
+    provenance = Provenance().trained_on(*sources)
     accuracies = {f"probe accuracy, {name}": value for name, value in means.items()}
     provenance.with_result("feature-extraction", f"{len(held_out.words)} held-out words", accuracies).save(output)
-    return model, {"words": words, "probes": probes, "probe_means": means}
+    return {"words": words, "probes": probes, "probe_means": means}
 
 
 @torch.no_grad()

@@ -54,7 +54,7 @@ def test_a_dropped_area_is_empty_and_leaves_the_others_alone(explainer, turkey):
 
 @pytest.mark.parametrize("word", ["turkey", "hammer", "quickly"])
 def test_an_areas_strength_rises_with_its_weight(explainer, word):
-    editor, vector = explainer.editor, explainer.table.vector(word)
+    editor, vector = explainer.of_vectors().editor, explainer.table.vector(word)
     strengths = [editor.edit(vector, editor.weights((), (), {"animal": w}))[1]["animal"] for w in (0, 0.5, 1, 1.5, 2)]
     assert strengths == sorted(set(strengths)) and strengths[-1] > 0.5
 

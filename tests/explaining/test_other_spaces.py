@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 import semgen_hf
 from semgen_hf.data.entry import Entry
 from semgen_hf.data.vectors.in_memory import table_of
-from semgen_hf.explaining.hidden_states import HiddenStates
+from semgen_hf.explaining.mapped_states import MappedStates
 from semgen_hf.inference.writer import Writer
 
 WORDS, MATRIX = ["owl", "elk"], torch.tensor([[1.0, 2.0], [3.0, 4.0]])
@@ -102,7 +102,7 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
 ):
     name, words = encoder if kind == "bert" else make_backbone(kind), writer.word_table.words[1000:1100]
     rows = [Entry(word, f"we saw the {word}", f"a kind of {word}") for word in words if word.isalpha()]
-    monkeypatch.setattr("semgen_hf.explaining.hidden_states.OpenData.benchmark", lambda *_: rows)
+    monkeypatch.setattr("semgen_hf.explaining.mapped_states.OpenData.benchmark", lambda *_: rows)
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
     options = "--from-model", name, "--model", "small", "--wordnet", wordnet_folder, "--json"
     status, output, _ = semgen("explain", "bank", "--context", "We fished from the bank.", "--layer", "all", *options)
@@ -110,7 +110,7 @@ def test_a_models_layers_are_mapped_once_and_follow_the_context(
     assert status == 0 and [result["layer"] for result in results] == [0, 1, 2]
     assert results[0]["alignment"]["held_out_words"]
 
-    monkeypatch.delattr(HiddenStates, "_fit")
+    monkeypatch.delattr(MappedStates, "_fit")
     explainer = semgen_hf.Explainer(writer, from_model=name)
     assert explainer("bank", context="We fished from the bank.", layer=-1)["neighbors"] == results[2]["neighbors"]
     assert explainer("bank", context="Money is in a bank.", layer=2)["neighbors"] != results[2]["neighbors"]

@@ -11,14 +11,14 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torch.types import Device
 from tqdm.auto import tqdm
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging
 
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
@@ -26,11 +26,13 @@ from semgen_hf.data.files import write_whole
 from semgen_hf.data.vectors.texts import TextVectors
 from semgen_hf.hub.cache import cached_folder
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
-from semgen_hf.modeling.pretrained import Pretrained, load_pretrained
+from semgen_hf.modeling.pretrained import Pretrained, explain_load_failure
 from semgen_hf.modeling.queries import Query
-from semgen_hf.modeling.word_table import WordTable
 
 from .alignment import Alignment, DirectionMap, fit_alignment, fit_map
+from .explanation import Asked, Explanation
+from .state_reader import LayerScale
+from .vector_explainer import VectorExplainer
 
 MAPS_NAME = "maps.pt"
 FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
@@ -42,7 +44,16 @@ class _AnyModel(ContextualEncoder):
 
     @cached_property
     def _loaded(self) -> Pretrained:
-        model, tokenizer = load_pretrained(self.name, trust_remote_code=False)
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()  # Its report lists the weights of heads, which no state depends on.
+        try:
+            with explain_load_failure(self.name):
+                model, report = AutoModel.from_pretrained(self.name, trust_remote_code=False, output_loading_info=True)
+                tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
+        finally:
+            logging.set_verbosity(verbosity)
+        if missing := sorted(key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))):
+            raise ValueError(f"{self.name} lacks weights, such as {missing[0]}. Give a whole model.")
         return (model.get_encoder() if model.config.is_encoder_decoder else model).float().eval(), tokenizer
 
     @cached_property
@@ -54,64 +65,58 @@ class _AnyModel(ContextualEncoder):
         return "" if self.tokenizer("")["input_ids"] else f"{self.tokenizer.bos_token or '.'} "
 
 
-class HiddenStates:
-    """A model's hidden states, mapped layer by layer to word vectors and sense vectors.
+class MappedStates:
+    """A reader of any model's states that maps them to word vectors and sense vectors, for one of our generators.
 
-    Layer 0 is the embeddings. A word's state is the mean over its pieces.
+    A word's state is the mean over its pieces.
     """
 
-    def __init__(
-        self,
-        name: str | os.PathLike,
-        target: WordTable,
-        encoder: ContextualEncoder | None,
-        wordnet: str | os.PathLike | None,
-        device: Device = "cpu",
-    ) -> None:
-        self._model, self._device = _AnyModel(str(name)), device
+    def __init__(self, name: str, explainer: VectorExplainer, wordnet: str | os.PathLike | None) -> None:
+        self._model, self._explainer, self._device = _AnyModel(name), explainer, explainer.writer.device
+        target, encoder = explainer.table, explainer.writer.contextual_encoder
         targets = len(target.words), target.rows([-1]).tolist(), encoder and encoder.identity
         key = repr((self._model.identity, FITTED_ROWS, DEFINITION_WEIGHT, targets))
 
         def fit(folder: Path) -> None:
-            fitted = [
-                [asdict(layer_map) for layer_map in maps] for maps in self._fit(target, encoder, WordNet(wordnet))
-            ]
+            fitted = [[asdict(layer_map) for layer_map in maps] for maps in self._fit(WordNet(wordnet))]
             with write_whole(folder / MAPS_NAME, "wb") as stream:
                 torch.save(fitted, stream)
 
         folder = cached_folder(f"layers-{hashlib.sha256(key.encode()).hexdigest()[:16]}", fit)
         to_vectors, to_senses = torch.load(folder / MAPS_NAME, weights_only=True)
-        self.alignments = [Alignment(**fields) for fields in to_vectors]
+        self._alignments = [Alignment(**fields) for fields in to_vectors]
         self._to_senses = [DirectionMap(**fields) for fields in to_senses]
+        self.layers, self.size = range(len(to_vectors)), len(self._alignments[0].centre)
+        self.default_layer = round(self.layers[-1] * 2 / 3)
 
-    def layer(self, layer: int | None) -> int:
-        """Return a layer's number, checked. None gives the layer two thirds up, and a negative counts from the top."""
-        count = len(self.alignments)
-        if not (layer is None or (isinstance(layer, int) and -count <= layer < count)):
-            raise ValueError(f"There is no layer {layer!r}. Give a number from 0 to {count - 1}.")
-        return round((count - 1) * 2 / 3) if layer is None else layer % count
+    def states(self, queries: Sequence[Query], layers: Sequence[int]) -> Tensor:
+        return self._states(queries)[:, list(layers)]
 
-    def __call__(self, queries: Sequence[Query]) -> list[list[tuple[Tensor, Tensor | None]]]:
-        """Return a pair of a word vector and a sense vector for each layer, and within it for each query.
-
-        The first is in the target's space. The second is in the encoder's, or is None if there is no encoder.
-        """
-        return [
-            [(to_vector(state), to_sense(state) if to_sense else None) for state in states]
-            for states, to_vector, to_sense in zip_longest(
-                self._states(queries).unbind(1), self.alignments, self._to_senses
-            )
-        ]
+    def explain(self, vectors: Sequence[Tensor], layers: Sequence[int], asked: Asked) -> list[Explanation]:
+        scales = [LayerScale(to_words.centre, to_words.spread, to_words.spread.norm()) for to_words in self._alignments]
+        states = [(scales[layer].state(vector), layer) for vector, layer in zip(vectors, layers, strict=True)]
+        for layer in sorted(set(layers)):
+            self._alignments[layer].warn_if_poor()
+        results = self._explainer.explain(
+            [self._alignments[layer](state) for state, layer in states],
+            [self._to_senses[layer](state) if self._to_senses else None for state, layer in states],
+            asked,
+        )
+        texts = [result["definition"] or "" for result in results]
+        text_states = self._states([Query(text, text, (0, len(text))) for text in texts])
+        for result, (state, layer), text_state in zip(results, states, text_states, strict=True):
+            result |= {"alignment": self._alignments[layer].quality, "layer": layer}
+            result["support"] = scales[layer].support(state, text_state[layer])
+        return results
 
     def _states(self, queries: Sequence[Query]) -> Tensor:
         opening = self._model.opening
         spans = [(len(opening) + query.span[0], len(opening) + query.span[1]) for query in queries]
         return self._model([opening + query.context for query in queries], spans, self._device)
 
-    def _fit(
-        self, target: WordTable, encoder: ContextualEncoder | None, wordnet: WordNet
-    ) -> tuple[list[Alignment], list[DirectionMap]]:
+    def _fit(self, wordnet: WordNet) -> tuple[list[Alignment], list[DirectionMap]]:
         """Fit each layer's maps on WordNet's examples. Return those to word vectors, and those to sense vectors."""
+        target, encoder = self._explainer.table, self._explainer.writer.contextual_encoder
         data = OpenData(wordnet)
         entries = [entry for entry in data.benchmark("train") if entry.word in target.index]
         entries = random.Random(0).sample(entries, min(FITTED_ROWS, len(entries)))
