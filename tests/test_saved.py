@@ -16,6 +16,7 @@ import torch
 from conftest import verdict_on
 from transformers import AutoModel, AutoProcessor
 
+from semgen_hf import Explainer
 from semgen_hf.chat.reader import ChatJudgeConfig
 from semgen_hf.dictionaries.installed import open_stores
 from semgen_hf.dictionaries.sense import Sense
@@ -110,3 +111,11 @@ def test_a_saved_chat_judge_weighs_its_models_answer_as_it_did():
     [verdict] = ReadingJudge(lambda: reader).reconsider([first])
     assert config.model == "a-model"
     assert [*verdict.probabilities.tolist(), verdict.listed] == pytest.approx([0.269, 0.731, 0.731], abs=1e-3)
+
+
+def test_saved_areas_of_hidden_states_find_their_model_and_layer_and_keep_their_classifiers(monkeypatch):
+    monkeypatch.chdir(SAVED)
+    logits = AutoModel.from_pretrained("state-areas-1")(torch.arange(32.0) / 8).logits
+    assert logits.tolist() == pytest.approx([1.8475, 4.2027], abs=1e-3)
+    result = Explainer(dwe="state-areas-1")("mouse", context="Two mice ate the cheese.")
+    assert result["layer"] == 1 and list(result["areas"]) == ["food", "animal", "unseen"]

@@ -24,6 +24,12 @@ LARGE_JUDGE = BUNDLE / "judge-large"
 FORMAT_VERSION = 1
 
 
+def chat_judge_file(name: str | os.PathLike) -> Path | None:
+    """Return the config file of "large" or of a calibrated chat judge's folder, and None for any other name."""
+    file = Path(LARGE_JUDGE if name == "large" else name, CHAT_JUDGE_NAME)
+    return file if file.is_file() else None
+
+
 @dataclass(frozen=True)
 class ChatJudgeConfig:
     """The name of a chat model, and how look-up weighs its answers if that has been fitted."""
@@ -36,8 +42,7 @@ class ChatJudgeConfig:
     @classmethod
     def of(cls, name: str | os.PathLike) -> "ChatJudgeConfig":
         """Return the config for "large", for a folder that has one, or for a chat model's own name."""
-        file = Path(LARGE_JUDGE if name == "large" else name, CHAT_JUDGE_NAME)
-        if not file.is_file():
+        if not (file := chat_judge_file(name)):
             return cls(str(name))
         try:
             saved = json.loads(file.read_bytes())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import requires
 from pathlib import Path
 
-from semgen_hf.chat.reader import CHAT_JUDGE_NAME
+from semgen_hf.chat.reader import chat_judge_file
 from semgen_hf.dictionaries.installed import WORDNET, open_stores
 from semgen_hf.hub.bundled import bundled_names, config_of, folder_of
 from semgen_hf.hub.licences import add_licences
@@ -56,7 +56,7 @@ def write_space(
     models = {"model": model, "dwe": dwe, "encoder": encoder or "senses", "judge": judge, "from_model": from_model}
     named = {kind: name for kind, name in models.items() if name and name not in ("none", *bundled_names())}
     for name in named.values():
-        if not Path(name, CHAT_JUDGE_NAME).is_file():
+        if not chat_judge_file(name):
             config_of(name)  # A wrong name is refused here, and not only when the Space starts.
     local = {kind: Path(name) for kind, name in named.items() if Path(name).is_dir()}
     stores = {f"dictionary-{place}.sqlite": name for place, name in enumerate(dictionaries, 1) if name != WORDNET}

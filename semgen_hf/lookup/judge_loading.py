@@ -2,12 +2,11 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from torch.types import Device
 
 from semgen_hf.chat.chat import Chat
-from semgen_hf.chat.reader import CHAT_JUDGE_NAME, ChatJudgeConfig, ChatReader
+from semgen_hf.chat.reader import ChatJudgeConfig, ChatReader, chat_judge_file
 from semgen_hf.inference.chats import EndpointOrUrl, chat_named, load_chat
 from semgen_hf.inference.sense_reader import reader_loader
 
@@ -41,7 +40,7 @@ def chat_reader(
     name: str | os.PathLike, device: Device = None, engine: str | None = None, endpoint: EndpointOrUrl = None
 ) -> ChatReader | None:
     """Return the reader for "large", a calibrated chat judge's folder or a chat model, and None for any other name."""
-    if name == "large" or Path(name, CHAT_JUDGE_NAME).is_file():
+    if chat_judge_file(name):
         config = ChatJudgeConfig.of(name)
         return ChatReader(load_chat(config, device, endpoint, engine), config.calibration)
     chat = chat_named(name, device, endpoint, engine)

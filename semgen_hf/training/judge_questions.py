@@ -20,6 +20,7 @@ from semgen_hf.data.corpora.tagged_words import TaggedWord, semcor_words
 from semgen_hf.data.corpora.wiktionary import read_wiktionary_senses
 from semgen_hf.data.corpora.wordnet import lemma_of_key
 from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.language.parts_of_speech import name_of
 from semgen_hf.modeling.inflections import Span
 from semgen_hf.modeling.processing_judge import CandidateSense
 from semgen_hf.modeling.queries import Query, find_target, within_window
@@ -34,7 +35,6 @@ EASY_SHARE = 0.5  # This share of the easy uses is kept.
 NEAR_COSINE = 0.6  # A sense this near the right one might be right too, so "none of these" is no sure answer beside it.
 MAX_USES = 36_000  # A CPU core needs several hours to train on that many.
 USES_AT_ONCE = 2048
-_POS_NAMES = {"adj": "adjective", "adv": "adverb"}
 
 
 class Question(TypedDict):
@@ -158,7 +158,7 @@ class QuestionWriter:
         for key, synset in self.data.wordnet.sense_keys().items():
             word, definition = lemma_of_key(key), synset.whole_definition
             synonyms = [lemma for lemma in synset.lemmas if lemma.lower() != word]
-            shown = CandidateSense(definition=definition, pos=_POS_NAMES.get(synset.pos, synset.pos), synonyms=synonyms)
+            shown = CandidateSense(definition=definition, pos=name_of(synset.pos), synonyms=synonyms)
             text = sense_text(synset.lemmas, definition, synset.lexicographer_file)
             self._by_key[key] = Option("wordnet", shown, text, counts.get(key, 0))
             yield from self._add(word, self._by_key[key], synset.examples, split_of(synset.definition))
@@ -166,7 +166,7 @@ class QuestionWriter:
     def _read_wiktionary(self) -> Iterator[Use]:
         """List Wiktionary's senses as options, and yield their examples as uses."""
         for sense in read_wiktionary_senses(self.data.wiktionary) if self.data.wiktionary else ():
-            pos = _POS_NAMES.get(sense.pos or "", sense.pos)
+            pos = name_of(sense.pos) or sense.pos
             shown = CandidateSense(definition=sense.definition, pos=pos, labels=sense.labels)
             option = Option("wiktionary", shown, sense_text([sense.word], sense.definition))
             yield from self._add(sense.word.lower(), option, sense.examples, split_of(sense.definition))

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,8 +56,9 @@ def glossary(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def address(glossary):
-    demo = build_demo("small", load_finder=lambda: SenseFinder.load(glossary, judge="none"))
+def address(glossary, make_backbone):
+    load_finder = partial(SenseFinder.load, glossary, judge="none")
+    demo = build_demo("small", load_finder=load_finder, from_model=make_backbone("llama"))
     yield launch(demo, server_name="127.0.0.1", prevent_thread_lock=True)[1]
     demo.close()
 
@@ -185,6 +187,18 @@ def test_the_demos_sliders_follow_the_keyboard_and_forgive_any_value(page, addre
     for typed, title in (("", "turkey"), ("99", "turkey, location x 3")):
         tab.get_by_role("spinbutton", name="location").fill(typed)
         expect(tab.get_by_role("heading", level=1)).to_have_text(title)
+
+
+def test_a_cell_of_the_grid_of_layers_opens_its_definition(page, address):
+    tab = open_tab(page, address, "Layers")
+    tab.get_by_role("button", name="Define each word").click()
+    expect(tab.locator("td")).to_have_count(5 * 3)
+    tab.locator("td").nth(5 + 1).click()
+    expect(tab.get_by_role("tooltip")).to_contain_text("fished, layer 1:")
+    expect(tab.get_by_role("tooltip")).to_be_in_viewport(ratio=1)
+    tab.get_by_role("textbox").fill("word " * 13)
+    tab.get_by_role("button", name="Define each word").click()
+    expect(tab.get_by_role("alert")).to_contain_text("1 to 12 words")
 
 
 def test_on_a_phone_every_tab_shows_and_the_result_comes_into_view(page, address):
