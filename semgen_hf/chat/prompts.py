@@ -68,13 +68,22 @@ _USING = _worked(
     ('Use the noun "owl".', "An owl hooted in the barn all night."),
 )
 _SIMPLIFYING = (
-    "Rewrite each definition for a learner of English at level {level}. Keep its meaning, use a few common words, "
-    "and do not use the word that it defines. Write nothing else."
+    "Rewrite each definition for an adult learner of English at level {level}. Replace only its rare words. Keep the "
+    "facts that tell it from similar things, and add none. Keep well-known words such as cancer, cell or molecule. "
+    "Be short, and do not use the word that it defines. Write nothing else."
 )
 _SIMPLIFIED = (
-    ("dwindle (verb): diminish gradually in magnitude or intensity", "slowly become smaller"),
-    ("otter (noun): freshwater carnivorous mammal having webbed and clawed feet", "a river animal that eats fish"),
+    ("dwindle (verb): diminish gradually in magnitude or intensity", "slowly become smaller or weaker"),
+    (
+        "otter (noun): freshwater carnivorous mammal having webbed and clawed feet",
+        "a river animal that eats fish and has skin between its toes",
+    ),
+    ("nephritis (noun): an inflammation of the renal tissue", "a disease in which the kidneys swell"),
     ("haughtily (adverb): in a haughty manner", "in a proud and unfriendly way"),
+    (
+        "oxidise (verb): To cause a compound to combine with oxygen, or to lose electrons.",
+        "make a chemical join with oxygen",
+    ),
 )
 
 
