@@ -114,7 +114,7 @@ def run(args: argparse.Namespace) -> int:
         return _run_input(args, explainer, asked)
     with waiting("Writing"):
         results = _results(args, explainer, asked)
-    _show(args, results)
+    _show(args, explainer, results)
     return 0
 
 
@@ -145,14 +145,16 @@ def _query(args: argparse.Namespace, explainer: "Explainer") -> "str | Vector | 
     return read_vector(args.vector)
 
 
-def _show(args: argparse.Namespace, results: list["Explanation"]) -> None:
+def _show(args: argparse.Namespace, explainer: "Explainer", results: list["Explanation"]) -> None:
     from semgen_hf.reports.pages import explanation_html, grid_html, save_page
     from semgen_hf.reports.terminal import alignment_text, explanation_report, readings_report
 
     is_one = (args.word or args.vector) and args.layer != "all"
     if args.html:
         title = (results[0]["query"] or "A vector") if args.word or args.vector else args.context
-        save_page(title, grid_html(title, results) if args.layer == "all" else explanation_html(*results), args.html)
+        is_grid = args.layer == "all"
+        body = grid_html(title, results, explainer.of_states.layer(None)) if is_grid else explanation_html(*results)
+        save_page(title, body, args.html)
     if not is_one:
         print(json.dumps(results) if args.json else readings_report(results))
         return

@@ -36,7 +36,8 @@ LAYERS_MODEL, MAX_GRID_WORDS = "HuggingFaceTB/SmolLM2-135M-Instruct", 12
 # On a phone, the padding shrinks so that no tab hides in a menu.
 PHONE_STYLE = """@media (max-width: 30rem) {
     .app { padding: .5rem !important; }
-    .tab-container button { padding: 0 .3rem !important; }
+    .tab-wrapper { margin: 0 -1rem; }
+    .tab-container button { padding: 0 .25rem !important; font-size: .8rem !important; }
 }"""
 SAMPLE = "Their savings dwindled as the strike went on, and the frugal couple bought no more meat."
 
@@ -159,7 +160,7 @@ def _layers_tab(explainer: Callable[[], Explainer]) -> None:
 
     def show(sentence: str) -> Answer:
         explainer().of_states.words_of(sentence, MAX_GRID_WORDS)  # This refuses a longer one.
-        html = pages.grid_html(sentence, explainer().grid(sentence))
+        html = pages.grid_html(sentence, explainer().grid(sentence), explainer().of_states.layer(None))
         return Answer(html, {"layers.html": lambda file, notes: pages.save_page(sentence, html, file, notes)})
 
     answer([button.click, sentence.submit], [sentence], show)

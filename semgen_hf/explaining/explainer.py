@@ -137,7 +137,7 @@ class Explainer:
 
         Returns:
             For each word, an explanation at each layer. It has the word's `span`, and the `nearness` of its
-            definition to that of the last layer.
+            definition to that of the last layer. `nearness_to_default` is the same for the default layer.
         """
         return self.of_states.through_layers(self.of_states.words_of(sentence), DEFINITIONS_ONLY)
 

@@ -38,6 +38,7 @@ class Explanation(TypedDict):
     support: NotRequired[float]
     span: NotRequired[list[int]]
     nearness: NotRequired[float]
+    nearness_to_default: NotRequired[float]
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class OwnWords:
                 weights={},
                 neighbors=[],
                 definition=definition or None,
-                usage=usage or None,
+                usage=None if usage in USING.opening else usage,  # A state that says little gets an example copied.
                 areas={},
                 layer=layer,
                 support=self.scales[layer].support(vector, text_state) if definition else 0.0,

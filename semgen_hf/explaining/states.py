@@ -71,12 +71,13 @@ class StateExplainer:
         return results
 
     def through_layers(self, queries: Sequence[Query], asked: Asked, minus: Query | None = None) -> list[Explanation]:
-        """Explain each query at all layers, and say how near each definition is to that of the last layer."""
+        """Explain each query at all layers, and say how near each definition is to the last and the default layer's."""
         results, count = self.explain(queries, self.reader.layers, asked, minus), len(self.reader.layers)
         embeds = self._sense_encoder.sense_texts([result["definition"] or "?" for result in results])
         for place, result in enumerate(results):
             row = place // count
             result["nearness"] = float(embeds[place] @ embeds[row * count + count - 1])
+            result["nearness_to_default"] = float(embeds[place] @ embeds[row * count + self.reader.default_layer])
             result["span"] = list(queries[row].span)
         return results
 

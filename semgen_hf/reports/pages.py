@@ -48,10 +48,11 @@ def explanation_html(*results: Explanation) -> Markup:
     return Markup().join(_render("explanation", result=result) for result in results)
 
 
-def grid_html(title: str, results: Sequence[Explanation]) -> Markup:
+def grid_html(title: str, results: Sequence[Explanation], default_layer: int) -> Markup:
     """Return a table of words by layers. `results` has each word's explanations together, from its lowest layer up."""
     words = [list(readings) for _, readings in groupby(results, lambda result: result["span"])]
-    return _render("grid", title=title, layers=list(zip(*words, strict=True)), min_support=MIN_SUPPORT)
+    layers = list(zip(*words, strict=True))
+    return _render("grid", title=title, layers=layers, default_layer=default_layer, min_support=MIN_SUPPORT)
 
 
 def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:

@@ -192,10 +192,13 @@ def test_the_demos_sliders_follow_the_keyboard_and_forgive_any_value(page, addre
 def test_a_cell_of_the_grid_of_layers_opens_its_definition(page, address):
     tab = open_tab(page, address, "Layers")
     tab.get_by_role("button", name="Define each word").click()
-    expect(tab.locator("td")).to_have_count(5 * 3)
-    tab.locator("td").nth(5 + 1).click()
+    expect(tab.locator(".grid td")).to_have_count(5 * 3)
+    tab.locator(".grid td").nth(5 + 1).click()
     expect(tab.get_by_role("tooltip")).to_contain_text("fished, layer 1:")
     expect(tab.get_by_role("tooltip")).to_be_in_viewport(ratio=1)
+    for row, choice in ((2, "the last layer"), (1, "where words read well")):
+        tab.get_by_role("radio", name=choice).check()
+        expect(tab.locator(".grid td").nth(5 * row + 4)).to_have_text("100", use_inner_text=True)
     tab.get_by_role("textbox").fill("word " * 13)
     tab.get_by_role("button", name="Define each word").click()
     expect(tab.get_by_role("alert")).to_contain_text("1 to 12 words")
