@@ -31,6 +31,7 @@ SHOWN_BY = {
     "cli/senses.py": ["senses", "change"],
     **{f"cli/{name}.py": [name] for name in ("gloss", "explain", "disentangle", "evaluate", "reproduce")},
     "data/corpora/wordnet.py": ["lookup", "define", "gloss", "senses", "explain", "serve", "demo", "evaluate", "train"],
+    "data/vectors/matrices.py": ["explain"],
     "data/vectors/one_vector.py": ["explain"],
     "data/vectors/prototypes.py": ["train", "reproduce"],
     "evaluation/protocol.py": ["evaluate"],

@@ -271,5 +271,5 @@ def test_a_space_runs_on_its_own_copy_of_the_package(semgen, tmp_path):
         "import app, semgen_hf.modeling; print(semgen_hf.modeling.__file__)"
     )
     process = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert process.stdout.splitlines() == ["15 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
+    assert process.stdout.splitlines() == ["17 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
     assert "transformers" in (tmp_path / "requirements.txt").read_text()
