@@ -153,6 +153,7 @@ class Explainer:
 
     @property
     def of_states(self) -> StateExplainer:
+        """Return the explainer of the hidden states of `from_model`, which takes many at once."""
         if self._states is None:
             raise ValueError("A word vector has no context or layer. They go with a model's hidden states.")
         return self._states
