@@ -48,7 +48,10 @@ def post(parts):
 def test_requests_that_come_together_each_get_their_own_answer(post, parts):
     bodies = [*WORDS, {"word": ""}, {"word": "owl", "context": "It hooted."}]
     *answers, failed, warned = post(*(("/define", {"json": body}) for body in bodies))
-    expected = [pytest.approx(best | {"unknown_word": False}, abs=1e-3) for best, *_ in parts[0].writer.definer(WORDS)]
+    expected = [
+        pytest.approx(best | {"unknown_word": False}, abs=1e-3)
+        for best, *_ in parts[0].of_vectors().writer.definer(WORDS)
+    ]
     assert [answer.json()["result"] for answer in answers] == expected
     assert not any(answer.json()["warnings"] for answer in answers)
     assert failed.status_code == 422 and "The word is empty" in failed.json()["detail"]
