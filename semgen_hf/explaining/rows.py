@@ -1,11 +1,11 @@
 """Explaining the states that the rows of a table or of a matrix stand for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from torch import Tensor
 
 from semgen_hf.data.tables.row import Cells, Row
-from semgen_hf.inference.rows import query_or_error, timed_batches
+from semgen_hf.inference.rows import query_or_error, results_or_errors, timed_batches
 from semgen_hf.modeling.queries import Query
 
 from .explanation import Asked, Explanation
@@ -33,18 +33,10 @@ def explain_rows(
     for batch in timed_batches(rows, 1, TEXTS_AT_ONCE):
         checked = list(map(query_of, batch))
         queries = [query for query in checked if isinstance(query, Query)]
-        results = iter(_each(lambda part: explainer.explain(part, [layer], asked), queries))
+        results = iter(results_or_errors(lambda part: explainer.explain(part, [layer], asked), queries, TooLongError))
         for row, query in zip(batch, checked, strict=True):
             outcome = next(results) if isinstance(query, Query) else query
             yield row, _cells(outcome, layer, asked)
-
-
-def _each(explain: Callable[[list[Query]], list[Explanation]], queries: list[Query]) -> list[Explanation | str]:
-    """Return each query's explanation, or the message of its error."""
-    try:
-        return [*explain(queries)] if queries else []
-    except TooLongError as error:
-        return [str(error)] if len(queries) == 1 else [_each(explain, [query])[0] for query in queries]
 
 
 def _cells(outcome: Explanation | str, layer: int, asked: Asked) -> Cells:

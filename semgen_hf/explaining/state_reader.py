@@ -9,10 +9,10 @@ from torch.nn import functional as F
 
 from semgen_hf.modeling.queries import Query
 
+from .editing import EMPTY
 from .explanation import Asked, Explanation
 
 MIN_SUPPORT = 0.1  # A text with less support says little about its state.
-EMPTY = 1e-4  # The share of a vector's length below which only rounding errors are left
 
 
 class LayerScale(NamedTuple):

@@ -14,6 +14,7 @@ from semgen_hf.modeling.markup import without_markup
 from semgen_hf.modeling.queries import Query, Request, Vector, checked_vector, locate
 from semgen_hf.modeling.text_to_text import CONTEXT_WINDOW
 
+from .editing import EMPTY
 from .explanation import Asked, Explanation
 from .state_reader import StateReader
 
@@ -58,7 +59,7 @@ class StateExplainer:
         states = self.states(queries, layers)
         if minus:
             differences = states - self.states([minus], layers)
-            if (differences.norm(dim=2) <= 1e-4 * states.norm(dim=2)).all():
+            if (differences.norm(dim=2) <= EMPTY * states.norm(dim=2)).all():
                 raise ValueError(
                     "The two states are the same. A causal model sees only the text before a word, and its "
                     "embeddings see no context at all. Give contexts that differ before the word, or a higher layer."

@@ -29,11 +29,11 @@ class VectorExplainer:
 
     def __init__(
         self,
-        model: str | os.PathLike | Writer = "base",
-        dwe: str | os.PathLike = "dwe",
-        vectors: Space | None = None,
-        device: Device = None,
-        words: Words | None = None,
+        model: str | os.PathLike | Writer,
+        dwe: str | os.PathLike,
+        vectors: Space | None,
+        device: Device,
+        words: Words | None,
     ) -> None:
         given = None if vectors is None else table_of(vectors, words)
         self.writer, self.dwe = Writer.of(model, device), load_dwe(dwe).float()

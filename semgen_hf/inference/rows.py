@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.modeling.candidates import Candidate, by_score, distinct
@@ -12,6 +13,8 @@ from semgen_hf.modeling.queries import Query, UsageRequest
 BATCH_SECONDS = 12  # This saves progress within 30 seconds, even when the next rows are slower.
 FIRST_ROWS = 4  # The size of the first batch, where the size adapts
 SAMPLED_ROWS = 16  # The fixed size of a batch, where a saved run samples
+
+Result = TypeVar("Result")
 
 # A look-up takes queries and their rows' parts of speech, and returns the cells of each query's known sense.
 LookUp = Callable[[Sequence[Query], Sequence[object]], list[Cells]]
@@ -83,14 +86,21 @@ def query_or_error(check: Callable[[UsageRequest], Query], row: Row) -> Query | 
 
 
 def _generate(definer: Definer, queries: list[Query]) -> list[Texts | str]:
-    """Return each query's candidates, or the message of its error.
+    """Return each query's candidates, or the message of its error. For example, a headword may be too long to write."""
+    return results_or_errors(lambda part: [texts[0].get("error", texts) for texts in definer(part)], queries)
+
+
+def results_or_errors(
+    work: Callable[[list[Query]], Sequence[Result]], queries: list[Query], fault: type[ValueError] = ValueError
+) -> list[Result | str]:
+    """Return each query's result, or the message of its `fault`.
 
     A batch that fails is halved until the queries at fault stand alone.
     """
     try:
-        return [texts[0].get("error", texts) for texts in definer(queries)]
-    except ValueError as error:  # For example, a headword may be too long to write.
+        return [*work(queries)] if queries else []
+    except fault as error:
         if len(queries) == 1:
             return [str(error)]
         half = len(queries) // 2
-        return _generate(definer, queries[:half]) + _generate(definer, queries[half:])
+        return results_or_errors(work, queries[:half], fault) + results_or_errors(work, queries[half:], fault)
