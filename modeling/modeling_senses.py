@@ -76,14 +76,14 @@ class SenseEncoderModel(PortableModel):
         self.post_init()
 
     @classmethod
-    def from_encoder(cls, name: str) -> Self:
+    def from_encoder(cls, name: str, adapter_rank: int = 32) -> Self:
         """Return an untrained model with the weights of `name`, the Hub id or folder of an encoder."""
         with explain_load_failure(name):
             encoder = AutoModel.from_pretrained(name, dtype=torch.float32)
         # Dropout is slow on a CPU, and a few passes over the data do not need it.
         settings = encoder.config.to_diff_dict()
         settings |= {key: 0.0 for key, value in settings.items() if "dropout" in key and value}
-        model = cls(SenseEncoderConfig(encoder_settings=settings, encoder_model=name))
+        model = cls(SenseEncoderConfig(encoder_settings=settings, encoder_model=name, adapter_rank=adapter_rank))
         model.encoder.load_state_dict(encoder.state_dict(), strict=False)
         for key, weight in model.named_parameters():
             if ".up.use." in key or ".up.gloss." in key or "_head.up." in key:

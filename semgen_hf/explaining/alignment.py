@@ -15,6 +15,7 @@ from semgen_hf.modeling.word_table import WordTable
 
 MIN_SHARED, MAX_SHARED, MAX_TESTED = 20, 30_000, 1000
 TRUSTED_TOP_10 = 50.0
+STATES_PENALTY = 1.0  # For inputs of length 1, this suits a map that explains about half of its targets.
 
 
 class AlignmentQuality(TypedDict):
@@ -111,16 +112,18 @@ def is_same_space(first: WordTable, second: WordTable) -> bool:
     return cosines is not None and bool(cosines.median() > 0.99)
 
 
-def fit_map(x: Tensor, y: Tensor, standardise: bool) -> DirectionMap:
-    """Fit a map from the directions of `x` to those of `y`. With `standardise`, `x` is centred and scaled first."""
-    from sklearn.linear_model import RidgeCV  # Slow to import
+def fit_map(x: Tensor, y: Tensor, are_states: bool) -> DirectionMap:
+    """Fit a map from the directions of `x` to those of `y`. Hidden states are centred and scaled first."""
+    from sklearn.linear_model import Ridge, RidgeCV  # Slow to import
 
-    centre, spread = (x.mean(0), x.std(0) + 1e-6) if standardise else (torch.zeros(()), torch.ones(()))
-    ridge = RidgeCV(np.logspace(-3, 2, 6)).fit(F.normalize((x - centre) / spread).double(), F.normalize(y).double())
+    centre, spread = (x.mean(0), x.std(0) + 1e-6) if are_states else (torch.zeros(()), torch.ones(()))
+    # A search for the penalty takes ten times as long, and each of a model's layers needs two maps.
+    ridge = Ridge(STATES_PENALTY) if are_states else RidgeCV(np.logspace(-3, 2, 6))
+    ridge.fit(F.normalize((x - centre) / spread).double().numpy(), F.normalize(y).double().numpy())
     return DirectionMap(centre, spread, torch.tensor(ridge.coef_).float(), torch.tensor(ridge.intercept_).float())
 
 
-def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, standardise: bool = False) -> Alignment:
+def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, are_states: bool = False) -> Alignment:
     """Fit an alignment from `x` to `y`, and measure its quality on held-out words.
 
     `rows` gives the target's row of the word that each pair of vectors stands for. A word may come more than once.
@@ -134,7 +137,7 @@ def fit_alignment(x: Tensor, y: Tensor, rows: Sequence[int], target: WordTable, 
     held = words[: min(MAX_TESTED, len(words) // 10)]
     places = {row: place for place, row in enumerate(rows)}
     is_fitted = ~torch.isin(torch.tensor(rows), torch.tensor(held))
-    fitted = fit_map(x[is_fitted], y[is_fitted], standardise)
+    fitted = fit_map(x[is_fitted], y[is_fitted], are_states)
     quality = AlignmentQuality(
         shared_words=len(words), held_out_words=len(held), cosine=0.0, top_1=0.0, top_10=0.0, trusted=False
     )

@@ -29,13 +29,13 @@ from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.pretrained import Pretrained, explain_load_failure
 from semgen_hf.modeling.queries import Query
 
-from .alignment import Alignment, DirectionMap, fit_alignment, fit_map
+from .alignment import STATES_PENALTY, Alignment, DirectionMap, fit_alignment, fit_map
 from .explanation import Asked, Explanation
 from .state_reader import LayerScale
 from .vector_explainer import VectorExplainer
 
 MAPS_NAME = "maps.pt"
-FITTED_ROWS, ROWS_AT_ONCE = 8000, 256
+FITTED_ROWS, ROWS_AT_ONCE = 5000, 256
 DEFINITION_WEIGHT = 1.0  # The weight of the definition's vector, where the word's vector has 1
 
 
@@ -75,7 +75,7 @@ class MappedStates:
         self._model, self._explainer, self._device = _AnyModel(name), explainer, explainer.writer.device
         target, encoder = explainer.table, explainer.writer.contextual_encoder
         targets = len(target.words), target.rows([-1]).tolist(), encoder and encoder.identity
-        key = repr((self._model.identity, FITTED_ROWS, DEFINITION_WEIGHT, targets))
+        key = repr((self._model.identity, FITTED_ROWS, DEFINITION_WEIGHT, STATES_PENALTY, targets))
 
         def fit(folder: Path) -> None:
             fitted = [[asdict(layer_map) for layer_map in maps] for maps in self._fit(WordNet(wordnet))]
@@ -130,8 +130,8 @@ class MappedStates:
         rows, text_vectors = [target.index[entry.word] for entry in entries], TextVectors(target)
         definition_vectors = F.normalize(torch.stack([text_vectors(entry.definition or "") for entry in entries]))
         vectors = F.normalize(target.rows(rows)) + DEFINITION_WEIGHT * definition_vectors
-        alignments = [fit_alignment(layer, vectors, rows, target, standardise=True) for layer in states.unbind(1)]
+        alignments = [fit_alignment(layer, vectors, rows, target, are_states=True) for layer in states.unbind(1)]
         if encoder is None:
             return alignments, []
         senses = encoder(texts, spans, self._device)[:, -1]
-        return alignments, [fit_map(layer, senses, standardise=True) for layer in states.unbind(1)]
+        return alignments, [fit_map(layer, senses, are_states=True) for layer in states.unbind(1)]

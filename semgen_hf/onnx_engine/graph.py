@@ -21,7 +21,7 @@ from semgen_hf.data.files import write_whole
 MICROSOFT = "com.microsoft"
 WEIGHTS_NAME = "weights.bin"
 BLOCK = 64
-INPUT_LEVELS = 127
+INPUT_LEVELS, INPUT_ZERO = 127, torch.tensor(128, dtype=torch.uint8)
 WEIGHT_LEVELS = 63  # Without VNNI, x86 sums two products in 16 bits, which a further bit could overflow.
 ROWS_AT_ONCE = 2048
 PAGE = 65536
@@ -74,18 +74,18 @@ class Graph:
         """Round `weight` and write it to the file, add its product with `x`, and return that product's name."""
         size = weight.shape[1]
         levels, scales = rounded(weight, block := math.gcd(size, BLOCK))
-        return self.int8_product(x, torch.tensor([-1, size]), block, self._stored(levels.T, file), scales)
+        x, peak = self.rounded_rows(x, torch.tensor([-1, size]), block)
+        factors = self._stored(levels.T, file), torch.tensor(1 / INPUT_LEVELS), scales, INPUT_ZERO
+        return self.op("Mul", self.op("MatMulIntegerToFloat", x, *factors, domain=MICROSOFT), peak)
 
-    def int8_product(self, x: str, shape: str | Tensor, block: int, levels: str, scales: str | Tensor) -> str:
-        """Add the product of `x`, which is rotated and rounded here, and a `rounded` matrix, and return its name."""
+    def rounded_rows(self, x: str, shape: str | Tensor, block: int) -> tuple[str, str]:
+        """Rotate and round `x` for a product with a `rounded` matrix. Return its name, and that of its rows' peaks."""
         if block not in self._shared:
             self._shared[block] = self.constant(_hadamard(block))
         x = self.op("MatMul", self.op("Reshape", x, torch.tensor([-1, block])), self._shared[block])
         x = self.op("Reshape", x, shape)
         peak = self.op("Add", self.op("ReduceMax", self.op("Abs", x), torch.tensor([1])), torch.tensor(1e-12))
-        step, zero = torch.tensor(1 / INPUT_LEVELS), torch.tensor(128, dtype=torch.uint8)
-        x = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero)
-        return self.op("Mul", self.op("MatMulIntegerToFloat", x, levels, step, scales, zero, domain=MICROSOFT), peak)
+        return self.op("QuantizeLinear", self.op("Div", x, peak), torch.tensor(1 / INPUT_LEVELS), INPUT_ZERO), peak
 
     def save(self, path: Path, outputs: Sequence[str]) -> None:
         inputs = [helper.make_tensor_value_info(name, TYPES[dtype], None) for name, dtype in self._inputs.items()]
@@ -112,11 +112,11 @@ class Graph:
 
 def rounded(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
     """Return the weight rotated and rounded to int8, and the scale of each of its rows."""
-    levels, scales = zip(*(_rounded_rows(rows, block) for rows in weight.split(ROWS_AT_ONCE)), strict=True)
+    levels, scales = zip(*(_rounded_part(rows, block) for rows in weight.split(ROWS_AT_ONCE)), strict=True)
     return torch.cat(levels), torch.cat(scales)
 
 
-def _rounded_rows(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
+def _rounded_part(weight: Tensor, block: int) -> tuple[Tensor, Tensor]:
     rotated = (weight.float().reshape(-1, block) @ _hadamard(block)).view(weight.shape)
     scales = rotated.abs().amax(1).clamp(min=1e-12) / WEIGHT_LEVELS
     return rotated.div_(scales[:, None]).round_().to(torch.int8), scales

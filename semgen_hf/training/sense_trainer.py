@@ -36,6 +36,7 @@ class SenseArguments:
     """
 
     encoder_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    adapter_rank: int = 32
     wordnet: str | None = None
     semcor: str | None = None
     wiktionary: str | None = None
@@ -50,7 +51,7 @@ def train_sense_encoder(args: SenseArguments, training: TrainingArguments) -> di
     if not args.stages:
         raise ValueError("There is no stage to train. Give --stages the epochs of at least one.")
     set_seed(training.seed)
-    model = SenseEncoderModel.from_encoder(args.encoder_model)
+    model = SenseEncoderModel.from_encoder(args.encoder_model, args.adapter_rank)
     processor = SenseEncoderProcessor(AutoTokenizer.from_pretrained(args.encoder_model), bundled_inflections())
     uses = SenseUses(OpenData(WordNet(args.wordnet), args.semcor, args.wiktionary))
     groups, validation = uses.training(args.semcor_repeats), uses.validation()
