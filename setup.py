@@ -54,6 +54,7 @@ setup(
         "scikit-learn>=1.5",
         "scipy>=1.15",
         "sentencex>=1.0.32",
+        "simplemma>=2",
         "tabulate>=0.9",
         "tokenizers>=0.23",
         "torch>=2.6",

@@ -14,6 +14,15 @@ from .word_table import WordTable
 Texts = list[GeneratedText]  # The texts for one input, best first
 
 
+def check_language(model: object, its_language: str | None, wanted: str | None) -> None:
+    """Refuse to have one of our generators write about another language than the one that it was trained on."""
+    if its_language and wanted and wanted.lower().replace("_", "-").partition("-")[0] != its_language:
+        raise ValueError(
+            f"{model} writes only about words of the language {its_language!r}. For {wanted!r}, give a chat model, "
+            "such as HuggingFaceTB/SmolLM3-3B, or a generator that was trained on that language."
+        )
+
+
 class Definer(ABC):
     """A writer of scored candidate texts for words in their contexts, for one `task`: "definition" or "usage"."""
 

@@ -12,7 +12,7 @@ from .confidence import with_confidence
 from .configuration_generator import LABEL_NAMES
 from .decoding import is_plain
 from .generation import settings_in_effect
-from .inflections import ROOT_LETTERS, fold, tokens_of
+from .inflections import ENGLISH, ROOT_LETTERS, fold, tokens_of
 from .model_definer import ModelDefiner, batched
 from .portable import Settings
 from .queries import Query
@@ -94,6 +94,8 @@ class GeneratorDefiner(ModelDefiner):
 
 def echoes(query: Query, definition: str, processor: ProcessorMixin) -> list[str]:
     """Return the first tokens of the words by which a definition restates or misspells its word."""
+    if processor.inflections.language != ENGLISH:  # There, "hypnosis" may be the right gloss of "Hypnose".
+        return []
     alike = [word for word in tokens_of(definition) if word[:ROOT_LETTERS] == fold(query.word)[:ROOT_LETTERS]]
     is_misspelt = any(processor.word_table.find(word) is None for word in alike)
     if not (alike and (is_misspelt or processor.inflections.restates(query.word, definition))):

@@ -1,4 +1,4 @@
-"""The forms and spellings of an English word."""
+"""The forms and spellings of a word. The rules are those of English, and another language has only its table."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 Span = tuple[int, int]
+ENGLISH = "en"
 
 # A run of letters and digits with its combining accents, or one other mark. Hyphens and underscores
 # only separate, so that "ice cream", "ice-cream" and "ice_cream" are the same phrase.
@@ -77,15 +78,15 @@ def add_suffix(word: str, suffix: str) -> str:
 class Inflections:
     """A table from a lemma to its real inflected forms, with regular rules to fall back on."""
 
-    def __init__(self, table: Mapping[str, Sequence[str]] | None = None) -> None:
-        self.table = dict(table or {})
+    def __init__(self, table: Mapping[str, Sequence[str]] | None = None, language: str = ENGLISH) -> None:
+        self.table, self.language = dict(table or {}), language
 
     def forms(self, word: str) -> list[str]:
         """Return the word and then its real inflections. A phrase that the table lacks is taken for a noun."""
         word = " ".join(fold(word).replace("_", " ").split())
         if word in self.table:
             return [word, *self.table[word]]
-        last = _SEPARATOR.split(word)[-1]
+        last = _SEPARATOR.split(word)[-1] if self.language == ENGLISH else ""
         plurals = [form for form in self.table.get(last, ()) if not form.endswith(("ed", "ing", "er", "est"))]
         return [word, *(word.removesuffix(last) + form for form in plurals)]
 
@@ -110,6 +111,8 @@ class Inflections:
         """
         if self.find(word, definition) or self.find(self.headword(word), definition):
             return True
+        if self.language != ENGLISH:
+            return False
         word_roots = self._roots(*tokens_of(word))
         content_words = [token for token in tokens_of(definition) if token not in _FRAMES]
         return bool(content_words) and all(word_roots & self._roots(token) for token in content_words)
@@ -124,7 +127,12 @@ class Inflections:
         """Return `text` with an "a" or "an" at its end changed to suit the word that opens `following`."""
         word = next(iter(_TOKEN.findall(following)), "")
         # A plural or a verb takes no article ("plan a applies"). Spelling does not tell how NATO or 11 is spoken.
-        if not word.isalpha() or word.isupper() or (word.endswith("s") and self.lemmas(word)):
+        if (
+            self.language != ENGLISH
+            or not word.isalpha()
+            or word.isupper()
+            or (word.endswith("s") and self.lemmas(word))
+        ):
             return text
         return _ARTICLE.sub(r"\1n" if _VOWEL_SOUND.match(unicodedata.normalize("NFD", word.lower())) else r"\1", text)
 
@@ -143,6 +151,10 @@ class Inflections:
             or _first_span(self.guesses(forms[0]), tokens, matches)
         )
 
+    def find_by_lemma(self, word: str, text: str) -> Span | None:
+        """Return the span of a form that `forms` cannot list. A table lists them all."""
+        return None
+
     def guesses(self, word: str) -> list[str]:
         """Return forms that the word may have although the table does not list them.
 
@@ -151,7 +163,7 @@ class Inflections:
         """
         guesses = [add_suffix(word, suffix) for suffix in SUFFIXES]
         guesses += [word + "es", *(word + word[-1:] + suffix for suffix in SUFFIXES[1:])]
-        guesses = [guess for guess in guesses if guess not in self._known]
+        guesses = [guess for guess in guesses if guess not in self._known and self.language == ENGLISH]
         first, last = _SEPARATOR.split(word)[0], _SEPARATOR.split(word)[-1]
         guesses += [form + word.removeprefix(first) for form in self.table.get(first, ())]
         return guesses + [word.removesuffix(last) + form for form in self.table.get(last, ())]

@@ -77,7 +77,10 @@ class SenseEncoderModel(PortableModel):
 
     @classmethod
     def from_encoder(cls, name: str, adapter_rank: int = 32) -> Self:
-        """Return an untrained model with the weights of `name`, the Hub id or folder of an encoder."""
+        """Return an untrained model with the weights of `name`, the Hub id or folder of an encoder.
+
+        `adapter_rank` is as in the config.
+        """
         with explain_load_failure(name):
             encoder = AutoModel.from_pretrained(name, dtype=torch.float32)
         # Dropout is slow on a CPU, and a few passes over the data do not need it.

@@ -16,8 +16,9 @@ from transformers import (
     ProcessorMixin,
 )
 
-from .definer import Definer, Texts
+from .definer import Definer, Texts, check_language
 from .generator_definer import GeneratorDefiner
+from .inflections import ENGLISH, Inflections
 from .portable import Settings
 from .queries import Input, Query, is_request
 from .text_to_text import PROMPTS, TextPromptProcessor, TextToTextDefiner
@@ -32,6 +33,7 @@ class SemanticsGenerationPipeline(Pipeline):
         model: The generator.
         prompt: For a text-to-text or a chat model, a template such as "{context} What is {word}?".
         engine: "onnx" runs the backbone and the contextual encoder in int8, which is faster on a CPU.
+        language: The code of the words' language. One of our generators takes only the one that it was trained on.
         **kwargs: Those of any pipeline, and defaults for `generate()`.
     """
 
@@ -42,7 +44,13 @@ class SemanticsGenerationPipeline(Pipeline):
     _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
     def __init__(
-        self, model: PreTrainedModel, *args: Any, prompt: str | None = None, engine: str = "torch", **kwargs: Any
+        self,
+        model: PreTrainedModel,
+        *args: Any,
+        prompt: str | None = None,
+        engine: str = "torch",
+        language: str | None = None,
+        **kwargs: Any,
     ) -> None:
         if engine not in ENGINES:
             raise ValueError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
@@ -55,16 +63,17 @@ class SemanticsGenerationPipeline(Pipeline):
             if prompt is not None:
                 raise ValueError("A prompt is for text-to-text models, and this model builds its own. Leave it out.")
             kwargs["processor"] = _loaded(AutoProcessor, kwargs.get("processor"), model)
+            check_language("This model", kwargs["processor"].inflections.language, language)
             new_definer: Callable[..., Definer] = partial(GeneratorDefiner, engine=engine)
         elif model.config.is_encoder_decoder and model.can_generate():
             tokenizer = _loaded(AutoTokenizer, kwargs.pop("tokenizer", None), model)
-            kwargs["processor"] = TextPromptProcessor(tokenizer, prompt or PROMPTS[task])
+            kwargs["processor"] = TextPromptProcessor(tokenizer, prompt or PROMPTS[task], _forms_of(language))
             new_definer = TextToTextDefiner
         elif model.can_generate():
             if engine == "onnx":
                 raise ValueError("A pipeline runs a chat model in PyTorch. Leave out the engine.")
             kwargs["processor"] = _loaded(AutoTokenizer, kwargs.pop("tokenizer", None), model)
-            new_definer = partial(_chat_definer, prompt=prompt)
+            new_definer = partial(_chat_definer, prompt=prompt, language=language)
         else:
             raise ValueError(f"{type(model).__name__} is no generator. Use a checkpoint such as 'small'.")
         if engine == "onnx":
@@ -156,6 +165,17 @@ class UsageGenerationPipeline(SemanticsGenerationPipeline):
     """
 
     generation_task = "usage"
+
+
+def _forms_of(language: str | None) -> Inflections | None:
+    if language in (None, ENGLISH):
+        return None
+    try:
+        from semgen_hf.language.codes import language_code
+        from semgen_hf.language.language import Language
+    except ImportError as error:
+        raise ImportError(f"The forms of {language!r} need the package semgen-hf ({error}).") from error
+    return Language(code=language_code(language)).inflections
 
 
 def _chat_definer(

@@ -21,7 +21,7 @@ from .columns import TextColumn, as_columns, pad
 from .configuration_generator import IGNORED, LABEL_NAMES
 from .contextual_encoder import ContextualEncoder
 from .encoder_loading import is_sense_encoder, load_encoder
-from .inflections import Inflections
+from .inflections import ENGLISH, Inflections
 from .portable import Settings, check_files, hub_arguments
 from .processor_files import INFLECTIONS_NAME, PROCESSOR_FILES, read_json, save_inflections
 from .queries import NotEnglishWarning, Query, Vector, checked_vector, find_target, locate
@@ -39,7 +39,8 @@ class SemGenProcessor(ProcessorMixin):
     Args:
         tokenizer: The tokenizer of contexts, definitions and usages.
         word_table: The word vectors.
-        inflections: Each lemma's forms. By default only regular ones are found.
+        inflections: Each lemma's forms. By default only regular English ones are found. They also say the
+            model's language.
         contextual_model, contextual_revision: The frozen encoder: a Hub id, a folder, or a folder with ELMo. A sense
             encoder is saved with the processor, and any other by its name.
         context_window: The characters of context that are kept on either side of the target.
@@ -71,6 +72,11 @@ class SemGenProcessor(ProcessorMixin):
             contextual_model = load_encoder(contextual_model, contextual_revision) if contextual_model else None
         self.contextual_encoder = contextual_model
         self.context_window, self.headword_marker = context_window, headword_marker
+
+    @property
+    def language(self) -> str:
+        """Return the code of the language that the model reads."""
+        return self.inflections.language
 
     def __call__(
         self,
@@ -125,7 +131,7 @@ class SemGenProcessor(ProcessorMixin):
                 raise ValueError("The context has no target. Give the word or its span with the vector.")
             return Query(vector=values)
         query = locate(word, context, span, self.inflections, self.context_window)
-        if self.word_table.is_foreign(query.context):
+        if self.language == ENGLISH and self.word_table.is_foreign(query.context):
             message = (
                 f"This model reads English, and {query.context[:40]!r} seems not to be. Its answers may mean nothing."
             )
@@ -177,7 +183,12 @@ class SemGenProcessor(ProcessorMixin):
         }
 
     def _spellings(self, word: str) -> list[str]:
-        return self.inflections.forms(word)
+        forms = self.inflections.forms(word)
+        if self.language == ENGLISH:
+            return forms
+        # Another language's tokenizer keeps the case, and a German noun must keep its capital.
+        capitalised = [word, *(form[0].upper() + form[1:] for form in forms)]
+        return list(dict.fromkeys(capitalised if word[0].isupper() else [*forms, *capitalised]))
 
     def encode_labels(self, task: str, texts: Sequence[str | None], queries: Sequence[Query]) -> Tensor:
         """Return the labels of `texts` for `task`. A usage gets a marker before its word, which `queries` gives."""
@@ -237,6 +248,7 @@ class SemGenProcessor(ProcessorMixin):
             "processor_class": type(self).__name__,
             "auto_map": {"AutoProcessor": f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"},
             **source,
+            "language": self.language,
             **{name: getattr(self, name) for name in self._settings},
         }
 
@@ -269,7 +281,7 @@ class SemGenProcessor(ProcessorMixin):
         return cls(
             PreTrainedTokenizerFast.from_pretrained(source, **hub),
             WordTable.load(cached_file(source, WORD_TABLE_NAME, **hub)),
-            Inflections(read_json(source, INFLECTIONS_NAME, hub)),
+            Inflections(read_json(source, INFLECTIONS_NAME, hub), saved.get("language", ENGLISH)),
             **{name: value for name, value in (saved | kwargs).items() if name in names},
         )
 

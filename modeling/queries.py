@@ -12,7 +12,7 @@ import regex
 import torch
 from torch import Tensor
 
-from .inflections import UNSPACED, Inflections, Span, fold, loosened, respellings
+from .inflections import ENGLISH, UNSPACED, Inflections, Span, fold, loosened, respellings
 from .markup import marked_parts, without_markup, word_within
 
 MAX_WORD_LENGTH = 200
@@ -187,6 +187,8 @@ def find_target(word: str, text: str, inflections: Inflections) -> Span | None:
     tokens = list(_TOKEN.finditer(text))
     if span := _first_match([word], tokens, str):
         return span
+    if span := _first_match([fold(word)], tokens, fold) or inflections.find_by_lemma(word, text):
+        return span
     tried: list[str] = []
     for forms in _forms_by_nearness(word, inflections):
         if span := _first_match(forms, tokens, fold):
@@ -195,7 +197,9 @@ def find_target(word: str, text: str, inflections: Inflections) -> Span | None:
     loose = [form for forms in _forms_by_nearness(loosened(word), inflections) for form in forms]
     loose += [spelling for form in loose for spelling in respellings(form)]
     compounds = list(_COMPOUND.finditer(text))
-    return _first_match([*map(loosened, tried), *loose], compounds, loosened) or _split_verb(tried, tokens)
+    return _first_match([*map(loosened, tried), *loose], compounds, loosened) or _split_verb(
+        tried, tokens, inflections.language
+    )
 
 
 def _forms_by_nearness(word: str, inflections: Inflections) -> Iterator[list[str]]:
@@ -221,9 +225,19 @@ def _first_match(forms: Iterable[str], tokens: Sequence[regex.Match], spell: Cal
     return None
 
 
-def _split_verb(forms: Iterable[str], tokens: Sequence[regex.Match]) -> Span | None:
-    """Return the span from a phrasal verb to its particle, as in "gave it up", or None."""
-    pairs = {tuple(words) for form in forms if len(words := form.split()) == 2 and words[1] in PARTICLES.split()}
+def _split_verb(forms: Iterable[str], tokens: Sequence[regex.Match], language: str) -> Span | None:
+    """Return the span from a phrasal verb to its particle, as in "gave it up", or None.
+
+    In another language, the particle may stand far away, so the span is that of the verb alone.
+    """
+    pairs = {tuple(words) for form in forms if len(words := form.split()) == 2}
+    if language != ENGLISH:
+        spelled = [fold(token[0]) for token in tokens] if pairs else []
+        places = (
+            at for at, word in enumerate(spelled) for verb, last in pairs if word == verb and last in spelled[at:]
+        )
+        return next((tokens[place].span() for place in places), None)
+    pairs = {pair for pair in pairs if pair[1] in PARTICLES.split()}
     words = [fold(token[0]) for token in tokens] if pairs else []
     for start, verb in enumerate(words):
         for end in range(start + 1, min(start + MAX_GAP + 2, len(words))):

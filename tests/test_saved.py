@@ -86,10 +86,15 @@ def test_saved_weights_write_their_recorded_text_with_todays_code_and_no_package
     assert json.loads(process.stdout) == list(filter(None, expected.values()))
 
 
+def _recorded(sense):
+    assert sense.pop("language") == "en"
+    return sense
+
+
 def contents_of(store_file):
     dictionary = Dictionary(open_stores(store_file))
     words = ["Heron", "hernz", "heronen", "cafe", "Dr", "pulling my leg"]
-    senses = {word: [asdict(sense) for sense in dictionary.senses(word)] for word in words}
+    senses = {word: [_recorded(asdict(sense)) for sense in dictionary.senses(word)] for word in words}
     return json.loads(json.dumps({"about": asdict(dictionary.stores[0].about), "senses": senses}))
 
 

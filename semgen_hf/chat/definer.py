@@ -7,6 +7,8 @@ from typing import Any
 import torch
 
 from semgen_hf.hub.bundled import bundled_inflections
+from semgen_hf.language.codes import language_code
+from semgen_hf.language.language import Language
 from semgen_hf.modeling.candidates import GeneratedText
 from semgen_hf.modeling.definer import Definer, Texts
 from semgen_hf.modeling.model_definer import flattened
@@ -32,8 +34,9 @@ class ChatDefiner(Definer):
     rows_at_once = 128
     reads_pos = True
 
-    def __init__(self, chat: Chat, task: str, **settings: Any) -> None:
-        self.chat, self.task, self.inflections = chat, task, bundled_inflections()
+    def __init__(self, chat: Chat, task: str, language: str | None = None, **settings: Any) -> None:
+        self.language = Language(bundled_inflections(), language_code(language))
+        self.chat, self.task, self.inflections = chat, task, self.language.inflections
         self.settings = _DEFAULTS | _checked(settings)
 
     def locate(
@@ -48,7 +51,7 @@ class ChatDefiner(Definer):
     def write(self, queries: Iterable[Query], batch_size: int | None = None, **settings: Any) -> Iterator[Texts]:
         settings, queries = self.settings | _checked(settings), iter(queries)
         while batch := list(islice(queries, batch_size or self.rows_at_once)):
-            prompts = [writing_prompt(query, self.task, settings["prompt"]) for query in batch]
+            prompts = [writing_prompt(query, self.task, settings["prompt"], self.language) for query in batch]
             words = {prompt: query.word for prompt, query in zip(prompts, batch, strict=True)}
             rounds = [self._round(prompts, words, decoding) for decoding in _decodings(settings)]
             for texts in zip(*rounds, strict=True):

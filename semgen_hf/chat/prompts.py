@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from string import ascii_uppercase
 
+from semgen_hf.language.language import Language
 from semgen_hf.language.parts_of_speech import name_of
 from semgen_hf.modeling.processing_judge import CandidateSense, write_question
 from semgen_hf.modeling.queries import Query
@@ -94,7 +95,7 @@ def choice_prompt(query: Query, senses: Sequence[CandidateSense]) -> tuple[Promp
     return Prompt(question.translate(_HARMLESS), _CHOOSING), letters
 
 
-def writing_prompt(query: Query, task: str, template: str | None = None) -> Prompt:
+def writing_prompt(query: Query, task: str, template: str | None = None, language: Language | None = None) -> Prompt:
     """Return the request for a definition or a usage. A user's `template` takes the place of ours."""
     if template:
         context = query.context if query.has_context else ""
@@ -103,15 +104,19 @@ def writing_prompt(query: Query, task: str, template: str | None = None) -> Prom
     marked = f"{text[:start]}*{text[start:end]}*{text[end:]}" if start < end else text
     kind = f"the {name} " if (name := name_of(query.pos)) else ""
     verb, examples = ("Define", _DEFINING) if task == "definition" else ("Use", _USING)
-    return Prompt(f"{_data(marked)}\n" * query.has_context + f'{verb} {kind}"{_data(query.word)}".', examples)
+    request = f'{verb} {kind}"{_data(query.word)}"'
+    if language and not language.is_english:
+        wording = "in English" if task == "definition" else f"in a sentence in {language.name}"
+        request = f'{verb} the {language.name} {name or "word"} "{_data(query.word)}" {wording}'
+    return Prompt(f"{_data(marked)}\n" * query.has_context + f"{request}.", examples)
 
 
 def plain_prompt(word: str, pos: str | None, definition: str, level: str) -> Prompt:
     return Prompt(_entry(word, pos, definition), _worked(_SIMPLIFYING.format(level=level), *_SIMPLIFIED))
 
 
-def translation_prompt(word: str, pos: str | None, definition: str, language: str) -> Prompt:
-    request = f'Translate the English "{_data(word)}" into {language}, in this sense only.'
+def translation_prompt(word: str, pos: str | None, definition: str, source: str, language: str) -> Prompt:
+    request = f'Translate the {source} "{_data(word)}" into {language}, in this sense only.'
     return Prompt(f"{_entry(word, pos, definition)}\n{request} Answer with the {language} word or phrase alone.")
 
 

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from .options import Commands, add_json
+from .options import Commands, add_json, add_language
 from .waiting import starting
 
 
@@ -17,6 +17,7 @@ def add_commands(commands: Commands) -> None:
     add.add_argument("source", metavar="SOURCE", help=sources)
     add.add_argument("--name", help="what --dictionary calls it (default: from the name of SOURCE)")
     add.add_argument("--replace", action="store_true", help="replace an installed dictionary of that name")
+    add_language(add, "of its headwords (default: the one that the file names, or en)")
     add.set_defaults(run=run_add)
 
     show = steps.add_parser("list", help="list the dictionaries", description="List the installed dictionaries.")
@@ -39,10 +40,12 @@ def add_commands(commands: Commands) -> None:
 def run_add(args: argparse.Namespace) -> int:
     with starting():
         from semgen_hf.dictionaries.installed import add
+        from semgen_hf.language.codes import language_code
 
-    name, about = add(args.source, args.name, args.replace)
+    name, about = add(args.source, args.name, args.replace, args.language and language_code(args.language))
     senses = f"{about.senses:,} sense{'s' * (about.senses > 1)}"
-    print(f"Added {name}, with {senses}. It is now among the default dictionaries.")
+    option = f" for --language {about.language}" * (about.language != "en")
+    print(f"Added {name}, with {senses}. It is now among the default dictionaries{option}.")
     if about.is_translation:
         print(
             "Its definitions are translations, so they take the place of the English ones for every word that it has."
@@ -59,8 +62,9 @@ def run_list(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(rows))
     else:
-        table = [[row[key] for key in ("name", "title", "senses", "licence")] for row in rows]
-        print(tabulate(table, ["Name", "Title", "Senses", "Licence"], "plain", intfmt=",", disable_numparse=[0, 1]))
+        table = [[row[key] for key in ("name", "title", "language", "senses", "licence")] for row in rows]
+        header = ["Name", "Title", "Language", "Senses", "Licence"]
+        print(tabulate(table, header, "plain", intfmt=",", disable_numparse=[0, 1]))
         print(f"Added dictionaries are kept in {dictionary_folder()}")
     return 0
 

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,16 +107,17 @@ def _run_on_states(args: argparse.Namespace) -> "tuple[Fit, Export]":
     from semgen_hf.data.sense_attributes import USES_PER_AREA, read_uses, wordnet_uses
     from semgen_hf.explaining.own_words import OwnWords
     from semgen_hf.explaining.state_loading import load_language_model
-    from semgen_hf.explaining.states import StateExplainer
+    from semgen_hf.explaining.states import StateExplainer, word_query
+    from semgen_hf.hub.bundled import bundled_inflections
     from semgen_hf.training.state_dwe import fit_to_states
 
     config, training = _settings(args)
-    explainer = StateExplainer(OwnWords(load_language_model(args.vectors, args.device)))
-    config |= {"from_model": args.vectors, "from_layer": explainer.layer(args.layer)}
     if args.labels:
-        uses = read_uses(args.labels, args.attributes, explainer.query)
+        uses = read_uses(args.labels, args.attributes, partial(word_query, inflections=bundled_inflections()))
     else:
         uses = wordnet_uses(WordNet(args.wordnet), args.attributes, args.uses or USES_PER_AREA)
+    explainer = StateExplainer(OwnWords(load_language_model(args.vectors, args.device)))
+    config |= {"from_model": args.vectors, "from_layer": explainer.layer(args.layer)}
     with contextlib.redirect_stdout(sys.stderr):
         model, fitted = fit_to_states(explainer, uses, args.output, args.threshold, config, **training)
     return fitted, {"areas": {name: len(dimensions) for name, dimensions in model.areas(args.threshold).items()}}

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from .endpoint import add_endpoint, announce_requests
-from .options import Commands, add_columns, add_generator, add_json, add_wordnet, definer_from, positive
+from .options import Commands, add_columns, add_generator, add_json, add_language, add_wordnet, definer_from, positive
 
 if TYPE_CHECKING:
     from semgen_hf.modeling.definer import Definer
@@ -33,6 +33,7 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--no-controls", action="store_true", help="score the model alone, which is quicker")
     add_wordnet(parser)
+    add_language(parser, "of the words, such as de (default: the model's, or en)")
     add_json(parser)
     add_generator(parser)
     add_endpoint(parser)

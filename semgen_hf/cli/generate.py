@@ -12,6 +12,7 @@ from .options import (
     add_dictionary,
     add_generator,
     add_json,
+    add_language,
     definer_from,
     finder_from,
     positive,
@@ -33,6 +34,7 @@ def add_commands(commands: Commands) -> None:
         else:
             parser.add_argument("--definition", metavar="TEXT", help="the sense to show, in place of CONTEXT")
         parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech, for a chat model or the look-up")
+        add_language(parser, "of the words, such as de (default: the model's, or en)")
         add_json(parser)
         add_generator(parser)
         add_endpoint(parser)
@@ -57,9 +59,14 @@ def run(args: argparse.Namespace) -> int:
             raise ValueError(
                 f"--pos serves a chat model or a look-up, and {args.model} does not read it. Leave it out."
             )
+        is_language_given = bool(args.language)
+        if definer.inflections.language != "en":  # The look-up takes the model's language.
+            args.language = definer.inflections.language
         with waiting("Loading"):
             lookup = partial(looked_up_cells, finder_from(args)) if args.dictionary else None
-        generate = partial(generate_rows, definer, lookup=lookup, is_saved=bool(args.output))
+        generate = partial(
+            generate_rows, definer, lookup=lookup, is_saved=bool(args.output), is_language_given=is_language_given
+        )
         return _run_word(args, generate) if args.input is None else _run_file(args, generate)
 
 

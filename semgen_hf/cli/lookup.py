@@ -5,7 +5,16 @@ import warnings
 from functools import partial
 
 from .endpoint import add_endpoint
-from .options import Commands, add_columns, add_dictionary, add_json, add_rewording, add_writer, answerer_from
+from .options import (
+    Commands,
+    add_columns,
+    add_dictionary,
+    add_json,
+    add_language,
+    add_rewording,
+    add_writer,
+    answerer_from,
+)
 from .waiting import starting, waiting
 from .word_or_file import add_word_or_file, check_pos_and_output, check_word_or_file, run_file, run_word
 
@@ -18,6 +27,7 @@ def add_commands(commands: Commands) -> None:
     )
     add_word_or_file(parser)
     parser.add_argument("--pos", metavar="TAG", help="WORD's part of speech, such as NOUN")
+    add_language(parser)
     add_json(parser)
     add_dictionary(parser)
     add_writer(parser)

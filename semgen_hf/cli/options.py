@@ -45,6 +45,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def add_language(parser: argparse.ArgumentParser, purpose: str = "of the text, such as de (default: en)") -> None:
+    parser.add_argument("--language", metavar="CODE", help=f"the language {purpose}")
+
+
 def add_wordnet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--wordnet", metavar="DIR", help="WordNet's folder (default: the system's or NLTK's)")
 
@@ -114,8 +118,10 @@ def inputs_of(args: argparse.Namespace, *options: str) -> list[str]:
 
 def encoder_from(args: argparse.Namespace) -> "SenseEncoder":
     from semgen_hf.inference.sense_vectors import SenseEncoder
+    from semgen_hf.language.codes import language_code
 
-    return SenseEncoder.load(args.encoder or "senses", getattr(args, "engine", None) or "onnx")
+    engine = getattr(args, "engine", None) or "onnx"
+    return SenseEncoder.load(args.encoder or "senses", engine, language_code(args.language))
 
 
 def finder_from(args: argparse.Namespace) -> "SenseFinder":
@@ -125,7 +131,8 @@ def finder_from(args: argparse.Namespace) -> "SenseFinder":
 
     encoder, engine = args.encoder or "senses", getattr(args, "engine", None)
     device, endpoint = choose_device(args.device), endpoint_from(args)
-    finder = SenseFinder.load(args.dictionary, args.wordnet, encoder, args.judge, args.safe, device, engine, endpoint)
+    parts = args.dictionary, args.wordnet, encoder, args.judge, args.safe
+    finder = SenseFinder.load(*parts, device, engine, endpoint, getattr(args, "language", None))
     if args.dictionary in (None, ["wordnet"]):
         hint_once()
     return finder
@@ -166,6 +173,7 @@ def definer_from(args: argparse.Namespace, top: int = 1) -> AbstractContextManag
         settings |= {"constrain": False, "no_repeat_ngram_size": 0, "repetition_penalty": 1.0}
         settings["encoder_no_repeat_ngram_size"] = 0
     with waiting("Loading"):
-        definer = load_definer(args.model, args.task, device, dtype, args.engine, endpoint_from(args), **settings)
+        endpoint = endpoint_from(args)
+        definer = load_definer(args.model, args.task, device, dtype, args.engine, endpoint, args.language, **settings)
     torch.manual_seed(args.seed)  # Importing `set_seed` would load peft.
     return shared(definer)

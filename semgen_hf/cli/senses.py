@@ -15,6 +15,7 @@ from .options import (
     add_encoder,
     add_html,
     add_json,
+    add_language,
     add_writer,
     encoder_from,
     finder_from,
@@ -40,6 +41,7 @@ def add_commands(commands: Commands) -> None:
         sources = "a table of words and contexts, DWUG's folder, a Hub data set, or -; with --word, texts or folders"
         parser.add_argument("file", nargs="+", metavar="FILE", help=sources)
         parser.add_argument("--clusters", metavar="FILE", help="a table of identifier and cluster, as DWUG has")
+        add_language(parser, "of the lines, such as de (default: the one that a text declares, or en)")
         add_json(parser)
         add_html(parser)
         add_writer(parser)
@@ -66,9 +68,9 @@ def add_commands(commands: Commands) -> None:
 
 def run_senses(args: argparse.Namespace) -> int:
     from semgen_hf.concordance.grouping import find_senses, labelled_rows
+    from semgen_hf.concordance.labellers import load_labeller
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
-    from semgen_hf.inference.writer import load_labeller
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
 
@@ -77,9 +79,8 @@ def run_senses(args: argparse.Namespace) -> int:
         concordance = _concordance(args)
         finder = finder_from(args) if args.dictionary else None
         encoder = finder.encoder if finder else encoder_from(args)
-        senses = find_senses(
-            concordance.lines, load_labeller(args.model, args.device, endpoint_from(args)), encoder, finder
-        )
+        labeller = load_labeller(args.model, encoder.language, args.device, endpoint_from(args), finder)
+        senses = find_senses(concordance.lines, labeller, encoder, finder)
     if args.html:
         save_page("Senses", senses_html(senses, concordance.failures, concordance.dates), args.html, notes)
     if args.output:
@@ -90,21 +91,18 @@ def run_senses(args: argparse.Namespace) -> int:
 
 def run_change(args: argparse.Namespace) -> int:
     from semgen_hf.concordance.change import find_changes, ranking_rows
+    from semgen_hf.concordance.labellers import load_labeller
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
-    from semgen_hf.inference.writer import load_labeller
     from semgen_hf.reports.pages import change_html, save_page
     from semgen_hf.reports.terminal import change_report
 
     notes: list[str] = []
     with collected_notes(notes, also_show=True):
         concordance = _concordance(args)
-        ranking = find_changes(
-            concordance.lines,
-            args.periods,
-            encoder_from(args),
-            load_labeller(args.model, args.device, endpoint_from(args)),
-        )
+        encoder = encoder_from(args)
+        labeller = load_labeller(args.model, encoder.language, args.device, endpoint_from(args))
+        ranking = find_changes(concordance.lines, args.periods, encoder, labeller)
     _show([ranking.description, *ranking.left_out])
     if args.html:
         save_page("Change in use", change_html(ranking, concordance.failures, concordance.dates), args.html, notes)
@@ -116,12 +114,13 @@ def run_change(args: argparse.Namespace) -> int:
 
 def _concordance(args: argparse.Namespace) -> "Concordance":
     """Check the options and outputs, read the lines from a table or from running text, and print any failures."""
-    from semgen_hf.concordance.lines import read_concordance
-    from semgen_hf.concordance.running_text import find_uses
+    from semgen_hf.concordance.lines import check_english_lines, read_concordance
+    from semgen_hf.concordance.running_text import find_uses, language_of_files
     from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.row import chosen_columns
     from semgen_hf.data.tables.writing import check_output
     from semgen_hf.hub.bundled import bundled_inflections
+    from semgen_hf.language.codes import language_code
     from semgen_hf.language.language import Language
 
     check_outputs([args.html, args.output], [*args.file, *inputs_of(args, "clusters")])
@@ -132,9 +131,12 @@ def _concordance(args: argparse.Namespace) -> "Concordance":
         raise ValueError("--word reads running text, which has no columns. For a table, leave it out.")
     if not args.word and (args.period_pattern or args.file[1:]):
         raise ValueError("Several files and --period-pattern are for running text. Add --word, or give one table.")
-    language = Language(bundled_inflections())
+    if args.word:
+        args.language = language_of_files(args.file, args.language)
+    language = Language(bundled_inflections(), language_code(args.language))
     source = find_uses(args.file, args.word, language, args.period_pattern) if args.word else args.file[0]
     concordance = read_concordance(source, language, columns, args.clusters)
+    check_english_lines(concordance, args.language)
     _show(concordance.failures)
     return concordance
 

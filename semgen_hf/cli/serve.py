@@ -4,7 +4,16 @@ import argparse
 import re
 
 from .endpoint import add_endpoint
-from .options import Commands, add_dictionary, add_rewording, add_writer, finder_from, needs_extra, positive
+from .options import (
+    Commands,
+    add_dictionary,
+    add_language,
+    add_rewording,
+    add_writer,
+    finder_from,
+    needs_extra,
+    positive,
+)
 from .waiting import waiting
 
 SHUTDOWN_SECONDS = 3  # Then requests that are unfinished, or only half sent, are dropped.
@@ -21,6 +30,7 @@ def add_commands(commands: Commands) -> None:
     names = "a further name that it answers to, beside addresses, localhost and --host; repeat it for more"
     parser.add_argument("--allow-host", action="append", type=host_name, default=[], metavar="NAME", help=names)
     parser.add_argument("--max-queue", type=positive(int), default=64, metavar="N", help="(default: 64)")
+    add_language(parser, "of a request that names none (default: en)")
     add_writer(parser)
     parser.add_argument("--dwe", default="dwe", help="a DWE model of your own")
     add_dictionary(parser)

@@ -131,9 +131,8 @@ def _journal(args: argparse.Namespace, used_files: Sequence[str]) -> "Journal":
     from semgen_hf.hub.bundled import bundled_names, resolve_model
     from semgen_hf.inference.journal import Journal
 
-    settings = {
-        name: value for name, value in vars(args).items() if (value or name == "layer") and name not in _FREE_ON_RESUME
-    }
+    given = {name: value for name, value in vars(args).items() if value or type(value) is int}
+    settings = {name: value for name, value in given.items() if name not in _FREE_ON_RESUME}
     # A bundled model's folder is named for its content.
     settings["files"] = [
         Path(resolve_model(name)).name if name in bundled_names() else file_stamps(name) for name in used_files

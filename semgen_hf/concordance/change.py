@@ -14,12 +14,14 @@ from torch.types import Device
 from semgen_hf.data.bootstrap import interval
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.inference.writer import Labeller, Writer, load_labeller
+from semgen_hf.inference.writer import Writer
+from semgen_hf.language.codes import language_code
 
 from .clustering import tightness
 from .comparison import Comparison, comparison_of
 from .grouping import Group, WordSense, describe, each_word, groups_of
-from .lines import Line, Source, read_concordance
+from .labellers import Labeller, load_labeller
+from .lines import Line, Source, check_english_lines, read_concordance
 
 CENTRE_SHARE = 0.5  # The recipe dwug_scores cross-validates it.
 PRESENT, MIN_LINES = 0.05, 2  # A sense is present in a period if it has this share of the lines, and this many.
@@ -60,6 +62,7 @@ def rank_change(
     columns: Mapping[str, str] | None = None,
     encoder: str | os.PathLike = "senses",
     device: Device = None,
+    language: str | None = None,
 ) -> list[WordChange]:
     """Rank words by how far their use moved. A line or a word that cannot be used is left out, with a warning.
 
@@ -70,6 +73,7 @@ def rank_change(
         columns: The names of any columns that are not named as usual, such as {"period": "decade"}.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
         device: Where the generator runs.
+        language: The code of the lines' language. By default it is English, and lines in another are refused.
 
     Returns:
         An item for each word, the most changed first.
@@ -82,9 +86,12 @@ def rank_change(
         >>> rank_change(lines, "small")[0]["periods"]
         {'1900': 3, '2000': 3}
     """
-    sense_encoder = SenseEncoder.load(encoder)
+    sense_encoder = SenseEncoder.load(encoder, language=language_code(language))
     concordance = read_concordance(lines, sense_encoder.language, columns or {})
-    ranking = find_changes(concordance.lines, periods, sense_encoder, load_labeller(model, device))
+    check_english_lines(concordance, language)
+    ranking = find_changes(
+        concordance.lines, periods, sense_encoder, load_labeller(model, sense_encoder.language, device)
+    )
     for failure in (*concordance.failures, *ranking.left_out):
         warnings.warn(failure, stacklevel=2)
     return ranking.changes

@@ -17,13 +17,15 @@ from semgen_hf.data.tables.writing import extend_row
 from semgen_hf.dictionaries.installed import DictionaryNames
 from semgen_hf.inference.chats import EndpointOrUrl
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.inference.writer import Labeller, Writer, load_labeller
+from semgen_hf.inference.writer import Writer
+from semgen_hf.language.codes import language_code
 from semgen_hf.lookup.answers import Answer
 from semgen_hf.lookup.sense_finder import SenseFinder
 
 from .clustering import cluster_uses, is_doubtful
+from .labellers import Labeller, load_labeller
 from .labels import label_groups, request_for
-from .lines import Concordance, Line, Source, read_concordance, warn_of
+from .lines import Concordance, Line, Source, check_english_lines, read_concordance, warn_of
 from .periods import in_order
 
 TYPICAL_LINES = 3
@@ -66,6 +68,7 @@ def group_senses(
     judge: str | os.PathLike | None = None,
     safe: bool = False,
     endpoint: EndpointOrUrl = None,
+    language: str | None = None,
 ) -> list[WordSense]:
     """Group a concordance into senses, and label each. A line that cannot be used is left out, with a warning.
 
@@ -78,6 +81,7 @@ def group_senses(
         dictionary: One dictionary or several, in which each group's known sense is looked up. By default there is none.
         encoder: The sense encoder: the bundled one, a folder or a Hub id.
         judge, safe, endpoint: As for `SenseLookup`.
+        language: The code of the lines' language. By default it is English, and lines in another are refused.
 
     Returns:
         Each word's senses, the largest first.
@@ -87,16 +91,18 @@ def group_senses(
         >>> [(sense["rows"], sense["periods"]) for sense in group_senses(lines, "small")]
         [([0, 1], {'1900': 2})]
     """
-    sense_encoder = SenseEncoder.load(encoder)
+    sense_encoder = SenseEncoder.load(encoder, language=language_code(language))
     concordance = read_concordance(lines, sense_encoder.language, columns or {}, clusters)
+    check_english_lines(concordance, language)
     for failure in concordance.failures:
         warnings.warn(failure, stacklevel=2)
     finder = (
-        SenseFinder.load(dictionary, None, sense_encoder, judge, safe, device, endpoint=endpoint)
+        SenseFinder.load(dictionary, None, sense_encoder, judge, safe, device, endpoint=endpoint, language=language)
         if dictionary
         else None
     )
-    return find_senses(concordance.lines, load_labeller(model, device, endpoint), sense_encoder, finder)
+    labeller = load_labeller(model, sense_encoder.language, device, endpoint, finder)
+    return find_senses(concordance.lines, labeller, sense_encoder, finder)
 
 
 @dataclass(eq=False)

@@ -9,8 +9,9 @@ from torch import Tensor
 from semgen_hf.data.corpora.sense_uses import sense_text
 from semgen_hf.data.entry import text_key
 from semgen_hf.inference.sense_vectors import SenseEncoder
-from semgen_hf.inference.writer import Labeller
 from semgen_hf.modeling.queries import Query, Request
+
+from .labellers import Labeller
 
 CONTRAST = 0.5  # How much it counts against a text that it also suits another group
 LIKELIHOOD = 0.1  # The weight of the generator's own score

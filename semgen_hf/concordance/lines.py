@@ -11,6 +11,7 @@ from pathlib import Path
 
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import ColumnOptions, Row, column_key, columns_with, has_kwic, label_of
+from semgen_hf.language.detection import language_of_text
 from semgen_hf.language.language import Language
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import plain_text
@@ -118,6 +119,11 @@ def read_concordance(
     return replace(concordance, lines=[replace(line, word=words[fold(line.query.word)]) for line in concordance.lines])
 
 
+def check_english_lines(concordance: Concordance, language: str | None) -> None:
+    """Refuse lines that are plainly not English, unless the user has given their language."""
+    language_of_text(language, None, [line.query.context for line in concordance.lines], "The concordance")
+
+
 def dwug_tables(folder: str | os.PathLike) -> list[Path]:
     """Return the path of every uses.csv under a folder of DWUG, or an empty list if it is not a folder."""
     return sorted(Path(folder).rglob("uses.csv")) if Path(folder).is_dir() else []
@@ -137,13 +143,22 @@ def _words(lines: Sequence[Line], language: Language) -> dict[str, str]:
     """
     spellings = {fold(line.query.word): line.query.word for line in lines[::-1]}
     targets = {(fold(line.query.word), fold(line.query.context[slice(*line.query.span)])) for line in lines}
-    inflected = {word for word, target in targets if target in language.inflections.forms(word)[1:]}
-    lemmas = {word: [] if word in inflected else list(language.lemmas(word)) for word in spellings}
+    inflections = language.inflections
+    inflected = {
+        word for word, form in targets if form in inflections.forms(word)[1:] or word in inflections.lemmas(form)
+    }
+    lemmas = {word: [] if word in inflected else _lemmas_of(word, language) for word in spellings}
     shared = Counter([*spellings, *(lemma for candidates in lemmas.values() for lemma in candidates)])
     chosen = {
         word: next((lemma for lemma in candidates if shared[lemma] > 1), word) for word, candidates in lemmas.items()
     }
     return {word: spellings.get(lemma, lemma) for word, lemma in chosen.items()}
+
+
+def _lemmas_of(word: str, language: Language) -> list[str]:
+    if language.is_english:
+        return list(language.lemmas(word))
+    return [lemma for lemma, parts in language.lemmas(word).items() if not parts]  # The others are only guesses.
 
 
 def _rows(source: Source, columns: Mapping[str, str | None]) -> list[Row]:

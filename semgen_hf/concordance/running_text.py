@@ -3,22 +3,30 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
+
+import regex
 
 from semgen_hf.data.documents.epub import is_book_folder
 from semgen_hf.data.documents.paragraph import Paragraph
-from semgen_hf.data.documents.reading import SUFFIXES, placed_paragraphs
+from semgen_hf.data.documents.reading import SUFFIXES, language_of, placed_paragraphs
 from semgen_hf.data.documents.sentences import prose_of, sentences_in
 from semgen_hf.data.files import plain_suffix
 from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.language.language import Language
-from semgen_hf.modeling.inflections import Inflections, fold
+from semgen_hf.language.library_forms import LibraryForms
+from semgen_hf.modeling.inflections import UNSPACED, Inflections, Span, fold
 from semgen_hf.modeling.markup import without_markup
 
 from .periods import YEAR
 
 TEXT_SUFFIXES = ("", ".txt", ".text", ".epub", *SUFFIXES)
+SAMPLED = 200  # Paragraphs
+
+Search = Callable[[str], Iterator[Span]]
 
 
 def find_uses(
@@ -31,7 +39,7 @@ def find_uses(
 
     A row's period is what `period_pattern`, or its first group, finds in the file's path. By default that is a year.
     """
-    patterns = {lemma: _forms(lemma, language.inflections) for lemma in (_lemma(word, language) for word in words)}
+    patterns = {lemma: _search_for(lemma, language.inflections) for lemma in (_lemma(word, language) for word in words)}
     files, rows = _periods(paths, period_pattern), []
     for file, period in files.items():
         for place, paragraph in placed_paragraphs(file):
@@ -45,17 +53,24 @@ def find_uses(
     return rows
 
 
-def _uses_in(paragraph: Paragraph, patterns: Mapping[str, re.Pattern[str]], language: Language) -> Iterator[Cells]:
+def language_of_files(paths: Sequence[str | os.PathLike], given: str | None) -> str:
+    """Return the language that is given, or else the one that the first file declares, or else English."""
+    with warnings.catch_warnings(action="ignore"):  # Reading the files for their uses will warn.
+        opening = () if given or str(paths[0]) == "-" else islice(placed_paragraphs(_files(Path(paths[0]))[0]), SAMPLED)
+        return language_of([paragraph for _, paragraph in opening], given)
+
+
+def _uses_in(paragraph: Paragraph, patterns: Mapping[str, Search], language: Language) -> Iterator[Cells]:
     """Yield the word, context and span of each use in a paragraph."""
     prose = prose_of(paragraph, language)
-    shown = {word: pattern for word, pattern in patterns.items() if pattern.search(prose.text)}
+    shown = {word: search for word, search in patterns.items() if any(search(prose.text))}
     for sentence in sentences_in(prose, language) if shown else ():
-        for word, pattern in shown.items():
-            for use in pattern.finditer(sentence.text):
-                if sentence.place_of(*use.span()):  # A use within code has no place, and is skipped.
+        for word, search in shown.items():
+            for start, end in search(sentence.text):
+                if sentence.place_of(start, end):  # A use within code has no place, and is skipped.
                     # A corpus in plain text may still hold tags, such as <s>.
-                    before, after = without_markup(sentence.text[: use.start()]), sentence.text[use.end() :]
-                    before, target = before.lstrip(), without_markup(use[0])
+                    before, after = without_markup(sentence.text[:start]), sentence.text[end:]
+                    before, target = before.lstrip(), without_markup(sentence.text[start:end])
                     context = before + target + without_markup(after).rstrip()
                     yield {"word": word, "context": context, "span": f"{len(before)}:{len(before) + len(target)}"}
 
@@ -64,15 +79,22 @@ def _lemma(word: str, language: Language) -> str:
     """Return the word to search for. A form such as "mice" gives its lemma, but a headword such as "saw" stays."""
     if not (word := " ".join(word.split())):
         raise ValueError("A word is empty. Give one, such as mouse.")
+    if not language.is_english:
+        return language.inflections.headword(word)
     lemmas = [] if fold(word) in language.inflections.table else list(language.lemmas(fold(word)))
     return lemmas[0] if len(lemmas) == 1 and " " not in word else word
 
 
-def _forms(lemma: str, inflections: Inflections) -> re.Pattern[str]:
-    """Return a pattern that matches any form of the lemma as a whole word."""
+def _search_for(lemma: str, inflections: Inflections) -> Search:
+    """Return the search for any form of the lemma as a whole word."""
+    if regex.match(UNSPACED, lemma):
+        return lambda text: (use.span() for use in re.finditer(re.escape(lemma), text))
+    if isinstance(inflections, LibraryForms) and " " not in lemma:
+        return partial(inflections.uses, lemma)
     forms = sorted({*inflections.forms(lemma), *inflections.guesses(fold(lemma))}, key=len, reverse=True)
     spelled = (r"[\s-]".join(map(re.escape, re.split("[ -]", form))).replace("'", "['\u2019]") for form in forms)
-    return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelled)})(?![^\W_]|['\u2019]t\b)", re.IGNORECASE)
+    pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(spelled)})(?![^\W_]|['\u2019]t\b)", re.IGNORECASE)
+    return lambda text: (use.span() for use in pattern.finditer(text))
 
 
 def _periods(paths: Sequence[str | os.PathLike], pattern: str | None) -> dict[Path, str | None]:

@@ -64,7 +64,7 @@ def read_uses(path: str | os.PathLike, names: Sequence[str], locate: Callable[[R
     for row in read_table(path):
         attribute = attribute_of(row)
         try:
-            query = locate(row.request() | {"vector": None})
+            query = locate(row.request())
         except ValueError as error:
             raise ValueError(f"{row.place}: {error}") from None
         _, attributes = uses.setdefault((query.context, query.span), (query, set()))

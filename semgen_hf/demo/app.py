@@ -11,7 +11,7 @@ from torch.types import Device
 
 from semgen_hf.concordance.change import find_changes, ranking_rows
 from semgen_hf.concordance.grouping import find_senses, labelled_rows
-from semgen_hf.concordance.lines import Concordance, read_concordance
+from semgen_hf.concordance.lines import Concordance, check_english_lines, read_concordance
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.data.vectors.one_vector import query_from
@@ -20,6 +20,7 @@ from semgen_hf.glossing.cards import write_cards
 from semgen_hf.glossing.glosser import Glosser
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.inference.writer import Writer
+from semgen_hf.language.detection import check_english
 from semgen_hf.language.levels import DEFAULT_LEVEL, NAMED_LEVELS
 from semgen_hf.lookup.answerer import Answerer
 from semgen_hf.lookup.loading import answerer_with
@@ -114,6 +115,7 @@ def _reading_tab(answerer: Callable[[], Answerer]) -> None:
     def read(text: str, level: str) -> Answer:
         if not 0 < len(text.strip()) <= MAX_TEXT:
             raise ValueError(f"Give a text of up to {MAX_TEXT:,} characters. This one has {len(text.strip()):,}.")
+        check_english(text)
         placed = list(Glosser(answerer())(paragraphs := paragraphs_of(text), level))
         html = pages.reader_html(paragraphs, placed)
         glosses = [placement.gloss for placement in placed]
@@ -202,6 +204,7 @@ def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
 def _concordance(path: str, encoder: SenseEncoder) -> Concordance:
     """Read an uploaded table's lines, and refuse a table that is too large for the demo."""
     concordance = read_concordance(Path(path), encoder.language, {})
+    check_english_lines(concordance, None)
     lines, words = len(concordance.lines), len({line.word for line in concordance.lines})
     if lines > MAX_LINES or words > MAX_WORDS:
         raise ValueError(f"The demo takes {MAX_LINES:,} lines of {MAX_WORDS} words, and this has {lines:,} of {words}.")

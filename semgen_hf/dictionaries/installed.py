@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import warnings
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import asdict
@@ -17,6 +18,8 @@ from platformdirs import user_data_path
 from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.files import split_sheet
 from semgen_hf.data.tables.arrow_tables import is_dataset
+from semgen_hf.language.codes import language_name
+from semgen_hf.modeling.inflections import ENGLISH
 
 from . import wiktionary
 from .download import download
@@ -56,13 +59,14 @@ def described() -> list[dict[str, object]]:
     """Return a row for each of the default dictionaries. One that cannot be opened has the reason as its title."""
     rows: list[dict[str, object]] = []
     for name, file in installed().items():
-        row = {"name": name, "title": None, "senses": None, "licence": None, "path": str(file)}
+        row = {"name": name, "title": None, "senses": None, "language": None, "licence": None, "path": str(file)}
         try:
             with closing(Store.open(file)) as store:
                 rows.append(row | asdict(store.about))
         except ValueError as error:
             rows.append(row | {"title": str(error)})
-    return [*rows, {"name": WORDNET, "title": "WordNet (built in)", "senses": None, "licence": "WordNet", "path": None}]
+    built_in = {"name": WORDNET, "title": "WordNet (built in)", "senses": None, "language": ENGLISH}
+    return [*rows, {**built_in, "licence": "WordNet", "path": None}]
 
 
 def names_in(dictionaries: DictionaryNames) -> list[str]:
@@ -75,21 +79,51 @@ def names_in(dictionaries: DictionaryNames) -> list[str]:
     return list(dict.fromkeys(map(str, names)))
 
 
-def open_stores(dictionaries: DictionaryNames = None, wordnet: str | os.PathLike | None = None) -> list[Store]:
-    """Open each dictionary: "wordnet", an installed one, or a file, which is read anew each time."""
-    stores, files = [], installed()
+def open_stores(
+    dictionaries: DictionaryNames = None, wordnet: str | os.PathLike | None = None, language: str | None = None
+) -> list[Store]:
+    """Open those dictionaries that have words of this language, which by default is English.
+
+    Each is "wordnet", an installed one, or a file, which is read anew each time.
+    """
+    stores, others, code = [], {}, language or ENGLISH
     for name in names_in(dictionaries):
-        if name == WORDNET:
-            stores.append(wordnet_store(WordNet(wordnet)))
-        elif name in files and not (dictionaries is not None and Path(name).is_file()):
-            stores.append(Store.open(files[name]))
-        elif Path(split_sheet(name)[0]).exists() or is_dataset(name) or name == "-":
-            stores.append(store_from(name))
+        store = None if name == WORDNET and code != ENGLISH else _open(name, dictionaries is None, wordnet, language)
+        if store and store.about.language == code:
+            stores.append(store)
         else:
-            remedy = f"Run: semgen dictionary add {name}" if name == WIKTIONARY else "Check the path."
-            others = ", ".join([*files, WORDNET])
-            raise FileNotFoundError(f"There is no file {name}, and the installed dictionaries are {others}. {remedy}")
+            others[name] = store.about.language if store else ENGLISH
+    if dictionaries is None and not stores:
+        raise FileNotFoundError(
+            f"No dictionary of {language_name(code)} words is installed. Run: semgen dictionary add wiktionary "
+            f"--language {code}, or give a file in place of wiktionary."
+        )
+    for name, other in others.items() if dictionaries is not None else ():
+        fact = f"{name} has {language_name(other)} words, and no {language_name(code)} ones"
+        if not stores:
+            raise ValueError(f'{fact}. Give another dictionary, or --language {other} (language="{other}").')
+        warnings.warn(f"{fact}, so it is not used for those.", stacklevel=2)
     return stores
+
+
+def _open(name: str, is_installed: bool, wordnet: str | os.PathLike | None, language: str | None) -> Store:
+    files, wiktionary_name = installed(), _wiktionary_name(language)
+    if name == WORDNET:
+        return wordnet_store(WordNet(wordnet))
+    if name == WIKTIONARY and wiktionary_name in files and not is_installed:
+        name = wiktionary_name
+    if name in files and (is_installed or not Path(name).is_file()):
+        return Store.open(files[name])
+    if Path(split_sheet(name)[0]).exists() or is_dataset(name) or name == "-":
+        return store_from(name, language=language)
+    option = f" --language {language}" * (wiktionary_name != WIKTIONARY)
+    remedy = f"Run: semgen dictionary add {name}{option}" if name == WIKTIONARY else "Check the path."
+    others = ", ".join([*files, WORDNET])
+    raise FileNotFoundError(f"There is no file {name}, and the installed dictionaries are {others}. {remedy}")
+
+
+def _wiktionary_name(language: str | None) -> str:
+    return WIKTIONARY if language in (None, ENGLISH) else f"{WIKTIONARY}-{language}"
 
 
 def hint_once() -> None:
@@ -102,14 +136,14 @@ def hint_once() -> None:
             marker.touch()
 
 
-def add(source: str, name: str | None = None, replace: bool = False) -> tuple[str, About]:
+def add(source: str, name: str | None = None, replace: bool = False, language: str | None = None) -> tuple[str, About]:
     """Install "wiktionary", a file, a web address or a Hub id, and return its name and what its store records.
 
     The store is built under a hidden name and then renamed, so a kill leaves the earlier dictionaries as they were.
     """
     is_local = Path(split_sheet(source)[0]).exists()
     url = wiktionary.URL if source == WIKTIONARY else source if re.match("https?://", source) else None
-    name = _checked_name(name or _name_for(source), replace)
+    name = _checked_name(name or (_wiktionary_name(language) if source == WIKTIONARY else _name_for(source)), replace)
     folder = dictionary_folder()
     work = folder / f".{name}.partial"
     work.mkdir(parents=True, exist_ok=True)
@@ -122,7 +156,7 @@ def add(source: str, name: str | None = None, replace: bool = False) -> tuple[st
                 download(url, file)
             elif not is_local and is_dataset(source):
                 file = store_on_hub(source, work) or source
-            about = _build(file, work, folder / f"{name}{SUFFIX}")
+            about = _build(file, work, folder / f"{name}{SUFFIX}", language)
     except Timeout:
         raise OSError(f"Another process is adding {name}. Wait until it has ended.") from None
     except (OSError, ValueError) as error:
@@ -143,11 +177,15 @@ def remove(name: str) -> None:
         installed_file(name).unlink()
 
 
-def _build(source: str | Path, work: Path, target: Path) -> About:
+def _build(source: str | Path, work: Path, target: Path, language: str | None) -> About:
     building = work / target.name
     building.unlink(missing_ok=True)
-    with closing(store_from(source, building)) as store:
+    with closing(store_from(source, building, language)) as store:
         about = store.about
+    if language not in (None, about.language):
+        raise ValueError(
+            f"{about.title} says that its words are {language_name(about.language)}. Leave out --language."
+        )
     with building.open("rb+") as written:
         os.fsync(written.fileno())
     building.replace(target)

@@ -3,10 +3,13 @@
 import re
 from functools import lru_cache
 
+from semgen_hf.language.conventions import conventions_of
+
 from .sense import Sense
 
 NAME, INTRANSITIVE = "name", "intransitive"
 _OFFENSIVE = re.compile(r"\b(offensive|vulgar|obscen\w+|slur|derogatory|pejorative|disparag\w+|taboo|racist|rude)\b")
+_REFLEXIVE = re.compile(r"reflexive.*|pronominal|takes a reflexive pronoun")
 _OBSOLETE = re.compile(r"\b(obsolete|archai\w+)\b")
 _UNUSUAL = re.compile(r"\b(rare|dated|dialect\w*|uncommon|nonstandard|regional|scotland)\b")
 # Some dictionaries give the label within the definition.
@@ -57,9 +60,17 @@ def takes_no_object(sense: Sense) -> bool:
 def is_name(sense: Sense) -> bool:
     """Return whether the sense is that of a name, or of another word that always has a capital.
 
-    A user's dictionary may open every headword with a capital, so there only the label counts.
+    A user's dictionary may open every headword with a capital, as German does every noun. There only the label counts.
     """
-    return NAME in sense.labels or not (sense.is_preferred or sense.word == sense.word.lower())
+    capital_tells = not (sense.is_preferred or conventions_of(sense.language).capitalises_nouns)
+    return NAME in sense.labels or (capital_tells and sense.word != sense.word.lower())
+
+
+def is_reflexive(sense: Sense) -> bool:
+    """Return whether the sense is a verb's that needs a reflexive pronoun."""
+    patterns = conventions_of(sense.language).reflexive_headwords.replace("{}", ".+").split()
+    is_listed_so = sense.may_be("VERB") and any(re.fullmatch(p.replace("_", " "), sense.word) for p in patterns)
+    return is_listed_so or any(map(_REFLEXIVE.fullmatch, sense.labels))
 
 
 def for_readers(labels: list[str]) -> list[str]:

@@ -36,11 +36,14 @@ _SQLITE = b"SQLite format 3\0"
 _NOT_TEXT = (b"PAR1", ZIP_OPENING, b"\xd0\xcf\x11\xe0")  # Parquet, and Excel's two formats
 
 
-def store_from(source: str | os.PathLike, path: str | os.PathLike = "") -> Store:
-    """Return the store of a dictionary file, folder or archive. It is written to `path` if that is given."""
+def store_from(source: str | os.PathLike, path: str | os.PathLike = "", language: str | None = None) -> Store:
+    """Return the store of a dictionary file, folder or archive. It is written to `path` if that is given.
+
+    `language` is that of its words, unless the file tells otherwise. Of Wiktionary, only that language is read.
+    """
     if not _opening(source).startswith(_SQLITE):
-        with _contents_of(source) as contents:
-            return Store.build(contents, path)
+        with _contents_of(source, language) as contents:
+            return Store.build(contents._replace(language=contents.language or language), path)
     if not path:
         return Store.open(source)
     with open_binary(source) as stream, Path(path).open("wb") as copy:  # It may be compressed.
@@ -51,12 +54,12 @@ def store_from(source: str | os.PathLike, path: str | os.PathLike = "") -> Store
 
 
 @contextmanager
-def _contents_of(source: str | os.PathLike) -> Iterator[Contents]:
+def _contents_of(source: str | os.PathLike, language: str | None) -> Iterator[Contents]:
     path = Path(source)
     if _is_dictionary_archive(path):
         with tempfile.TemporaryDirectory() as folder:
             _unpack(path, Path(folder))
-            yield _read_main_file(sorted(Path(folder).rglob("*")), path) or read_glossary(source, [])
+            yield _read_main_file(sorted(Path(folder).rglob("*")), path) or read_glossary(source, [], language)
         return
     if path.is_dir():
         files = sorted([*path.glob("*"), *path.glob("*/*")])
@@ -70,7 +73,10 @@ def _contents_of(source: str | os.PathLike) -> Iterator[Contents]:
         raise FileNotFoundError(f"{path} needs its .ifo or .index file beside it. Keep its files together.")
     else:
         lines = _first_lines(source)
-        yield read_wiktionary(source) if is_wiktionary(lines) else read_glossary(source, lines[:MAX_TITLE_LINES])
+        if is_wiktionary(lines):
+            yield read_wiktionary(source, lines, language)
+        else:
+            yield read_glossary(source, lines[:MAX_TITLE_LINES], language)
 
 
 def _read_main_file(files: list[Path], source: Path) -> Contents | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from semgen_hf.data.corpora.sense_uses import sense_text
 from semgen_hf.data.corpora.wiktionary import in_wordnet_style
 from semgen_hf.language.parts_of_speech import universal_tag
-from semgen_hf.modeling.inflections import fold, loosened, tokens_of
+from semgen_hf.modeling.inflections import ENGLISH, fold, loosened, tokens_of
 from semgen_hf.modeling.markup import word_within
 
 
@@ -28,8 +28,9 @@ class Sense:
     count: int | None = None  # How often SemCor has this sense. It is None outside WordNet.
     rank: int = 0  # Its place among the word's senses in one part of speech, from 1
     is_preferred: bool = False  # It is from the user's own dictionary, and not from WordNet or Wiktionary.
-    is_translation: bool = False  # Its dictionary's definitions are not in English.
+    is_translation: bool = False  # The word is English, and its dictionary's definitions are not.
     is_variant: bool = False  # The word that was looked up is another spelling of this sense's word.
+    language: str = ENGLISH  # That of the word
     columns: Mapping[str, object] | None = field(default=None, compare=False)  # A table's other columns
 
     @property
@@ -76,6 +77,7 @@ class Contents(NamedTuple):
     licence: str | None = None  # As the Hub names it
     credit: str | None = None
     is_preferred: bool = True
+    language: str | None = None  # That of its words, if the file tells it
 
 
 def key_of(word: str) -> str:

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from tqdm.auto import tqdm
 
+from semgen_hf.language.codes import language_name
 from semgen_hf.language.language import Language
+from semgen_hf.modeling.inflections import ENGLISH
 
 from .labels import with_implied_labels
 from .sense import Contents, Form, Sense, key_of, opening_of, spelling_of
@@ -131,7 +133,7 @@ class Store:
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
         about = self.about
         kind = {"is_preferred": about.is_preferred, "is_translation": about.is_translation}
-        sense = Sense(word, definition, about.title, pos, **values | kind)
+        sense = Sense(word, definition, about.title, pos, language=about.language, **values | kind)
         return replace(sense, labels=with_implied_labels(sense))
 
     def _rows(self, statement: str, *values: str) -> list[tuple]:
@@ -148,7 +150,7 @@ def _fill(database: sqlite3.Connection, contents: Contents) -> None:
     """Write the entries a batch at a time, then the indexes, and last the record of what the store holds."""
     database.executescript(_TABLES)
     entries = iter(tqdm(contents.entries, contents.title, unit=" entries", disable=None, leave=False, delay=2))
-    count, columns = 0, dict[str, None]()
+    count, columns, code = 0, dict[str, None](), contents.language or ENGLISH
     while batch := list(islice(entries, ENTRIES_AT_ONCE)):
         senses = [entry for entry in batch if isinstance(entry, Sense)]
         forms = [entry for entry in batch if isinstance(entry, Form)]
@@ -162,14 +164,16 @@ def _fill(database: sqlite3.Connection, contents: Contents) -> None:
         columns |= dict.fromkeys(name for sense in senses for name in sense.columns or ())
     if not count:
         raise ValueError(
-            f"{contents.title} has no definitions of English words. Give a table columns named word and definition, or "
-            "put a tab between each word and its definition."
+            f"{contents.title} has no definitions of {language_name(code)} words. Give a table columns named word and "
+            "definition, or put a tab between each word and its definition."
         )
     database.executescript(_INDEXES)
-    language = Language()
-    is_translation = contents.is_preferred and not language.is_language_of(_sample(database, count))
+    # The multilingual encoder weighs definitions in any language, and the English one cannot.
+    is_translation = (
+        contents.is_preferred and code == ENGLISH and not Language().is_language_of(_sample(database, count))
+    )
     kind = contents.is_preferred, is_translation
-    about = About(contents.title, language.code, count, contents.licence, contents.credit, *kind, list(columns))
+    about = About(contents.title, code, count, contents.licence, contents.credit, *kind, list(columns))
     with database:
         database.execute("INSERT INTO about VALUES (?)", [json.dumps(asdict(about))])
 

@@ -12,6 +12,7 @@ from semgen_hf.data.tables.flash_cards import ANKI_SETTING
 from semgen_hf.data.tables.reading import entry_of, read_records
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Row, column_key, label_of
 from semgen_hf.language.parts_of_speech import universal_tag
+from semgen_hf.modeling.inflections import ENGLISH
 from semgen_hf.modeling.markup import without_markup
 
 from .articles import entries_of
@@ -31,13 +32,14 @@ _MARKUP = re.compile(r"<br\b|</\w+>|<li>|<p>", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": " ", "\\": "\\", "|": "|"}
 
 
-def read_glossary(path: str | os.PathLike, first_lines: Sequence[str]) -> Contents:
+def read_glossary(path: str | os.PathLike, first_lines: Sequence[str], language: str | None = None) -> Contents:
     """Read a table with a row for each sense, or for each word. `first_lines` are empty unless it is a text file."""
     columns = _NUMBERED_COLUMNS if _is_tabfile(first_lines) else COLUMNS
     records = read_records(path, columns)
     first = list(islice(records, 1))
     if any(isinstance(row.cells.get("senses"), list) for row in first):  # It has pages of kaikki.org, as a JSON array.
-        return wiktionary_of(row.checked() for row in chain(first, records))
+        language = language or str(first[0].cells.get("lang_code") or ENGLISH)
+        return wiktionary_of((row.checked() for row in chain(first, records)), language)
     rows = (replace(row, columns=columns) if row.columns is USUAL_COLUMNS else row for row in chain(first, records))
     has_tabs = 2 * sum("\t" in line for line in first_lines) > len(first_lines) and not any(
         map(ANKI_SETTING.match, first_lines)

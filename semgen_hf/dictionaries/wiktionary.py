@@ -4,12 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from semgen_hf.data.corpora.wiktionary import labels_of
 from semgen_hf.data.files import open_binary
 from semgen_hf.data.tables.benchmark_formats import examples_of
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.data.text import lines_of, open_text
+from semgen_hf.modeling.inflections import ENGLISH
 
 from .articles import without_labels
 from .labels import NAME
@@ -17,14 +19,16 @@ from .sense import Contents, Form, Sense
 
 URL = "https://kaikki.org/dictionary/raw-wiktextract-data.jsonl.gz"
 CREDIT = "The contributors of English Wiktionary (https://en.wiktionary.org), extracted with Wiktextract by Tatu Ylonen"
-LANGUAGE = "en"
 _GRAMMAR = (
     "(?:first|second|third)-person|singular|plural|simple|past|present|tense|participle|gerund|indicative|subjunctive"
     "|imperative|comparative|superlative|degree|inflection|form|and|archaic|obsolete"
+    r"|imperfect|preterite|future|conditional|infinitive|voseo|combined with \w+"
 )
 _TARGET = r' of (?P<lemma>[^(“";:]+?)\W*(?:$|[(“";:]|\. )'
 # A file without tags says only in its words that a sense is a pointer.
-_INFLECTION = re.compile(rf"(?!(?:\w+ )?form of)(?:(?:{_GRAMMAR}),? ?)+{_TARGET}", re.IGNORECASE)
+_INFLECTION = re.compile(
+    rf"(?!(?:\w+ )?form of)(?:only used in [^,]+, )?(?:(?:{_GRAMMAR}),? ?)+{_TARGET}", re.IGNORECASE
+)
 _VARIANT = re.compile(
     rf"(?P<kind>(?:(?:alternative|obsolete|archaic|dated|rare|nonstandard|informal|uncommon) )+(?:letter-case )?form"
     rf"|(?!an? |the )(?:[\w-]+ ){{0,4}}(?:mis)?spelling){_TARGET}",
@@ -32,7 +36,8 @@ _VARIANT = re.compile(
 )
 # These pointers say what the word means, as "abbreviation of kilometre" does, so they stay as senses.
 _TELLING_TAGS = {"abbreviation", "initialism", "acronym", "clipping", "ellipsis", "contraction", "agent", "diminutive"}
-_NOT_A_FORM = {"table-tags", "inflection-template", "class", "romanization", "canonical", "abbreviation"}
+_NOT_A_FORM = {"table-tags", "inflection-template", "class", "romanization", "canonical", "abbreviation", "auxiliary"}
+_NOT_A_FORM |= {"diminutive", "multiword-construction"}
 _REGISTERS = ("obsolete", "archaic", "dated", "rare", "nonstandard", "misspelling")
 _NO_DEFINITION = re.compile(r"Used other than (figuratively|with a figurative)|This term needs a definition")
 
@@ -42,29 +47,35 @@ def is_wiktionary(lines: Sequence[str]) -> bool:
     return any(re.match(r'\s*\{.*"senses": *\[\s*\{.*\}\s*$', line) and '"glosses"' in line for line in lines)
 
 
-def read_wiktionary(path: str | os.PathLike) -> Contents:
-    return wiktionary_of(_pages(path))
+def read_wiktionary(path: str | os.PathLike, first_lines: Sequence[str], language: str | None = None) -> Contents:
+    """Read one language's pages. By default that is English, unless the first lines are all of one other language."""
+    codes = set()
+    for line in first_lines:
+        with suppress(ValueError, AttributeError, KeyError, TypeError):  # Reading it will report a damaged line.
+            codes.add(json.loads(line)["lang_code"])
+    language = language or (codes.pop() if len(codes) == 1 else ENGLISH)
+    return wiktionary_of(_pages(path, language), language)
 
 
-def wiktionary_of(pages: Iterable[Cells]) -> Contents:
-    return Contents("Wiktionary", _entries(pages), "cc-by-sa-4.0", CREDIT, is_preferred=False)
+def wiktionary_of(pages: Iterable[Cells], language: str) -> Contents:
+    return Contents("Wiktionary", _entries(pages, language), "cc-by-sa-4.0", CREDIT, False, language)
 
 
-def _pages(path: str | os.PathLike) -> Iterator[Cells]:
+def _pages(path: str | os.PathLike, language: str) -> Iterator[Cells]:
     with open_binary(path) as stream, open_text(stream, str(path)) as text:
         for number, line in enumerate(lines_of(text, str(path)), 1):
             # Nine lines in ten of the raw extract are of other languages, and parsing them would take most of the time.
-            if line.strip() and ('"lang_code"' not in line or f'"{LANGUAGE}"' in line):
+            if line.strip() and ('"lang_code"' not in line or f'"{language}"' in line):
                 try:
                     yield json.loads(line)
                 except ValueError as error:
                     raise ValueError(f"{path}, line {number} is not valid JSON ({error}). Get it again.") from None
 
 
-def _entries(pages: Iterable[Cells]) -> Iterator[Sense | Form]:
+def _entries(pages: Iterable[Cells], language: str) -> Iterator[Sense | Form]:
     for page in pages:
         try:
-            if page.get("word") and page.get("lang_code", LANGUAGE) == LANGUAGE:  # A redirect has no word.
+            if page.get("word") and page.get("lang_code", language) == language:  # A redirect has no word.
                 yield from _of_page(page)
         except (AttributeError, LookupError, TypeError):
             raise ValueError(

@@ -24,7 +24,8 @@ def read_yomitan(path: Path) -> Contents:
         raise ValueError(f"{path.name} is not the index of a Yomitan dictionary, since it has no title.")
     credit = ", ".join(filter(None, map(index.get, ("author", "attribution", "url"))))
     is_first_format = index.get("format", index.get("version")) == 1
-    return Contents(str(index["title"]).strip(), _entries(path.parent, is_first_format), credit=credit or None)
+    entries, language = _entries(path.parent, is_first_format), index.get("sourceLanguage")
+    return Contents(str(index["title"]).strip(), entries, credit=credit or None, language=language and str(language))
 
 
 def _entries(folder: Path, is_first_format: bool) -> Iterator[Sense | Form]:

@@ -72,6 +72,22 @@ def written_idioms(split: str, dictionary: Dictionary) -> list[LabelledUse]:
     return [use for use in uses if use.query.word in labelled]
 
 
+def written_in(language: str) -> list[LabelledUse]:
+    """Return the model-written uses in this language. Their word is given as it stands, and not as its lemma."""
+    uses = []
+    for row in (row for row in _rows("written_languages.tsv") if row["language"] == language):
+        is_phrase = row["kind"] == "phrases"
+        query = _marked(row["word"], row["context"]) if is_phrase else _as_it_stands(row["context"])
+        uses.append(LabelledUse(query, frozenset(row["right"].split()), row["kind"], is_phrase))
+    return uses
+
+
+def written_forms(split: str) -> list[tuple[str, str, str, Query]]:
+    """Return the language, the kind, the headword and the use of each hard form in "validation" or "test"."""
+    rows = _rows("written_forms.tsv")[split == "test" :: 2]
+    return [(row["language"], row["kind"], row["headword"], _as_it_stands(row["context"])) for row in rows]
+
+
 def tagged_uses(words: Iterable[TaggedWord], source: str) -> list[LabelledUse]:
     return [
         LabelledUse(_at(word.lemma, word.context, *word.span), frozenset(word.keys), source)
@@ -106,6 +122,10 @@ def _marked(word: str, sentence: str) -> Query:
     before, _, rest = sentence.partition("[")
     target, _, after = rest.partition("]")
     return within_window(word, before, target, after, WINDOW)
+
+
+def _as_it_stands(sentence: str) -> Query:
+    return _marked(sentence.partition("[")[2].partition("]")[0], sentence)
 
 
 def _at(word: str, sentence: str, start: int, end: int) -> Query:

@@ -10,6 +10,7 @@ from torch import Tensor
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.language.language import Language
+from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.markup import without_markup
 from semgen_hf.modeling.queries import Query, Request, Vector, checked_vector, locate
 from semgen_hf.modeling.text_to_text import CONTEXT_WINDOW
@@ -19,6 +20,15 @@ from .explanation import Asked, Explanation
 from .state_reader import StateReader
 
 MAX_GRID_WORDS = 40
+
+
+def word_query(request: Request, inflections: Inflections) -> Query:
+    """Return the query for a word's state, which is never read without a context that was given for it."""
+    word, context, span = request.get("word"), request.get("context"), request.get("span")
+    query = locate(word, context, span, inflections, CONTEXT_WINDOW, keep_context=True)
+    if query.span[0] == query.span[1]:
+        raise ValueError(f"{query.word!r} is not in its context, so it has no state there. Check its spelling.")
+    return query
 
 
 class StateExplainer:
@@ -35,14 +45,9 @@ class StateExplainer:
         return self.reader.default_layer if layer is None else layer % count
 
     def query(self, request: Request) -> Query:
-        """Check a request, and locate its word. A state is never read without a context that was given for it."""
-        word, context, span, vector = (request.get(key) for key in ("word", "context", "span", "vector"))
-        if vector is not None:
-            return self._direction(vector)  # type: ignore[arg-type]
-        query = locate(word, context, span, self._language.inflections, CONTEXT_WINDOW, keep_context=True)  # type: ignore[arg-type]
-        if query.span[0] == query.span[1]:
-            raise ValueError(f"{query.word!r} is not in its context, so it has no state there. Check its spelling.")
-        return query
+        """Check a request, and locate its word."""
+        vector = request.get("vector")
+        return word_query(request, self._language.inflections) if vector is None else self._direction(vector)
 
     def states(self, queries: Sequence[Query], layers: Sequence[int]) -> Tensor:
         """Return each query's vector at each of the layers, as (queries, layers, size)."""

@@ -84,7 +84,9 @@ class Glosser:
     def _explain_relatives(self, glosses: Sequence[Gloss], vocabulary: Vocabulary) -> None:
         """Where a definition rests on a hard word of the same stem, add that word's own sense to the gloss."""
         circular: dict[Query, list[Gloss]] = {}
-        for gloss in (gloss for gloss in glosses if "listed_definition" not in gloss):
+        for gloss in (
+            gloss for gloss in glosses if "listed_definition" not in gloss and vocabulary.language.is_english
+        ):
             if span := vocabulary.language.relative_in(definition := gloss["definition"], gloss["lemma"]):
                 relative = fold(definition[slice(*span)])
                 if vocabulary.is_hard(relative) and not vocabulary.is_known(relative):

@@ -10,8 +10,10 @@ from transformers import Pipeline, PreTrainedModel
 from semgen_hf.dictionaries.installed import DictionaryNames
 from semgen_hf.hub.bundled import checkpoint
 from semgen_hf.inference.chats import EndpointOrUrl
+from semgen_hf.language.codes import language_code
+from semgen_hf.language.language import Language
 from semgen_hf.language.levels import DEFAULT_LEVEL
-from semgen_hf.lookup.loading import answerer_with, load_answerer
+from semgen_hf.lookup.loading import Answerers, load_answerer
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.pipelines import DefinitionGenerationPipeline
 from semgen_hf.modeling.portable import Settings
@@ -35,16 +37,18 @@ def gloss(
     endpoint: EndpointOrUrl = None,
     plain: bool = False,
     translate_to: str | None = None,
+    language: str | None = None,
 ) -> list[Gloss]:
     """Return what a text's hard words and phrases mean in context. For many texts, keep a `pipeline("glossing")`.
 
     Args:
-        text: An English text, of up to 20 million characters.
+        text: A text of up to 20 million characters.
         level: "beginner", "intermediate", "advanced", "A2" to "C2", or the Zipf frequency below which a word is hard.
         known: Words to skip, or a file of them.
         format: "text", "markdown", "html", "srt", "vtt" or "ass".
         dictionary, wordnet, encoder, judge, safe, endpoint, plain, translate_to: As for `SenseLookup`.
         model, device: The generator or chat model for words that have no fitting sense, and where it runs.
+        language: The code of the text's language. By default it is the one that HTML declares, or English.
 
     Returns:
         A dict for each hard word, in the text's order.
@@ -54,12 +58,13 @@ def gloss(
         >>> [(note["span"], note["definition"]) for note in gloss("Two herons flew by.", dictionary="glossary.csv")]
         [([4, 10], 'a wading bird with long legs')]
     """
-    from semgen_hf.data.documents.reading import paragraphs_of
+    from semgen_hf.data.documents.reading import language_of, paragraphs_of
 
     from .glosser import Glosser
 
     paragraphs = paragraphs_of(text, format)
-    finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device, endpoint=endpoint)
+    language = language_of(paragraphs, language)
+    finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device, endpoint=endpoint, language=language)
     answerer = load_answerer(finder, model, device, endpoint, plain, translate_to)
     return [placed.gloss for placed in Glosser(answerer)(paragraphs, level, known)]
 
@@ -70,6 +75,7 @@ class GlossingPipeline(Pipeline):
     Args:
         model: The generator, or a chat model. By default it is `base`.
         dictionary, wordnet, encoder, judge, safe, endpoint, plain, translate_to: As for `SenseLookup`.
+        language: As for `gloss`. It may also be given in a call. A generator of another language is not asked.
         engine: As for the other pipelines.
         **kwargs: The arguments of any pipeline. `level`, `known` and `format` may be given here or in a call.
 
@@ -96,15 +102,13 @@ class GlossingPipeline(Pipeline):
         endpoint: EndpointOrUrl = None,
         plain: bool = False,
         translate_to: str | None = None,
+        language: str | None = None,
         **kwargs: Any,
     ) -> None:
-        from .glosser import Glosser
-
         given = {name: kwargs.pop(name) for name in ("device", "processor", "tokenizer") if name in kwargs}
         define = DefinitionGenerationPipeline(model, engine=engine, **given)
-        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, define.device, engine, endpoint)
-        chat = getattr(define.definer, "chat", None)
-        self._glosser = Glosser(answerer_with(finder, lambda: define.definer, chat, plain, translate_to))
+        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, define.device, engine, endpoint, language)
+        self._answerers, self._language = Answerers(finder, define.definer, plain, translate_to), language
         super().__init__(define.model, processor=define.processor, device=define.device, **kwargs)
 
     def __call__(self, inputs: str | Iterable[str], **kwargs: Any) -> Any:
@@ -112,7 +116,7 @@ class GlossingPipeline(Pipeline):
 
         Args:
             inputs: A text, or any iterable of texts.
-            **kwargs: `level`, `known` and `format`, as for `gloss`.
+            **kwargs: `level`, `known`, `format` and `language`, as for `gloss`.
 
         Returns:
             For one text, a list of dicts. For a list, a list of those. For a dataset or a generator, an iterator.
@@ -126,20 +130,32 @@ class GlossingPipeline(Pipeline):
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[Settings, Settings, Settings]:
         from .known_words import known_words
 
-        if unknown := kwargs.keys() - {"level", "known", "format", "dtype", "batch_size", "num_workers"}:
+        if unknown := kwargs.keys() - {"level", "known", "format", "language", "dtype", "batch_size", "num_workers"}:
             raise TypeError(f"The pipeline 'glossing' has no argument {min(unknown)!r}.")
-        settings = {name: kwargs[name] for name in ("level", "format") if name in kwargs}
-        return {}, settings | ({"known": known_words(kwargs["known"])} if "known" in kwargs else {}), {}
+        settings: Settings = {name: kwargs[name] for name in ("level", "format", "language") if name in kwargs}
+        if "known" in kwargs:
+            language = Language(code=language_code(kwargs.get("language", self._language)))
+            settings["known"] = known_words(kwargs["known"], language)
+        return {}, settings, {}
 
     def preprocess(self, text: str) -> str:
         return text
 
     def _forward(
-        self, text: str, level: str | float = DEFAULT_LEVEL, known: Iterable[str] = (), format: str = "text"
+        self,
+        text: str,
+        level: str | float = DEFAULT_LEVEL,
+        known: Iterable[str] = (),
+        format: str = "text",
+        language: str | None = None,
     ) -> list[Gloss]:
-        from semgen_hf.data.documents.reading import paragraphs_of
+        from semgen_hf.data.documents.reading import language_of, paragraphs_of
 
-        return [placed.gloss for placed in self._glosser(paragraphs_of(text, format), level, known)]
+        from .glosser import Glosser
+
+        paragraphs = paragraphs_of(text, format)
+        glosser = Glosser(self._answerers(language_of(paragraphs, language or self._language)))
+        return [placed.gloss for placed in glosser(paragraphs, level, known)]
 
     def postprocess(self, glosses: list[Gloss]) -> list[Gloss]:
         return glosses

@@ -1,15 +1,19 @@
 """The words and phrases in a text's sentences that may need a gloss. Names never do."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
 from semgen_hf.data.documents.paragraph import Kind, Paragraph
 from semgen_hf.data.documents.sentences import Sentence, prose_of, sentences_in
-from semgen_hf.language.language import FUNCTION_WORD, Language
+from semgen_hf.dictionaries.labels import is_name
+from semgen_hf.language.language import FUNCTION_WORD
 from semgen_hf.language.parts_of_speech import universal_tag
-from semgen_hf.modeling.inflections import Span, fold
+from semgen_hf.lookup.compounds import Part
+from semgen_hf.lookup.dictionary import Dictionary
+from semgen_hf.modeling.inflections import UNSPACED, Span, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query
 
@@ -66,7 +70,7 @@ class Spotter:
         for paragraph in paragraphs:
             labels = "".join(piece.text for piece in paragraph.pieces if piece.kind is Kind.SPEAKER)
             capitalised.update(map(fold, regex.findall(r"\p{Lu}\p{L}+", labels)))
-            for _, words in _sentences(paragraph, self.language):
+            for _, words in _sentences(paragraph, vocabulary.dictionary):
                 self._lower_case.update(fold(word.text) for word in words if word.text.islower())
                 titled = (word for word in words if word.capital_tells and not word.text.isupper())
                 capitalised.update(fold(word.text) for word in titled if word.text[0].isupper())
@@ -75,7 +79,7 @@ class Spotter:
     def __iter__(self) -> Iterator[tuple[int, list[Spot]]]:
         """Yield each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""
         for number, paragraph in enumerate(self.paragraphs):
-            for sentence, words in _sentences(paragraph, self.language):
+            for sentence, words in _sentences(paragraph, self.vocabulary.dictionary):
                 spots = []
                 for find in self._finds(sentence.text, words):
                     if (place := sentence.place_of(*find.marked)) and (span := paragraph.in_source(*place)):
@@ -85,11 +89,17 @@ class Spotter:
 
     def _finds(self, sentence: str, words: list[_Word]) -> list[_Find]:
         """Return the phrases and the words of a sentence that may be hard, in their order."""
-        are_names = list(map(self._is_name, words))
+        are_names, dictionary = list(map(self._is_name, words)), self.vocabulary.dictionary
+        if self.language.conventions.capitalises_nouns:
+            are_names = _with_surnames(sentence, words, are_names)
         finds = list(self._phrases(sentence, words, are_names))
-        for word in (word for word, is_name in zip(words, are_names, strict=True) if not is_name):
+        for word in (word for word, is_a_name in zip(words, are_names, strict=True) if not is_a_name):
             if "-" in word.text:
                 finds += self._in_compound(word)
+            elif verb := dictionary.separated_verb(sentence, (word.start, word.end)):
+                finds += [_whole(word)._replace(word=verb)] * self._may_be_hard(verb)
+            elif parts := self._unlisted_parts(word.text):
+                finds += self._hard_parts(word, parts)
             elif self._may_be_hard(word.text):
                 finds.append(_whole(word))
         return sorted(finds, key=lambda find: find.marked[0])
@@ -133,14 +143,30 @@ class Spotter:
                 span = word.start + part.start(), word.start + part.end()
                 yield _Find(part[0], span, span)
 
+    def _unlisted_parts(self, word: str) -> list[Part]:
+        """Return the parts of a hard compound that is written as one word, if no dictionary has the whole."""
+        dictionary = self.vocabulary.dictionary
+        may_split = (
+            self.language.conventions.compound_links and len(fold(word)) == len(word) and self._may_be_hard(word)
+        )
+        return dictionary.parts_of(word) if may_split and not dictionary.senses(word) else []
+
+    def _hard_parts(self, word: _Word, parts: list[Part]) -> Iterator[_Find]:
+        for part, (start, end) in parts:
+            if self._may_be_hard(part) and self.vocabulary.is_hard(part):
+                yield _Find(part, span := (word.start + start, word.start + end), span)
+
     def _may_be_hard(self, word: str) -> bool:
-        return MIN_LETTERS <= len(word) <= MAX_LETTERS and self.vocabulary.may_be_hard(fold(word))
+        is_long_enough = len(word) >= MIN_LETTERS or bool(regex.match(rf"{UNSPACED}|\p{{Hangul}}", word))
+        return is_long_enough and len(word) <= MAX_LETTERS and self.vocabulary.may_be_hard(fold(word))
 
     def _is_name(self, word: _Word) -> bool:
         """Return whether a word is a name, judging by its capitals here and in the rest of the text."""
         folded = fold(word.text)
         if word.text[0].islower() and (word.text.islower() or "-" in word.text):
             return word.is_species
+        if word.text.lower() == word.text.upper():  # Its script has no capitals.
+            return set(map(is_name, self.vocabulary.dictionary.senses(folded))) == {True}
         if word.follows_title:
             return True
         if word.text.isupper() and folded not in self._names and self.vocabulary.has_acronym(word.text):
@@ -157,16 +183,25 @@ class Spotter:
         return is_only_noun or not self.vocabulary.is_common_word(folded)
 
 
+def _with_surnames(sentence: str, words: list[_Word], are_names: list[bool]) -> list[bool]:
+    """Count a word with a capital as a name if it directly follows one, as in "Anna Fischer"."""
+    follows_name = [
+        is_a_name and word.text.istitle() and sentence[before.end : word.start] == " " and not before.text.endswith("s")
+        for (before, word), is_a_name in zip(pairwise(words), are_names, strict=False)
+    ]
+    return [is_a_name or follows for is_a_name, follows in zip(are_names, [False, *follows_name], strict=False)]
+
+
 def _whole(word: _Word) -> _Find:
     return _Find(word.text, (word.start, word.end), (word.start, word.end))
 
 
-def _sentences(paragraph: Paragraph, language: Language) -> Iterator[tuple[Sentence, list[_Word]]]:
+def _sentences(paragraph: Paragraph, dictionary: Dictionary) -> Iterator[tuple[Sentence, list[_Word]]]:
     """Yield each sentence of a paragraph with its words."""
-    is_verse = paragraph.is_verse
+    is_verse, language = paragraph.is_verse, dictionary.language
     for sentence in sentences_in(prose_of(paragraph, language), language):
         text, words = sentence.text, []
-        spans = language.words(text)
+        spans = language.words(text, dictionary.lists)
         in_capitals = [False, *(text[start:end].isupper() for start, end in spans), False]
         for number, (start, end) in enumerate(spans):
             may_tell = not (text[start:end].islower() or paragraph.is_heading)

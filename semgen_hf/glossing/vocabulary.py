@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from semgen_hf.dictionaries.labels import is_name
 from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.frequencies import has_frequencies
 from semgen_hf.language.language import FUNCTION_WORD
 from semgen_hf.language.levels import zipf_of
 from semgen_hf.lookup.dictionary import Dictionary
@@ -37,7 +38,12 @@ class Vocabulary:
         self._lemmas = lru_cache(REMEMBERED_WORDS)(self._find_lemmas)
         self.zipf = lru_cache(REMEMBERED_WORDS)(self._find_zipf)
         self.may_be_hard = lru_cache(REMEMBERED_WORDS)(self._may_be_hard)
-        self._known = self._forms_of(known_words(known))
+        self._known = self._forms_of(known_words(known, self.language))
+        if not has_frequencies(self.language.code):
+            message = (
+                f"There are no frequencies of {self.language.name} words, so all but the known ones count as hard."
+            )
+            warnings.warn(message, stacklevel=2)
 
     def is_hard(self, word: str) -> bool:
         return self.zipf(word) < self.level
@@ -67,6 +73,9 @@ class Vocabulary:
     def is_common_word(self, word: str) -> bool:
         """Return whether the word is ever written without a capital, so that it need not be a name."""
         senses = self.dictionary.senses(word)
+        if self.language.conventions.capitalises_nouns and not senses:
+            is_compound = self.dictionary.parts_of(word) or any(map(self.dictionary.senses, word.split("-")[1:]))
+            return bool(is_compound) or self.language.zipf(word) >= FUNCTION_WORD
         return not all(map(is_name, senses)) if senses else all(map(self.language.inflections.knows, word.split("-")))
 
     def has_acronym(self, word: str) -> bool:
@@ -98,7 +107,7 @@ class Vocabulary:
         """Return the spellings that a reader's entries stand for, and warn of the entries that stand for no word."""
         spellings, unused = set[str](), []
         for entry in entries:
-            words = list(map(fold, words_in(entry)))
+            words = list(map(fold, words_in(entry, self.language)))
             for word in words:
                 # "Herons" stands for "heron", but "ground" is a word of its own, and does not stand for "grind".
                 is_form = self.language.looks_inflected(word)
@@ -147,6 +156,9 @@ class Vocabulary:
         ):
             return max(self.zipf(fold(spelling)) for spelling in spellings)
         lemmas = self.language.lemmas(word)
+        if not self.language.is_english:  # There, a lemma is only a guess until a dictionary lists it.
+            headwords = {fold(sense.word) for sense in self.dictionary.senses(word)}
+            return max(map(self.language.zipf, [word, *(headwords & lemmas.keys())]))
         return max([self.language.zipf(word), *(self._zipf_as_lemma(word, lemma) for lemma in lemmas)])
 
     def _zipf_as_lemma(self, form: str, lemma: str) -> float:

@@ -17,11 +17,12 @@ from semgen_hf.modeling.portable import PortableConfig, Settings, check_files
 from semgen_hf.modeling.processor_files import INFLECTIONS_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
+from .backbone import BACKBONE_NAME, add_backbone
 from .cache import cached_folder
 from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
 
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
-SENSE_ENCODER = "senses"
+SENSE_ENCODER, MULTILINGUAL_ENCODER = "senses", "senses-multilingual"
 SHARED_FILES = (WORD_TABLE_NAME, INFLECTIONS_NAME)
 _SHARED_BY = {"sense_encoder": (INFLECTIONS_NAME,), "sense_judge": ()}  # Any other type of model has both.
 
@@ -46,7 +47,7 @@ def checkpoint(name: str) -> str:
     """Assemble a bundled model, with its word table and its code, in the user's cache.
 
     Args:
-        name: "small", "base", "large", "senses", "judge" or "dwe".
+        name: "small", "base", "large", "senses", "senses-multilingual", "judge" or "dwe".
 
     Returns:
         Its folder, for `from_pretrained` and `pipeline`.
@@ -65,6 +66,8 @@ def checkpoint(name: str) -> str:
         for path, file in sources.items():
             (folder / path).parent.mkdir(exist_ok=True)
             (folder / path).write_bytes(from_int8(file.read_bytes()) if file.name == INT8_NAME else file.read_bytes())
+        if BACKBONE_NAME in sources:
+            add_backbone(folder)
 
     return str(cached_folder(f"{name}-{digest.hexdigest()[:12]}", assemble))
 

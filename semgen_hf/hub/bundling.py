@@ -9,13 +9,14 @@ from functools import reduce
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 
 from semgen_hf.data.vectors.reading import stream_vectors
 from semgen_hf.modeling.carried_encoder import CarriedEncoder
 from semgen_hf.modeling.processing_semgen import CARRIED_ENCODER_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
+from .backbone import remove_backbone
 from .bundled import BUNDLE, SENSE_ENCODER, SHARED_FILES, checkpoint
 from .int8 import INT8_NAME, WEIGHTS_NAME, to_int8
 from .provenance import Provenance
@@ -25,11 +26,18 @@ LEFT_OUT = ("*.py", "*.bin", "*.pt", "*.pth", "*_results.json", "trainer_state.j
 
 
 def bundle(
-    run: Path, name: str, half: bool, results: Sequence[Path] = (), destination: Path = BUNDLE, int8: bool = False
+    run: Path,
+    name: str,
+    half: bool,
+    results: Sequence[Path] = (),
+    destination: Path = BUNDLE,
+    int8: bool = False,
+    adapter: bool = False,
 ) -> None:
     """Copy a training run's model into the bundle under `name`, replacing any model of that name.
 
-    `half` and `int8` shrink the weights. `results` are files that `semgen evaluate --json` printed.
+    `half` and `int8` shrink the weights, and `adapter` leaves out a sense encoder's frozen ones.
+    `results` are files that `semgen evaluate --json` printed.
     """
     for file in filter(lambda name: (run / name).exists(), SHARED_FILES):
         if not (destination / file).exists():
@@ -46,15 +54,17 @@ def bundle(
             shutil.copyfile(source, folder / source.name)
     if results:
         reduce(Provenance.with_report, results, Provenance.of_checkpoint(run)).save(folder)
+    if adapter:
+        remove_backbone(folder)
     if (tokenizer := folder / "tokenizer.json").exists():  # Its indentation is a third of its size.
         compact = json.dumps(json.loads(tokenizer.read_bytes()), ensure_ascii=False, separators=(",", ":"))
         tokenizer.write_text(compact, encoding="utf-8")
     if int8:
-        (folder / INT8_NAME).write_bytes(to_int8((run / WEIGHTS_NAME).read_bytes()))
+        (folder / INT8_NAME).write_bytes(to_int8((folder / WEIGHTS_NAME).read_bytes()))
         (folder / WEIGHTS_NAME).unlink()
     elif half:
         # The config still says float32, so the weights load as that. A rotation is not rounded, to stay orthogonal.
-        weights = load_file(run / WEIGHTS_NAME)
+        weights = load((folder / WEIGHTS_NAME).read_bytes())
         weights |= {key: value.half() for key, value in weights.items() if not key.endswith("dwe.rotation")}
         save_file(weights, folder / WEIGHTS_NAME, metadata={"format": "pt"})
 

@@ -45,6 +45,7 @@ def model_card(
     metadata = ModelCardData(
         library_name="transformers",
         license=provenance.license,
+        language=getattr(processor, "language", None),
         tags=[*kind_tags, "semgen-hf", *tags],
         base_model=backbone if backbone and not Path(backbone).is_dir() else None,  # The Hub takes only its own ids.
         model_name=name,

@@ -2,12 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
 from semgen_hf.data.tables.row import Cells, Row
+from semgen_hf.language.codes import language_name
+from semgen_hf.language.detection import SAMPLED_CHARACTERS, foreign_language
 from semgen_hf.modeling.candidates import Candidate, by_score, distinct
 from semgen_hf.modeling.definer import Definer, Texts
+from semgen_hf.modeling.inflections import ENGLISH
 from semgen_hf.modeling.queries import Query, UsageRequest
 
 BATCH_SECONDS = 12  # This saves progress within 30 seconds, even when the next rows are slower.
@@ -21,7 +25,11 @@ LookUp = Callable[[Sequence[Query], Sequence[object]], list[Cells]]
 
 
 def generate_rows(
-    definer: Definer, rows: Iterable[Row], lookup: LookUp | None = None, is_saved: bool = False
+    definer: Definer,
+    rows: Iterable[Row],
+    lookup: LookUp | None = None,
+    is_saved: bool = False,
+    is_language_given: bool = True,
 ) -> Iterator[tuple[Row, Cells]]:
     """Yield each row in order, with its new cells: the generated text and its score, or an `error`.
 
@@ -36,7 +44,7 @@ def generate_rows(
     else:
         batches = timed_batches(rows, 1, max_rows)
     for batch in batches:
-        checked = [query_or_error(definer.query, row) for row in batch]
+        checked = [query_or_error(partial(query_for, definer, is_language_given), row) for row in batch]
         queries = [query for query in checked if isinstance(query, Query)]
         results, senses = iter(_generate(definer, queries)), _look_up(lookup, batch, checked)
         for row, query, sense in zip(batch, checked, senses, strict=True):
@@ -52,6 +60,18 @@ def generate_rows(
             if wants_several:
                 cells["candidates"] = [candidate.as_result() for candidate in texts]
             yield row, cells | sense | ({"error": outcome} if isinstance(outcome, str) else {})
+
+
+def query_for(definer: Definer, is_language_given: bool, request: UsageRequest) -> Query:
+    """Return the definer's query. An English generator refuses another language, unless the user names one."""
+    context = request.get("context")
+    is_checked = not is_language_given and definer.word_table is not None and definer.inflections.language == ENGLISH
+    if is_checked and isinstance(context, str) and (code := foreign_language(context[:SAMPLED_CHARACTERS])):
+        raise ValueError(
+            f"The context seems to be {language_name(code)}, and this model reads only English. Give --language "
+            f"{code} and a chat model, such as HuggingFaceTB/SmolLM3-3B. With --language en, it is read as English."
+        )
+    return definer.query(request)
 
 
 def _look_up(lookup: LookUp | None, rows: list[Row], checked: list[Query | str]) -> list[Cells]:

@@ -5,15 +5,17 @@ A dictionary's sense texts and examples are encoded once, and kept in the user's
 
 import os
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 
 import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.hub.bundled import MULTILINGUAL_ENCODER, SENSE_ENCODER, resolve_model
 from semgen_hf.language.language import Language
 from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
+from semgen_hf.modeling.inflections import ENGLISH
 from semgen_hf.modeling.modeling_senses import SenseEncoderModel
 from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
 from semgen_hf.modeling.queries import Query
@@ -35,9 +37,17 @@ class SenseEncoder:
             model.engine = bert_engine(model.encoder, model.digest())
 
     @classmethod
-    def load(cls, name: str | os.PathLike = "senses", engine: str = "torch") -> "SenseEncoder":
-        source = resolve_model(name, SenseEncoderConfig)
-        return cls(SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source), engine)
+    def load(cls, name: str | os.PathLike = "senses", engine: str = "torch", language: str = ENGLISH) -> "SenseEncoder":
+        """Load an encoder for a language. Outside English, "senses" stands for the bundled multilingual one."""
+        source = resolve_model(name if language == ENGLISH else multilingual(name), SenseEncoderConfig)
+        model, processor = SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source)
+        return cls(model, processor, engine).in_language(language)
+
+    def in_language(self, code: str) -> "SenseEncoder":
+        """Return the same model with the rules of this language."""
+        other = copy(self)
+        other.language = self.language if code == self.language.code else Language(self.processor.inflections, code)
+        return other
 
     @torch.no_grad()
     def uses(self, queries: Sequence[Query]) -> Tensor:
@@ -67,6 +77,10 @@ class SenseEncoder:
     @cached_property
     def _cache(self) -> VectorCache:
         return VectorCache(f"glosses-{self.model.digest()}-{self.engine}")
+
+
+def multilingual(name: str | os.PathLike) -> str | os.PathLike:
+    return MULTILINGUAL_ENCODER if name == SENSE_ENCODER else name
 
 
 def _parts(items: Sequence[object]) -> Iterator[slice]:

@@ -15,7 +15,6 @@ from semgen_hf.modeling.definer import Texts
 from semgen_hf.modeling.generator_definer import SEARCH_DEFAULTS, GeneratorDefiner
 from semgen_hf.modeling.queries import Input, Query
 
-from .chats import EndpointOrUrl, chat_named
 from .loading import load_generator
 
 ALL_CANDIDATES = 13  # Five beams and eight guesses
@@ -75,20 +74,11 @@ class Writer:
 class ChatWriter:
     """A chat model that labels senses as a `Writer` does."""
 
-    def __init__(self, chat: Chat) -> None:
-        self._definer, self._usage_writer = ChatDefiner(chat, "definition"), ChatDefiner(chat, "usage")
+    def __init__(self, chat: Chat, language: str | None = None) -> None:
+        self._definer, self._usage_writer = (ChatDefiner(chat, task, language) for task in ("definition", "usage"))
 
     def candidates(self, inputs: Sequence[Input]) -> list[Texts]:
         return [[NO_LABEL] if "error" in texts[0] else texts for texts in self._definer(list(inputs))]
 
     def usages(self, inputs: Sequence[Input]) -> list[str | None]:
         return [best["generated_text"] or None for best, *_ in self._usage_writer(list(inputs))]
-
-
-Labeller = Writer | ChatWriter
-
-
-def load_labeller(model: str | os.PathLike | Writer, device: Device = None, endpoint: EndpointOrUrl = None) -> Labeller:
-    """Return what writes the labels of a concordance's senses: a chat model, or else one of our generators."""
-    chat = None if isinstance(model, Writer) else chat_named(model, device, endpoint)
-    return ChatWriter(chat) if chat else Writer.of(model, device)

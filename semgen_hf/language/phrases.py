@@ -6,11 +6,12 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from semgen_hf.modeling.inflections import Span, loosened
+from semgen_hf.modeling.inflections import Span, fold, loosened
 from semgen_hf.modeling.queries import PARTICLES
 
 from . import spelling
-from .language import REMEMBERED_FORMS, Language
+from .language import Language
+from .library_forms import REMEMBERED_FORMS, Lemmas
 
 MAX_OBJECT_WORDS, MAX_PHRASE_WORDS = 3, 16
 _PARTICLES = frozenset(PARTICLES.split())
@@ -48,6 +49,7 @@ class _Token(NamedTuple):
     start: int
     end: int
     marks: str  # The punctuation before it, other than a hyphen that joins two words
+    form: str  # With its accents
 
 
 class PhraseFinder:
@@ -65,9 +67,9 @@ class PhraseFinder:
             nearby = {
                 word
                 for other in tokens[first + 1 : first + MAX_PHRASE_WORDS]
-                for word in (other.word, *self._lemmas(other.word))
+                for word in (other.word, *self._lemmas(other))
             }
-            openings = [token.word, *self._lemmas(token.word)]
+            openings = [token.word, *self._lemmas(token)]
             openings += sorted(spelling.ANY_OWNER) if token.word in spelling.POSSESSIVES else []
             for opening in openings:
                 by_last_word = self._patterns(opening)
@@ -75,7 +77,21 @@ class PhraseFinder:
                     for key, pattern in by_last_word[word]:
                         if (key, first) not in matches and (match := self._match(key, pattern, tokens, first)):
                             matches[key, first] = match
+            if self._language.conventions.clause_ends:
+                matches = {(match.key, first): match for match in self._apart_from_verb(tokens, first)} | matches
         return sorted(matches.values(), key=lambda match: (match.span[0], -match.span[1], match.changes))
+
+    def _apart_from_verb(self, tokens: Sequence[_Token], first: int) -> Iterator[PhraseMatch]:
+        """Yield the phrases whose last word is a verb that stands earlier, as in "Er trifft den Nagel auf den Kopf"."""
+        by_last_word = self._patterns(tokens[first].word)
+        earlier = tokens[max(0, first - MAX_PHRASE_WORDS) : first] if by_last_word else ()
+        for verb in sorted(
+            by_last_word.keys() & {word for token in earlier for word in (token.word, *self._lemmas(token))}
+        ):
+            for key, pattern in by_last_word[verb]:
+                matched = tokens[first : first + len(pattern) - 1]
+                if len(pattern) > 2 and verb.endswith("n") and tuple(token.word for token in matched) == pattern[:-1]:
+                    yield PhraseMatch(key, (matched[0].start, matched[-1].end), "VERB", 1, ())
 
     def _patterns_opening_with(self, opening: str) -> dict[str, list[tuple[str, Pattern]]]:
         """Return the phrases that open with this word and their patterns, by the last fixed word of each."""
@@ -104,7 +120,7 @@ class PhraseFinder:
             changes = sum(part != piece[0].word for part, piece in pieces)
             filled = [piece for part, piece in pieces if isinstance(part, Blank) and part is not Blank.SELF]
             fillers = tuple((piece[0].start, piece[-1].end) for piece in filled)
-            is_verb = is_split or self._lemmas(matched[0].word).get(str(pattern[0])) == {"VERB"}
+            is_verb = is_split or self._lemmas(matched[0]).get(str(pattern[0])) == {"VERB"}
             return PhraseMatch(key, (matched[0].start, matched[-1].end), "VERB" if is_verb else None, changes, fillers)
         return None
 
@@ -129,24 +145,30 @@ class PhraseFinder:
         if isinstance(part, Blank):
             counts = [count for count in range(1, len(words) + 1) if _fills(part, words[:count])]
         else:
-            counts = [1] if words and self._is_form(words[0], pattern, place) else []
+            counts = [1] if words and self._is_form(tokens[start], pattern, place) else []
         for count in counts:
             yield from ([start + count, *rest] for rest in self._ends(pattern, place + 1, tokens, start + count))
 
-    def _is_form(self, word: str, pattern: Pattern, place: int) -> bool:
+    def _is_form(self, token: _Token, pattern: Pattern, place: int) -> bool:
         """Return whether a word stands for this part of the pattern.
 
-        The first word may have any form. The last word, or the one before "of", may be plural.
+        The first word may have any form. The last word, or the one before "of", may be plural. In other languages,
+        the last word may have any form too.
         """
-        part = str(pattern[place])
+        word, part = token.word, str(pattern[place])
         if word == part or {word, part} == {"a", "an"}:
             return True
-        if (tags := self._lemmas(word).get(part)) is None:
+        if (tags := self._lemmas(token).get(part)) is None:
             return False
+        if not self._language.is_english:
+            return place in (0, len(pattern) - 1) or (place == 1 and pattern[0] in ("se", "sich"))
         is_head = pattern[place + 1 : place + 2] in ((), ("of",)) and part not in _FUNCTION_WORDS
         return place == 0 or (is_head and ("NOUN" in tags or (not tags and word.endswith("s"))))
 
-    def _lemmas(self, word: str) -> dict[str, set[str]]:
+    def _lemmas(self, token: _Token) -> Lemmas:
+        if not self._language.is_english:
+            return {loosened(lemma): parts for lemma, parts in self._language.lemmas(token.form).items()}
+        word = token.word
         is_known = self._language.inflections.knows(word)
         return self._language.lemmas(word) or ({} if is_known else self._language.guessed_lemmas(word))
 
@@ -165,7 +187,7 @@ def _tokens(text: str) -> list[_Token]:
     for match in spelling.PHRASE_TOKEN.finditer(text := text.replace("\u2019", "'")):
         between = text[end : match.start()]
         marks = "" if between == "-" else re.sub(r"^'|\s", "", between)  # As in "dogs' bowls"
-        tokens.append(_Token(loosened(match[0]), *match.span(), marks))
+        tokens.append(_Token(loosened(match[0]), *match.span(), marks, fold(match[0])))
         end = match.end()
     return tokens
 

@@ -1,6 +1,12 @@
-"""The conventions of written English that no library gives."""
+"""The conventions of written English that no library gives, and what counts as a word in any language."""
+
+from functools import cache
 
 import regex
+
+from semgen_hf.modeling.inflections import ENGLISH, UNSPACED
+
+from .conventions import conventions_of
 
 # The rest of a compound with one of these means something other than it does alone, often the opposite.
 PREFIXES = frozenset(
@@ -33,7 +39,7 @@ _ADDRESS = r"(?:\w+://|www\.)\S+|[\w.+-]{1,64}@\S+|\w+(?:\.[a-z]\w+)+"
 _IDENTIFIER_OR_NUMBER = r"\w*[^\W_]_[^\W_]\w*|\d+(?:st|nd|rd|th|s)?\b"
 _PART = rf"{_LETTERS}(?:'(?!s\b){_LETTERS})*"
 # Only a match with the group `word` is a word. The other branches consume what must not be taken for one.
-TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
+_TOKEN = regex.compile(rf"{_ADDRESS}|{_IDENTIFIER_OR_NUMBER}|(?P<word>{_PART}(?:(?:'s)?-{_PART})*)(?:'s\b)?")
 # This matches the text before a word that does not open a sentence or a quotation.
 WITHIN_SENTENCE = regex.compile(r"(?:[\p{L}\d,;]|\b(?:Mr|Mrs|Ms|Dr|St)\.)(?P<gap>\s+)[_*(]?$")
 NAME_SO_FAR = regex.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Miss|Sir)\.?|\b\p{Ll}+,? \p{Lu}\p{Ll}+)\s$")
@@ -46,3 +52,16 @@ LATIN_ENDINGS = ("a", "ae", "i", "is", "um", "us", "ans", "ens", "aster")
 TITLE_IN_CAPITALS = regex.compile(r"\b(?:MR|MRS|MS|DR|MISS|SIR)\.?\s+$")
 # Within a phrase, the parts of a hyphenated word and a possessive's ending each count as a token.
 PHRASE_TOKEN = regex.compile(r"(?i)'s\b|[\p{L}\p{M}\d]+(?:'(?!s\b)\p{L}+)*")
+
+
+@cache
+def token_pattern(code: str) -> regex.Pattern:
+    """Return the pattern whose group `word` is a word of this language, and `unspaced` a run of several words."""
+    if code == ENGLISH:
+        return _TOKEN
+    letters = rf"[[\p{{L}}\d]--{UNSPACED}][[\p{{L}}\p{{M}}\d]--{UNSPACED}]*"
+    elision = "|".join(conventions_of(code).elisions.split()) or "(?!)"
+    word = rf"(?i:(?:{elision})['\u2019])?(?P<word>{letters}(?:['\u2019\-]{letters})*)"
+    # Without the flag for ASCII, an address or a number would take the unspaced text around it along.
+    skipped = rf"(?a:{_ADDRESS}|\w*[^\W_]_[^\W_]\w*|\d+(?![A-Za-z\d]))"
+    return regex.compile(rf"(?V1)(?P<unspaced>(?:{UNSPACED}[\p{{M}}\u30fc]*)+)|{skipped}|{word}")

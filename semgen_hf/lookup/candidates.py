@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from semgen_hf.dictionaries.sense import Sense
 from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.language.clauses import Grammar, grammar_of
 from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.modeling.inflections import Inflections, tokens_of
 from semgen_hf.modeling.queries import Query, find_target, within_window
@@ -30,6 +31,7 @@ class Candidates(NamedTuple):
     is_phrase: bool = False  # The words were found side by side in a text, and may not be meant as a phrase.
     uses: int = 1  # For several uses of one sense, `embed` is their mean and `query` is one of them.
     is_like_name: bool = False  # The word seems to be part of a name, and no sense has its capital.
+    grammar: Grammar | None = None  # In a language other than English
 
     @property
     def has_several_words(self) -> bool:
@@ -72,10 +74,17 @@ def candidates_for(
     rows = {sense: row for row, sense in enumerate(dict.fromkeys(sense for senses in listed for sense in senses))}
     embeds = encoder.uses(queries) if embeds is None else embeds
     vectors = sense_vectors(list(rows), encoder) if rows else torch.zeros(0, 2, embeds.shape[1])
-    zipfs = [min(map(encoder.language.zipf, tokens_of(query.word)), default=0.0) for query in queries]
+    language = encoder.language
     return [
-        Candidates(query, senses, embed, vectors[[rows[sense] for sense in senses]], zipf)
-        for query, senses, embed, zipf in zip(queries, listed, embeds, zipfs, strict=True)
+        Candidates(
+            query,
+            senses,
+            embed,
+            vectors[[rows[sense] for sense in senses]],
+            min(map(language.zipf, tokens_of(query.word)), default=0.0),
+            grammar=None if language.is_english else grammar_of(query.context, query.span, language.conventions),
+        )
+        for query, senses, embed in zip(queries, listed, embeds, strict=True)
     ]
 
 

@@ -7,8 +7,11 @@ from math import log, log1p
 
 import torch
 
-from semgen_hf.dictionaries.labels import is_unusual
+from semgen_hf.dictionaries.labels import is_reflexive, is_unusual
 from semgen_hf.dictionaries.sense import Sense
+from semgen_hf.language.clauses import Grammar
+from semgen_hf.language.frequencies import zipf
+from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.language.phrases import PREPOSITIONS, is_before_object
 from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 
@@ -53,7 +56,7 @@ def evidence_of(use: Candidates) -> Evidence:
     if not use.senses:
         return Evidence({}, {})
     cosines = use.cosines
-    priors = [_priors(sense, use.query.word) for sense in use.senses]
+    priors = [_priors(sense, use.query.word) | _grammar_clues(sense, use.grammar) for sense in use.senses]
     of_senses = dict(zip(("text cosine", "example cosine"), use.uses**0.5 * cosines.T, strict=True))
     of_senses |= dict(zip(priors[0], torch.tensor([list(row.values()) for row in priors]).T, strict=True))
     is_stacked = float(len({sense.source for sense in use.senses}) > 1)
@@ -85,6 +88,23 @@ def _phrase_clues(use: Candidates) -> dict[str, float]:
         "ends with a preposition": float(words[-1] in PREPOSITIONS),
         "preposition with an object": float(has_object),
         "in or on with an object": float(has_object and words[-1] in ("in", "on")),
+    }
+
+
+def _grammar_clues(sense: Sense, grammar: Grammar | None) -> dict[str, float]:
+    """Return whether the words around the use suit the sense. The encoder was trained on English, which lacks these."""
+    if grammar is None:
+        return {}
+    is_verb, is_noun = (universal_tag(sense.pos) == tag for tag in ("VERB", "NOUN"))
+    return {
+        "verb": float(is_verb),
+        "verb after an article": float(is_verb and grammar.follows_article),
+        "verb after a pronoun": float(is_verb and grammar.follows_pronoun),
+        "frequency of its word": zipf(sense.word, sense.language),
+        "adjective": float(universal_tag(sense.pos) == "ADJ"),
+        "noun after an article": float(is_noun and grammar.follows_article),
+        "reflexive with its pronoun": float(is_reflexive(sense) and grammar.has_reflexive_pronoun),
+        "reflexive without its pronoun": float(is_reflexive(sense) and not grammar.has_reflexive_pronoun),
     }
 
 

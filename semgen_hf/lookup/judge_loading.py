@@ -1,7 +1,7 @@
 """From a judge's name to the judges that read after the encoder."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from torch.types import Device
 
@@ -9,6 +9,7 @@ from semgen_hf.chat.chat import Chat
 from semgen_hf.chat.reader import ChatJudgeConfig, ChatReader, chat_judge_file
 from semgen_hf.inference.chats import EndpointOrUrl, chat_named, load_chat
 from semgen_hf.inference.sense_reader import reader_loader
+from semgen_hf.language.language import Language
 
 from .reading_judge import UNCALIBRATED_CHAT, ReadingJudge
 
@@ -21,6 +22,10 @@ class ReadingJudges:
 
     in_order: list[ReadingJudge] = field(default_factory=list)
     chat: Chat | None = None
+    for_other_languages: list[ReadingJudge] = field(default_factory=list)
+
+    def of(self, language: Language) -> list[ReadingJudge]:
+        return self.in_order if language.is_english else self.for_other_languages
 
 
 def load_judges(
@@ -31,9 +36,12 @@ def load_judges(
         return ReadingJudges()
     reader = chat_reader(name, device, engine, endpoint) if name else None
     small = ReadingJudge(reader_loader(None if reader else name, device, engine or "onnx"))
+    # The default judge was trained on English, and does not help elsewhere. There it reads only if it is asked for.
     if reader is None:
-        return ReadingJudges([small])
-    return ReadingJudges([small, ReadingJudge(lambda: reader, UNCALIBRATED_CHAT)], reader.chat)
+        return ReadingJudges([small], None, [small] if name else [])
+    # A chat model's calibration was fitted to English, after the default judge.
+    first_reader = ReadingJudge(lambda: replace(reader, calibration=None), UNCALIBRATED_CHAT)
+    return ReadingJudges([small, ReadingJudge(lambda: reader, UNCALIBRATED_CHAT)], reader.chat, [first_reader])
 
 
 def chat_reader(

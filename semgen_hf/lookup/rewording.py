@@ -109,7 +109,9 @@ class Translator:
             return [_joined(translations) if translations else None for translations in listed]
         wordings = self._chosen(self.chat, senses, listed)
         places = [place for place, wording in enumerate(wordings) if wording is None]
-        prompts = [translation_prompt(*_entry(senses[place]), self.language) for place in places]
+        prompts = [
+            translation_prompt(*_entry(senses[place]), self.bilingual.language.name, self.language) for place in places
+        ]
         texts = _short_texts(self.chat, prompts, [senses[place] for place in places], TRANSLATION_TOKENS)
         for place, text in zip(places, texts, strict=True):
             wordings[place] = text if isinstance(text, Failure) else Wording(text.rstrip(".\u3002"), GENERATED)

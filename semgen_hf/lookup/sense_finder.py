@@ -2,19 +2,26 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from torch import Tensor
 from torch.types import Device
 
 from semgen_hf.data.tables.row import label_of
-from semgen_hf.dictionaries.installed import DictionaryNames, open_stores
+from semgen_hf.dictionaries.installed import DictionaryNames, names_in, open_stores
 from semgen_hf.dictionaries.sense import Sense, key_of
 from semgen_hf.dictionaries.store import Store
 from semgen_hf.inference.chats import EndpointOrUrl
-from semgen_hf.inference.sense_vectors import SenseEncoder
+from semgen_hf.inference.sense_vectors import SenseEncoder, multilingual
+from semgen_hf.language.codes import language_code
+from semgen_hf.language.detection import check_english
+from semgen_hf.language.language import Language
 from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
+from semgen_hf.modeling.inflections import ENGLISH
 from semgen_hf.modeling.markup import without_markup
 from semgen_hf.modeling.queries import MAX_WORD_LENGTH, Input, Query, find_target, locate, request_of
 
@@ -36,6 +43,8 @@ class SenseFinder:
     """
 
     wordnet: str | os.PathLike | None = None  # WordNet's folder, where the user has named one
+    is_language_given = False  # If it is not, a text that is plainly not English is refused.
+    _load_for: Callable[[str], "SenseFinder"]
 
     def __init__(
         self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False, judges: ReadingJudges | None = None
@@ -55,13 +64,44 @@ class SenseFinder:
         device: Device = None,
         engine: str | None = None,
         endpoint: EndpointOrUrl = None,
+        language: str | None = None,
     ) -> "SenseFinder":
         """Load the parts by the names that `SenseLookup` takes."""
-        stores, judges = open_stores(dictionary, wordnet), load_judges(judge, device, engine, endpoint)
-        encoder = encoder if isinstance(encoder, SenseEncoder) else SenseEncoder.load(encoder, engine or "onnx")
-        finder = cls(stores, encoder, safe, judges)
-        finder.wordnet = wordnet
-        return finder
+        names = None if dictionary is None else names_in(dictionary)
+        judges = load_judges(judge, device, engine, endpoint)
+
+        @cache
+        def encoder_for(is_english: bool) -> SenseEncoder:
+            if isinstance(encoder, SenseEncoder):
+                return encoder
+            return SenseEncoder.load(encoder if is_english else multilingual(encoder), engine or "onnx")
+
+        def load_for(code: str | None, names: list[str] | None) -> SenseFinder:
+            stores = open_stores(names, wordnet, code)
+            finder = cls(stores, encoder_for(code in (None, ENGLISH)).in_language(code or ENGLISH), safe, judges)
+            finder.wordnet, finder.is_language_given, finder._load_for = wordnet, code is not None, load_other
+            return finder
+
+        @cache
+        def load_other(code: str) -> SenseFinder:
+            # A file need not tell its language, so it serves only the one that it was given for.
+            return load_for(code, names and ([name for name in names if not Path(name).exists()] or None))
+
+        return load_for(language and language_code(language), names)
+
+    @property
+    def language(self) -> Language:
+        return self.dictionary.language
+
+    def in_language(self, tag: str | None) -> "SenseFinder":
+        """Return the finder for a language that one text or request names. It shares this one's judges."""
+        if tag is None:
+            return self
+        if (code := language_code(tag)) != self.language.code:
+            return self._load_for(code)
+        other = copy(self)
+        other.is_language_given = True
+        return other
 
     def with_dictionary(self, dictionary: Dictionary) -> "SenseFinder":
         other = copy(self)
@@ -72,7 +112,7 @@ class SenseFinder:
         """Check an input, and locate its word."""
         if isinstance(item, Query):
             return item
-        row, processor = request_of(item), self.encoder.processor
+        row, inflections = request_of(item), self.language.inflections
         word, context, span = row["word"], row["context"], row["span"]
         if (
             isinstance(word, str)
@@ -81,11 +121,24 @@ class SenseFinder:
             and " " in word[:MAX_WORD_LENGTH].strip()
         ):
             plain = without_markup(context)
-            if not find_target(word, plain, processor.inflections):  # An idiom's blanks may be filled in.
+            if not find_target(word, plain, inflections):  # An idiom's blanks may be filled in.
                 keys = {key_of(sense.word) for sense in self.dictionary.senses(word)}
                 spans = [match.span for match in self.dictionary.phrases(plain) if match.key in keys]
                 context, span = (plain, spans[0]) if spans else (context, None)
-        return locate(word, context, span, processor.inflections, processor.context_window)
+        query = locate(word, context, span, inflections, self.encoder.processor.context_window)
+        if not self.is_language_given:
+            check_english(query.context, "The context")
+        return query if self.language.is_english else self._without_clitics(query)
+
+    def _without_clitics(self, query: Query) -> Query:
+        """Return the query for "eau" in place of "l'eau", unless the dictionaries list the word as it is written."""
+        if self.dictionary.lists(query.word):
+            return query
+        word = query.word[slice(*self.language.without_clitics(query.word))]
+        start, end = self.language.without_clitics(query.context[slice(*query.span)])
+        if not query.has_context:
+            return Query(word, word, (0, len(word)))
+        return replace(query, word=word, span=(query.span[0] + start, query.span[0] + end))
 
     def candidates(
         self, queries: Sequence[Query], parts: Sequence[str | None], are_phrases: Sequence[bool] | None = None
@@ -108,7 +161,7 @@ class SenseFinder:
 
     def reconsider(self, verdicts: list[Verdict]) -> list[Verdict]:
         """Return the quick judge's verdicts as the reading judges leave them."""
-        for judge in self.reading_judges.in_order:
+        for judge in self.reading_judges.of(self.language):
             verdicts = judge.reconsider(verdicts)
         return verdicts
 
@@ -121,7 +174,7 @@ class SenseFinder:
 
     def answer(self, verdict: Verdict) -> Answer | None:
         """Return the verdict's best listed sense, even if it does not fit, or None where there is none."""
-        return answer_of(verdict, self.dictionary.language, self.dictionary.columns, self.is_safe)
+        return answer_of(verdict, self.dictionary.defining_language, self.dictionary.columns, self.is_safe)
 
     def look_up(self, queries: Sequence[Query], tags: Sequence[object]) -> list[Answer | None]:
         return list(map(self.answer, self.verdicts(queries, parts_of_speech(tags))))

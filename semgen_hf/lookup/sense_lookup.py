@@ -36,6 +36,7 @@ class SenseLookup:
         endpoint: The address of an OpenAI-compatible server, or an `Endpoint`, which has the chat models.
         plain, level: Have the chat model rewrite each definition for a reader of this level.
         translate_to: A language's code, such as "de". The definition is then the word's translation in its sense.
+        language: The code of the words' language. By default it is English, and a context in another is refused.
 
     Example:
         >>> _ = Path("glossary.csv").write_text("word,definition\\nbat,a flying mammal\\nbat,a club for hitting a ball")
@@ -57,8 +58,11 @@ class SenseLookup:
         plain: bool = False,
         level: str | float = DEFAULT_LEVEL,
         translate_to: str | None = None,
+        language: str | None = None,
     ) -> None:
-        finder = SenseFinder.load(dictionary, wordnet, encoder, judge, safe, device, endpoint=endpoint)
+        finder = SenseFinder.load(
+            dictionary, wordnet, encoder, judge, safe, device, endpoint=endpoint, language=language
+        )
         self._answerer, self._level = (
             load_answerer(finder, model, device, endpoint, plain, translate_to),
             zipf_of(level),

@@ -10,6 +10,11 @@ Result = TypeVar("Result")
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 
 
+LanguageCode = Annotated[
+    str | None, Field(max_length=35, description="Such as de. By default the server's", examples=[None])
+]
+
+
 class Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -18,6 +23,7 @@ class Word(Asked):
     word: Text | None = Field(None, examples=["check"])
     context: Text | None = Field(None, examples=["We paid the check and left."])
     span: tuple[int, int] | None = Field(None, description="The target's offsets in the context", examples=[None])
+    language: LanguageCode = None
 
 
 class Define(Word):
@@ -40,6 +46,7 @@ class Read(Asked):
     level: Literal["beginner", "intermediate", "advanced", "A2", "B1", "B2", "C1", "C2"] | FiniteFloat = "intermediate"
     known: list[Text] = Field([], description="Words to skip")
     format: Literal["text", "markdown", "html", "srt", "vtt", "ass"] = "text"
+    language: LanguageCode = None
 
 
 class Explain(Asked):

@@ -47,6 +47,7 @@ TRAINING_DEFAULTS: Settings = {
 class RecipeArguments:
     """The data that a generator trains on, and what it starts from. docs/training.md describes every key."""
 
+    language: str | None = None
     train_file: str | None = None
     validation_file: str | None = None
     word_column: str | None = None

@@ -12,6 +12,9 @@ from semgen_hf.data.corpora.wordnet import WordNet
 from semgen_hf.data.entry import Entry, text_key
 from semgen_hf.data.tables.reading import read_entries
 from semgen_hf.data.tables.row import chosen_columns
+from semgen_hf.language.codes import language_code
+from semgen_hf.language.detection import language_of_text
+from semgen_hf.modeling.inflections import ENGLISH
 from semgen_hf.modeling.queries import sense_context
 from semgen_hf.modeling.word_table import WordTable
 
@@ -38,6 +41,8 @@ def load_corpus(
         train = read_entries(args.train_file, chosen_columns(args))
         if not args.validation_file:
             train, validation = _hold_out(train)
+    elif language_code(args.language) != ENGLISH:
+        raise ValueError("The open data is English. Give --train_file, which the recipe language_data can write.")
     else:
         train, validation = _open_corpus(args, table, areas)
     if args.validation_file:
@@ -51,6 +56,8 @@ def load_corpus(
             raise ValueError(f"No training row has a {task}. Add a column of that name, or choose another variant.")
     if not any(table.find(entry.word) is not None for entry in train):
         warnings.warn(f"No training word has a vector in the table. {table.sample()}", stacklevel=2)
+    if not (args.language or args.model_name_or_path):
+        language_of_text(None, None, [entry.context for entry in train if entry.context], "The training data")
     if not validation:
         raise ValueError("There are no validation rows. Give some with --validation_file.")
     return _at_most(args.max_train_rows, train), _at_most(args.max_validation_rows, validation)

@@ -16,12 +16,14 @@ from semgen_hf.data.vectors.adagram import read_adagram
 from semgen_hf.data.vectors.prototypes import fit_senses
 from semgen_hf.data.vectors.reading import read_vectors
 from semgen_hf.hub.bundled import bundled_names, checkpoint, load_dwe, load_word_table, resolve_model
+from semgen_hf.language.codes import language_code
+from semgen_hf.language.library_forms import LibraryForms
 from semgen_hf.modeling.configuration_baseline import BaselineConfig
 from semgen_hf.modeling.configuration_generator import GeneratorConfig
 from semgen_hf.modeling.configuration_semgen_lm import SemGenLMConfig
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.encoder_loading import load_encoder
-from semgen_hf.modeling.inflections import Inflections, fold
+from semgen_hf.modeling.inflections import ENGLISH, Inflections, fold, tokens_of
 from semgen_hf.modeling.modeling_baseline import BaselineModel
 from semgen_hf.modeling.modeling_dwe import DWELayer
 from semgen_hf.modeling.modeling_generator import GeneratorModel
@@ -38,12 +40,19 @@ from .priors import log_frequencies, token_vectors, warm_contextual, warm_prefix
 from .vocabulary import backbone_tokenizer, train_tokenizer
 
 CONTEXTUAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+FREQUENT_WORDS = 50_000  # Outside English, a checkpoint has the forms of these and of the training words.
 GENERATION_DEFAULTS = {"max_new_tokens": 48, "no_repeat_ngram_size": 2, "use_cache": True}
 
 
 def word_table_for(args: RecipeArguments) -> WordTable:
     """Return the run's word vectors: the parent model's, bundled ones, or those of a file."""
     if source := args.model_name_or_path or (args.word_vectors in bundled_names() and args.word_vectors):
+        if source in bundled_names() and language_code(args.language) != ENGLISH:
+            raise ValueError(
+                f"{source} has English words. For {args.language!r}, train the recipe `language` with that language's "
+                "--word_vectors."
+            )
         return load_word_table(source)
     if not args.word_vectors:
         raise ValueError("The recipe names no word vectors. Add --word_vectors FILE, a GloVe or word2vec file.")
@@ -78,10 +87,15 @@ def initial_model(
     if args.model_name_or_path:
         source = resolve_model(args.model_name_or_path)
         model, processor = _warm_model(source, config), AutoProcessor.from_pretrained(source)
+        if args.language and language_code(args.language) != processor.language:
+            raise ValueError(
+                f"{args.model_name_or_path} reads the language {processor.language!r}, and so do its word vectors. For "
+                f"{args.language!r}, start a new model, as the recipe `language` does."
+            )
         if args.contextual_model:
             processor.contextual_encoder = _contextual_encoder(args)
     elif isinstance(config, SemGenLMConfig):
-        model, processor = _new_lm(args, config, table)
+        model, processor = _new_lm(args, config, entries, table)
     elif isinstance(config, BaselineConfig):
         model, processor = _new_baseline(args, config, entries, table)
     else:
@@ -104,7 +118,7 @@ def _new_gru(
     args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable
 ) -> tuple[GeneratorModel, SemGenProcessor]:
     encoder = _contextual_encoder(args) if config.use_contextual else None
-    processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table), encoder)
+    processor = SemGenProcessor(_tokenizer(args, config, entries), table, _inflections(args, table, entries), encoder)
     if processor.contextual_encoder:
         config.num_contextual_layers, config.contextual_size = processor.contextual_encoder.shape
     return _with_priors(SemGenModel, config, processor, entries), processor
@@ -113,7 +127,7 @@ def _new_gru(
 def _new_baseline(
     args: RecipeArguments, config: BaselineConfig, entries: Sequence[Entry], table: WordTable
 ) -> tuple[GeneratorModel, SemGenProcessor]:
-    processor = BaselineProcessor(_tokenizer(args, config, entries), table, _inflections(args, table))
+    processor = BaselineProcessor(_tokenizer(args, config, entries), table, _inflections(args, table, entries))
     if config.baseline == "s_i_adaptive":
         if args.sense_vectors:
             processor.sense_table = read_adagram(args.sense_vectors)
@@ -128,7 +142,9 @@ def _new_baseline(
 def _tokenizer(args: RecipeArguments, config: GeneratorConfig, entries: Sequence[Entry]) -> PreTrainedTokenizerFast:
     """Train a tokenizer on the distinct definitions, contexts and usages of the entries."""
     texts = dict.fromkeys(text for entry in entries for text in (entry.definition, entry.context, entry.usage))
-    return train_tokenizer(filter(None, texts), config.vocab_size, args.vocabulary)
+    return train_tokenizer(
+        filter(None, texts), config.vocab_size, args.vocabulary, language_code(args.language) != ENGLISH
+    )
 
 
 def _with_priors(
@@ -152,13 +168,15 @@ def _with_priors(
     return model
 
 
-def _new_lm(args: RecipeArguments, config: SemGenLMConfig, table: WordTable) -> tuple[SemGenLMModel, SemGenProcessor]:
+def _new_lm(
+    args: RecipeArguments, config: SemGenLMConfig, entries: Sequence[Entry], table: WordTable
+) -> tuple[SemGenLMModel, SemGenProcessor]:
     config.backbone_revision = hub_commit(config.backbone_model, config.backbone_revision)
     tokenizer = backbone_tokenizer(config.backbone_model, config.backbone_revision)
     config.vocab_size, config.embedding_size, config.headword_token_id = len(tokenizer), table.size, len(tokenizer) - 1
     config.pad_token_id, config.eos_token_id = tokenizer.pad_token_id, tokenizer.eos_token_id
     config.bos_token_id = config.decoder_start_token_id = tokenizer.bos_token_id
-    encoder, inflections = _contextual_encoder(args), _inflections(args, table)
+    encoder, inflections = _contextual_encoder(args), _inflections(args, table, entries)
     if config.use_contextual:
         config.contextual_size = encoder.shape[1]
     processor = SemGenLMProcessor(tokenizer, table, inflections, encoder, use_contextual=config.use_contextual)
@@ -166,13 +184,22 @@ def _new_lm(args: RecipeArguments, config: SemGenLMConfig, table: WordTable) -> 
 
 
 def _contextual_encoder(args: RecipeArguments) -> ContextualEncoder:
-    name = args.contextual_model or CONTEXTUAL_MODEL
+    name = args.contextual_model or (
+        CONTEXTUAL_MODEL if language_code(args.language) == ENGLISH else MULTILINGUAL_MODEL
+    )
     name = checkpoint(name) if name in bundled_names() else name
     return load_encoder(name, hub_commit(name, args.contextual_revision))
 
 
-def _inflections(args: RecipeArguments, table: WordTable) -> Inflections:
-    """Return the forms of the table's words, from LemmInflect and, if it is installed, from WordNet."""
+def _inflections(args: RecipeArguments, table: WordTable, entries: Sequence[Entry]) -> Inflections:
+    """Return the forms of the table's words. English ones come from LemmInflect and, if it is installed, WordNet."""
+    if (code := language_code(args.language)) != ENGLISH:
+        frequent, texts = (
+            table.words[:FREQUENT_WORDS],
+            (text for entry in entries for text in (entry.context, entry.usage)),
+        )
+        forms = {*map(fold, frequent), *(token for text in texts for token in tokens_of(text or ""))}
+        return LibraryForms(code).table_for([*frequent, *(entry.word for entry in entries)], forms)
     try:
         listed = WordNet(args.wordnet).inflections(table.words)
     except FileNotFoundError as error:

@@ -13,8 +13,10 @@ from semgen_hf.modeling.processing_semgen import HEADWORD_TOKEN
 SPECIAL_TOKENS = ["<pad>", "<s>", "</s>", HEADWORD_TOKEN, "<unk>"]
 
 
-def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword") -> PreTrainedTokenizerFast:
-    """Train a lower-casing tokenizer: byte-level BPE, which spells anything, or the paper's whole words."""
+def train_tokenizer(
+    texts: Iterable[str], size: int, vocabulary: str = "subword", keeps_case: bool = False
+) -> PreTrainedTokenizerFast:
+    """Train a tokenizer: byte-level BPE, which spells anything, or the paper's whole words."""
     options: Settings = {"vocab_size": size, "special_tokens": SPECIAL_TOKENS, "show_progress": False}
     trainer: trainers.Trainer
     if vocabulary == "word":
@@ -25,7 +27,7 @@ def train_tokenizer(texts: Iterable[str], size: int, vocabulary: str = "subword"
     tokenizer.normalizer = normalizers.Sequence(
         [
             normalizers.NFC(),
-            normalizers.Lowercase(),
+            *([] if keeps_case else [normalizers.Lowercase()]),
             normalizers.Replace("\u2019", "'"),
             normalizers.Replace(Regex(r"\s+"), " "),
             normalizers.Strip(),

@@ -9,8 +9,8 @@ from conftest import write_jsonl
 
 import semgen_hf
 from semgen_hf.chat.reader import ChatJudgeConfig
+from semgen_hf.language.detection import is_written_in
 from semgen_hf.language.levels import CEFR_LEVELS, cefr_of, zipf_of
-from semgen_hf.language.names import is_written_in
 
 RIVER, MONEY, HERON = "the side of a river", "a firm that keeps money", "an ardeid wading bird"
 UNCLEAR = {"word": "bank", "context": "We met at the bank."}

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_documents import BOOK
 
-from semgen_hf.data.documents.epub import chapters
+from semgen_hf.data.documents.epub import read_book
 from semgen_hf.data.documents.reading import _book, paragraphs_of
 from semgen_hf.data.documents.sentences import prose_of, sentences_in
 from semgen_hf.language.language import Language
@@ -159,7 +159,7 @@ def test_each_visible_word_of_a_book_is_read_once_at_its_place(document):
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
         for name, content in (BOOK | {"book/text/first part.xhtml": document[0], "book/a.xhtml": "<p>"}).items():
             book.writestr(name, content)
-    paragraphs = _book(chapters(stream, "a.epub", 10**6), "a.epub")
+    paragraphs = _book(read_book(stream, "a.epub", 10**6), "a.epub")
     text, words = "\n\n".join(paragraph.text for paragraph in paragraphs), read_words(paragraphs)
     assert sorted(word for word, _ in words) == sorted(document[1])
     assert all(re.sub(r"\u00ad|\[Pg 12\]", "", text[slice(*span)]) == word for word, span in words)

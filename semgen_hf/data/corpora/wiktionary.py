@@ -10,6 +10,7 @@ from typing import NamedTuple
 from semgen_hf.data.tables.benchmark_formats import examples_of
 from semgen_hf.data.tables.reading import read_records
 from semgen_hf.data.tables.row import Cells
+from semgen_hf.modeling.inflections import ENGLISH
 
 _POINTER_TAGS = {"form-of", "alt-of", "no-gloss"}
 _UNLEARNED_LABELS = {"obsolete", "vulgar", "offensive", "slur", "derogatory"}
@@ -31,14 +32,14 @@ class WiktionarySense(NamedTuple):
     examples: list[str]
 
 
-def read_wiktionary_senses(path: str | os.PathLike) -> Iterator[WiktionarySense]:
-    """Yield each English sense that has a definition of its own, and is no name."""
+def read_wiktionary_senses(path: str | os.PathLike, language: str = ENGLISH) -> Iterator[WiktionarySense]:
+    """Yield each sense in the language that has a definition of its own, and is no name."""
     row = None
     for row in read_records(path):
         page = row.checked()
         if not isinstance(page.get("senses"), list):
             raise ValueError(f"{row.place} has no list of senses. Give a JSON Lines file from kaikki.org.")
-        if page.get("lang_code", "en") != "en" or page.get("pos") == "name" or not page.get("word"):
+        if page.get("lang_code", language) != language or page.get("pos") == "name" or not page.get("word"):
             continue
         for sense in page["senses"]:
             if definition := _definition(sense):
@@ -49,9 +50,9 @@ def read_wiktionary_senses(path: str | os.PathLike) -> Iterator[WiktionarySense]
         raise ValueError(f"{path} is empty. Download it again from kaikki.org.")
 
 
-def read_wiktionary(path: str | os.PathLike) -> Iterator[tuple[str, str, list[str]]]:
+def read_wiktionary(path: str | os.PathLike, language: str = ENGLISH) -> Iterator[tuple[str, str, list[str]]]:
     """Yield the word, definition and examples of each sense that a generator may learn: none obsolete or offensive."""
-    for sense in read_wiktionary_senses(path):
+    for sense in read_wiktionary_senses(path, language):
         if _UNLEARNED_LABELS.isdisjoint(re.findall(r"[\w-]+", " ".join(sense.labels))):
             yield sense.word, sense.definition, sense.examples
 

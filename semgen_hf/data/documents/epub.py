@@ -26,19 +26,24 @@ class _Member(NamedTuple):
     open: Callable[[], IO]
 
 
+class Book(NamedTuple):
+    chapters: list[str]  # The HTML of each
+    language: str | None
+
+
 def is_book_folder(path: Path) -> bool:
     return (path / EPUB_CONTAINER).is_file()
 
 
-def chapters(book: IO[bytes] | Path, name: str, limit: int) -> list[str]:
-    """Return the HTML of each chapter. Raise ValueError if together they have more than `limit` bytes."""
+def read_book(book: IO[bytes] | Path, name: str, limit: int) -> Book:
+    """Return the book. Raise ValueError if its chapters together have more than `limit` bytes."""
     if isinstance(book, Path):
         files = [file for file in book.rglob("*") if file.is_file() and file.resolve().is_relative_to(book.resolve())]
         members = {f.relative_to(book).as_posix(): _Member(f.stat().st_size, partial(f.open, "rb")) for f in files}
-        return _chapters(members, name, limit)
+        return _book(members, name, limit)
     with zipfile.ZipFile(book) as archive:
         members = {_name_of(info): _Member(info.file_size, partial(archive.open, info)) for info in archive.infolist()}
-        return _chapters(members, name, limit)
+        return _book(members, name, limit)
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:
@@ -56,8 +61,8 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str]:
-    """Return the HTML of the pages that the book's spine lists. Refuse a damaged, locked or oversized book."""
+def _book(members: Mapping[str, _Member], name: str, limit: int) -> Book:
+    """Return the pages that the book's spine lists. Refuse a damaged, locked or oversized book."""
     members = {_composed(path): member for path, member in members.items()}
 
     def text_of(path: str) -> str:
@@ -67,7 +72,7 @@ def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str
     try:
         rootfile = ElementTree.fromstring(text_of(EPUB_CONTAINER).lstrip()).findall(".//{*}rootfile")[0]
         root = _composed(rootfile.attrib["full-path"])
-        links = _spine(ElementTree.fromstring(text_of(root).lstrip()), name)
+        links = _spine(package := ElementTree.fromstring(text_of(root).lstrip()), name)
         pages = [
             _composed(posixpath.normpath(posixpath.join(posixpath.dirname(root), unquote(link)))) for link in links
         ]
@@ -80,7 +85,7 @@ def _chapters(members: Mapping[str, _Member], name: str, limit: int) -> list[str
         raise ValueError(f"{name} is locked with DRM. Give a book without it.")
     if size > limit:
         raise ValueError(f"{name} has pages that are over the limit of {limit:,} bytes in all. Split it.")
-    return list(map(text_of, pages))
+    return Book(list(map(text_of, pages)), package.findtext(".//{*}language"))
 
 
 def _spine(package: ElementTree.Element, name: str) -> Iterator[str]:

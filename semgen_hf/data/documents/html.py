@@ -90,6 +90,7 @@ class _Style(NamedTuple):
     kind: Kind = Kind.PROSE
     is_heading: bool = False
     keeps_lines: bool = False
+    language: str | None = None
 
 
 def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph]:
@@ -103,6 +104,7 @@ def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph
             paragraph = Paragraph([])
         elif isinstance(node, Text):
             paragraph.is_heading |= style.is_heading
+            paragraph.language = paragraph.language or style.language
             for run in _runs_in(node.data, runs):
                 text = " " if run.text == "\n" and not style.keeps_lines else run.text
                 paragraph.pieces.append(Piece(text, run.start, run.end, style.kind))
@@ -120,6 +122,8 @@ def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph
                 paragraph.pieces.append(Piece(" ", last.end, last.end))
             edge = [_END_OF_BLOCK] if node.tag in BLOCKS else []
             style = _inherited(node.tag, style)
+            if node.tag in ("html", "body") and (tag := node.attrs.get("lang") or node.attrs.get("xml:lang")):
+                style = style._replace(language=str(tag))
             stack += [(child, style) for child in (*edge, *reversed(node.children), *edge)]
     yield paragraph
 

@@ -16,7 +16,7 @@ class Kind(Enum):
     """The role that a piece of text has in its sentence."""
 
     PROSE = auto()
-    CODE = auto()  # It is part of its sentence, but its words are not English.
+    CODE = auto()  # It is part of its sentence, but its words are not words of the language.
     NOTE_MARK = auto()  # It is shown, but is not part of its sentence. The dash that opens a speech counts as one.
     SPEAKER = auto()  # It is not part of its sentence, and its words are names.
     PAGE_NUMBER = auto()  # It is not part of its sentence, and may stand in the middle of a word.
@@ -37,6 +37,7 @@ class Paragraph:
 
     pieces: list[Piece]
     is_heading: bool = False
+    language: str | None = None  # The tag that its document declares
 
     @cached_property
     def text(self) -> str:
@@ -56,7 +57,7 @@ class Paragraph:
         """Return a copy whose offsets count the characters of `text`, beginning at `start`, and not the source."""
         shifted = zip(self.pieces, (start + place for place in self._places), strict=False)
         pieces = [piece._replace(start=offset, end=offset + len(piece.text)) for piece, offset in shifted]
-        return Paragraph(pieces, self.is_heading)
+        return Paragraph(pieces, self.is_heading, self.language)
 
     def in_source(self, start: int, end: int) -> Span | None:
         """Return the span of the source that `text[start:end]` came from, or None unless it is all prose."""

@@ -3,15 +3,16 @@
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 from semgen_hf.data.files import open_binary, plain_suffix
 from semgen_hf.data.text import lines_of, open_text
+from semgen_hf.language.detection import language_of_text
 
 from . import subtitles
-from .epub import chapters, is_book_folder
+from .epub import Book, is_book_folder, read_book
 from .html import html_paragraphs
 from .markdown import markdown_paragraphs
 from .paragraph import Paragraph, line_starts
@@ -41,10 +42,10 @@ def read_document(path: str | os.PathLike, format: str | None = None) -> list[Pa
     """
     name = "Standard input" if str(path) == "-" else str(path)
     if is_book_folder(Path(path)):
-        return _book(chapters(Path(path), name, MAX_LENGTH), name)
+        return _book(read_book(Path(path), name, MAX_LENGTH), name)
     with open_binary(path) as stream:
         if _is_book(stream, name):
-            return _book(chapters(stream, name, MAX_LENGTH), name)
+            return _book(read_book(stream, name, MAX_LENGTH), name)
         with open_text(stream, name) as file:
             text = file.read(MAX_LENGTH + 1)
     _check_length(text, name)
@@ -80,6 +81,12 @@ def paragraphs_of(text: str, format: str = "text", name: str = "The text") -> li
     if text.strip() and not paragraphs:
         raise ValueError(f"{name} shows no text when it is read as {format}. Check its format.")
     return paragraphs
+
+
+def language_of(paragraphs: Sequence[Paragraph], given: str | None) -> str:
+    """Return the code of the language that is given, or else declared, or else English. Another text is refused."""
+    declared = next((paragraph.language for paragraph in paragraphs if paragraph.language), None)
+    return language_of_text(given, declared, [paragraph.text for paragraph in paragraphs])
 
 
 def _check_length(text: str, name: str) -> None:
@@ -132,10 +139,11 @@ def _parts(lines: Iterable[str]) -> Iterator[str]:
     yield "".join(part)
 
 
-def _book(pages: list[str], name: str) -> list[Paragraph]:
+def _book(book: Book, name: str) -> list[Paragraph]:
     """Return the paragraphs of an EPUB's pages, with offsets that run through the whole book."""
     paragraphs, start = [], 0
-    for paragraph in (paragraph for page in pages for paragraph in html_paragraphs(page)):
+    for paragraph in (paragraph for page in book.chapters for paragraph in html_paragraphs(page)):
+        paragraph.language = book.language or paragraph.language
         paragraphs.append(paragraph.at(start))
         start += len(paragraph.text) + 2
     if not paragraphs:
