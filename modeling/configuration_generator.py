@@ -104,6 +104,7 @@ class GRUConfig(GeneratorConfig):
         num_highway_layers: The number of highway layers after that CNN.
         freeze_embeddings: Keep the decoders' token embeddings at the word vectors.
         dropout: The dropout rate on the decoder's inputs and outputs.
+        vector_scale: The factor of the word vectors. Training sets it, so that they are about as long as GloVe's.
     """
 
     sequences_at_once = 256
@@ -116,6 +117,7 @@ class GRUConfig(GeneratorConfig):
     num_highway_layers: int = 2
     freeze_embeddings: bool = True
     dropout: float = 0.2
+    vector_scale: float = 1.0
 
     def __post_init__(self, **kwargs: Any) -> None:
         if len(self.char_kernel_sizes) != len(self.char_channels):

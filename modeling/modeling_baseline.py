@@ -63,7 +63,7 @@ class BaselineEncoder(nn.Module):
         config = self.config
         check_inputs(input_ids, word_embeds, config)
         has_vector = kept_rows(input_ids, config.vector_dropout, self.training)
-        word_embeds = word_embeds * has_vector
+        word_embeds = word_embeds * config.vector_scale * has_vector
         if self.dwe is not None:
             word_embeds = self.dwe.inverse(self.dwe(word_embeds.to(self.dwe.rotation)))
 

@@ -163,7 +163,8 @@ class SemGenEncoder(nn.Module):
         has_context = kept_rows(input_ids, config.context_dropout, self.training)
         mask = input_ids.ne(config.pad_token_id) if attention_mask is None else attention_mask.bool()
         mask = mask & has_context
-        word_embeds = word_embeds.to(dtype) * kept_rows(input_ids, config.vector_dropout, self.training)
+        word_embeds = word_embeds.to(dtype) * config.vector_scale
+        word_embeds = word_embeds * kept_rows(input_ids, config.vector_dropout, self.training)
         if self.dwe is not None:  # Rotating back keeps the vector in the space of the token embeddings.
             word_embeds = self.dwe.inverse(self.dwe(word_embeds))
 

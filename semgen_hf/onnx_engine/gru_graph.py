@@ -22,7 +22,7 @@ def write_start(path: Path, model: SemGenModel, task: str) -> None:
     graph = Graph({"input_ids": ids, "word_embeds": numbers, "char_ids": ids, "layers": numbers})
     op, config = graph.op, model.config
     encoder, decoder = model.encoder, cast(SemGenDecoder, model.decoders[task])
-    word = op("Unsqueeze", "word_embeds", FIRST)
+    word = op("Unsqueeze", op("Mul", "word_embeds", torch.tensor(config.vector_scale)), FIRST)
     if encoder.dwe is not None:
         word = op("MatMul", word, encoder.dwe.inverse(encoder.dwe(torch.eye(config.embedding_size))))
     states = _gru(graph, encoder.context.gru, 0, op("Gather", encoder.embed_tokens.weight, "input_ids"))

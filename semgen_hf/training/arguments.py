@@ -25,7 +25,8 @@ CONFIG_DEFAULTS = {
     key.name: key.default
     for kind in (BaselineConfig, SemGenLMConfig, SemGenConfig)
     for key in fields(kind)
-    if key.name not in {"use_cache", "dwe", "confidence_weights", *(stock.name for stock in fields(PortableConfig))}
+    if key.name
+    not in {"use_cache", "dwe", "confidence_weights", "vector_scale", *(stock.name for stock in fields(PortableConfig))}
 }
 CONFIG_KEYS = CONFIG_DEFAULTS.keys()
 TRAINING_DEFAULTS: Settings = {

@@ -1,5 +1,6 @@
 """What a new generator's weights start from, so that its first steps already see words and not noise."""
 
+import math
 import random
 from collections.abc import Sequence
 from itertools import chain
@@ -20,7 +21,14 @@ MAX_WORDS_FOR_PIECES, MAX_WORDS_FOR_PREFIX = 100_000, 50_000
 MAX_ROWS_FOR_PREFIX = 12_000
 ROWS_AT_ONCE = 1000
 RIDGE = 1.0
+GLOVE_LENGTH = 6.7
 TASK_WORDS = ("means", "example")
+
+
+def vector_scale(table: WordTable) -> float:
+    """Return the power of two that brings the vectors nearest to GloVe's length, which the GRU's defaults suit."""
+    length = float(table.rows(slice(MAX_WORDS_FOR_PIECES)).norm(dim=1).median())
+    return 2.0 ** round(math.log2(GLOVE_LENGTH / length)) if length else 1.0
 
 
 def token_vectors(tokenizer: PreTrainedTokenizerFast, table: WordTable) -> Tensor:

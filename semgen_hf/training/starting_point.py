@@ -36,7 +36,7 @@ from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
 from semgen_hf.modeling.word_table import WordTable
 
 from .arguments import Recipe, RecipeArguments
-from .priors import log_frequencies, token_vectors, warm_contextual, warm_prefix
+from .priors import log_frequencies, token_vectors, vector_scale, warm_contextual, warm_prefix
 from .vocabulary import backbone_tokenizer, train_tokenizer
 
 CONTEXTUAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -156,8 +156,9 @@ def _with_priors(
     stalls for hundreds of steps.
     """
     config.vocab_size, config.embedding_size = len(processor.tokenizer), processor.word_table.size
+    config.vector_scale = vector_scale(processor.word_table)
     model, processor.headword_marker = kind(config), config.headword_marker
-    vectors = token_vectors(processor.tokenizer, processor.word_table)
+    vectors = token_vectors(processor.tokenizer, processor.word_table) * config.vector_scale
     for name, module in model.named_modules():
         if name.endswith("embed_tokens"):
             module.load_state_dict({"weight": vectors})

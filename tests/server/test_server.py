@@ -158,7 +158,9 @@ def test_each_request_hears_of_a_foreign_text_or_an_unknown_word(post):
     german = {"word": "Hund", "context": "Der Hund läuft schnell über die große Wiese."}
     assert "seems to be German" in post(("/define", {"json": german}))[0].json()["detail"]
     for _ in range(2):
-        foreign, invented = post(("/define", {"json": german | {"language": "en"}}), ("/use", {"json": {"word": "blorptang"}}))
+        foreign, invented = post(
+            ("/define", {"json": german | {"language": "en"}}), ("/use", {"json": {"word": "blorptang"}})
+        )
         assert "reads English" in foreign.json()["warnings"][0] and invented.json()["result"]["unknown_word"]
 
 
