@@ -1,5 +1,6 @@
 """The words and phrases in a text's sentences that may need a gloss. Names never do."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import regex
 from semgen_hf.data.documents.paragraph import Kind, Paragraph
 from semgen_hf.data.documents.sentences import Sentence, prose_of, sentences_in
 from semgen_hf.dictionaries.labels import is_name
+from semgen_hf.language.detection import is_english_passage
 from semgen_hf.language.language import FUNCTION_WORD
 from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.lookup.compounds import Part
@@ -78,14 +80,20 @@ class Spotter:
 
     def __iter__(self) -> Iterator[tuple[int, list[Spot]]]:
         """Yield each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""
+        english = 0
         for number, paragraph in enumerate(self.paragraphs):
             for sentence, words in _sentences(paragraph, self.vocabulary.dictionary):
-                spots = []
-                for find in self._finds(sentence.text, words):
+                spots, is_english = [], not self.language.is_english and is_english_passage(sentence.text)
+                english += is_english
+                for find in () if is_english else self._finds(sentence.text, words):
                     if (place := sentence.place_of(*find.marked)) and (span := paragraph.in_source(*place)):
                         query = Query(plain_text(find.word), sentence.text, find.span)
                         spots.append(Spot(query, number, place, span, find.is_phrase, find.is_compound, find.pos))
                 yield len(sentence.text), spots
+        if english:
+            warnings.warn(
+                f"Sentences in English are not glossed as {self.language.name}: {english:,} in all.", stacklevel=2
+            )
 
     def _finds(self, sentence: str, words: list[_Word]) -> list[_Find]:
         """Return the phrases and the words of a sentence that may be hard, in their order."""

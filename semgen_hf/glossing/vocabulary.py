@@ -59,6 +59,10 @@ class Vocabulary:
             return False
         if any(self.is_hard(word) for word in words if len(word) > 2):
             return True
+        if not self.language.is_english and (len(words) < 3 or not meant.may_be("VERB")) and not meant.may_be("NOUN"):
+            # Most such phrases are as plain as "par exemple", and they make up much of their rarest word's uses.
+            is_idiom = any(label.startswith(("idiom", "figurative")) for label in meant.labels)
+            return is_idiom or min(map(self.zipf, words)) < self.level + PHRASE_OVER_WORD
         # A sales tax is a tax, but a rule of thumb is no plain rule.
         is_compound = meant.may_be("NOUN") and all(self.zipf(word) < FUNCTION_WORD for word in words)
         if is_compound and not set(self._lemmas(words[-1])).isdisjoint(tokens_of(meant.definition)):

@@ -13,7 +13,7 @@ ENOUGH_CHARACTERS, SAMPLED_CHARACTERS = 500, 4000
 MIN_WORDS = 4
 # Hardly another language has these words. A text in which they have this share is English, or English in part.
 _ONLY_ENGLISH = frozenset(["the", "and", "with", "from", "that", "which", "this", "you", "she", "they", "were", "his"])
-MIN_ENGLISH_SHARE = 0.02
+MIN_ENGLISH_SHARE, UNSPACED_WEIGHT = 0.05, 3  # A character of a script without spaces says as much as three letters.
 # A text is plainly in a language if this share of its words is this much more frequent there than in English.
 PLAIN_SHARE, PLAIN_LEAD = 0.6, 0.5
 
@@ -32,13 +32,14 @@ def is_written_in(tag: str, texts: Iterable[str]) -> bool:
 
 def foreign_language(text: str) -> str | None:
     """Return the code of the text's language if that plainly is not English, and else None."""
-    words = [word for word in tokens_of(text) if word.isalpha()]
-    if is_plainly_english(text) or len(words) + len(regex.findall(UNSPACED, text)) < MIN_WORDS:
+    words, unspaced = [word for word in tokens_of(text) if word.isalpha()], len(regex.findall(UNSPACED, text))
+    if len(words) + unspaced < MIN_WORDS:
         return None
-    if (code := _classified(text)) == ENGLISH:
+    other_script = regex.sub(r"\p{Latin}", "", "".join(words))
+    if 2 * len(other_script) + (UNSPACED_WEIGHT - 1) * unspaced > len("".join(words)):
+        return _classified(regex.sub(r"\p{Latin}", "", text))
+    if is_plainly_english(text) or (code := _classified(text)) == ENGLISH:
         return None
-    if 2 * len(regex.findall(r"\p{Latin}", text)) < len("".join(words)):
-        return code
     if not has_frequencies(code):
         return code if len(text) >= ENOUGH_CHARACTERS else None
     leads = [zipf(word, code) - zipf(word, ENGLISH) for word in words if len(word) > 1]
@@ -48,6 +49,11 @@ def foreign_language(text: str) -> str | None:
 def is_plainly_english(text: str) -> bool:
     words = tokens_of(text)
     return sum(word in _ONLY_ENGLISH for word in words) > MIN_ENGLISH_SHARE * len(words)
+
+
+def is_english_passage(text: str) -> bool:
+    """Return whether a part of a text in another language is English, as a licence or an untranslated page may be."""
+    return is_plainly_english(text) and _classified(text) == ENGLISH and not foreign_language(text)
 
 
 def check_english(text: str, name: str = "The text") -> None:
@@ -69,7 +75,7 @@ def language_of_text(given: str | None, declared: str | None, texts: list[str], 
     step = max(1, sum(map(len, texts)) // SAMPLED_CHARACTERS)
     sample = " ".join(text[:SAMPLED_CHARACTERS] for text in texts[::step])[: 4 * SAMPLED_CHARACTERS]
     code = _code_if_known(declared)
-    if code != ENGLISH and not (is_plainly_english(sample) and _classified(sample) == ENGLISH):
+    if code != ENGLISH and not is_english_passage(sample):
         return code
     check_english(sample, name)
     return ENGLISH

@@ -16,7 +16,7 @@ from semgen_hf.modeling.queries import Query, find_target, locate
 
 HEADWORDS = {
     "de": "Hund/n gehen/v anfangen/v fangen/v Essen/n essen/v Keller/n Tür/n Schlüssel/n Reiher/n Nest/n kommen/v "
-    "abkommen/v zukommen/v festnehmen/v nehmen/v preisgeben/v geben/v Köhler/n Anna/name im_Stich_lassen/v",
+    "abkommen/v zukommen/v festnehmen/v nehmen/v preisgeben/v geben/v Küfer/n Anna/name im_Stich_lassen/v",
     "es": "dar/v contar/v cuenta/n ir/v ser/v quejarse/v sano/a hacer/v luz/n tomar_el_pelo/v",
     "fr": "hirondelle/n murmurer/v porte/n porter/v aujourd'hui/r rendez-vous/n rendre/v s'enfuir/v cœur/n",
     "ru": "собака/n идти/v",
@@ -104,11 +104,16 @@ def test_a_headword_is_found_in_its_context_by_the_library_and_by_a_table_made_f
 
 
 def test_german_nouns_are_no_names_and_a_compound_or_a_separable_verb_is_glossed_by_what_is_hard_in_it():
-    text = "Anna Köhler gab das Reihernest nicht preis. Herr Köhler sah einen Reiher vor der Kellertür."
+    text = "Anna Küfer gab das Reihernest nicht preis. Herr Küfer sah einen Reiher vor der Kellertür."
     spots = spotted("de", text)
     assert spots["gab"] == "preisgeben" and spots["Reiher"].lower() == "reiher"
-    assert spots.keys().isdisjoint(["Anna", "Köhler", "Reihernest", "Kellertür", "Keller"])
-    assert "Köhler" in spotted("de", "Der Köhler schwieg.")
+    assert spots.keys().isdisjoint(["Anna", "Küfer", "Reihernest", "Kellertür", "Keller"])
+    assert "Küfer" in spotted("de", "Der Küfer schwieg.")
+
+
+def test_an_english_sentence_in_a_french_text_is_not_glossed_as_french():
+    with pytest.warns(UserWarning, match="English are not glossed as French: 1"):
+        assert not spotted("fr", "This is the hirondelle that they were looking for.")
 
 
 def test_an_elision_is_no_part_of_the_marked_word():
@@ -142,6 +147,7 @@ def test_known_words_may_have_their_articles_and_an_english_column(tmp_path):
         (GERMAN, "de"),
         ("El perro dormía delante de la puerta.", "es"),
         ("Собака спала дома весь день.", "ru"),
+        ("この文書は the Debian system の使い方を説明します。", "ja"),
         ("She has a certain je ne sais quoi.", None),
         ("Escherichia coli grows in vitro", None),
         ("a la carte", None),
