@@ -1,6 +1,7 @@
 """A processor's arguments as columns, and rows of token ids as a tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from numbers import Number
 from typing import Any
 
@@ -8,6 +9,8 @@ import torch
 from torch import Tensor
 
 TextColumn = str | Sequence[str | None] | None
+_TOKENIZER_OPTIONS = ("padding", "truncation", "max_length", "add_special_tokens")
+_OTHER_NAMES = {"lemma": "word", "headword": "word", "sentence": "context", "example": "context", "gloss": "definition"}
 
 
 def pad(rows: Sequence[list[int]], value: int) -> Tensor:
@@ -33,3 +36,14 @@ def as_columns(**given: Any) -> dict[str, list]:
     if not rows:
         raise ValueError("There is nothing to process. Give a word, a context with a span, or a vector.")
     return {name: columns.get(name, [None] * rows) for name in given}
+
+
+def check_other_columns(others: Iterable[str], **given: Any) -> None:
+    """Refuse a further argument that is no mere column of a dataset: a misspelt input, or a tokenizer's option."""
+    missing = [name for name, value in given.items() if value is None]
+    for name in others:
+        if name in _TOKENIZER_OPTIONS:
+            raise TypeError(f"The processor has no option {name!r}, since it pads and cuts by itself. Leave it out.")
+        meant = _OTHER_NAMES.get(name.lower()) or next(iter(get_close_matches(name.lower(), given, 1, 0.85)), None)
+        if meant in missing:
+            raise TypeError(f"The processor would ignore {name!r}. Rename it to {meant!r}, or leave it out.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file, logging
 
 from .portable import Settings
 
@@ -30,6 +30,17 @@ def explain_load_failure(name: str) -> Iterator[None]:
             f"Cannot load {name!r}. Check the name, and connect to the Hugging Face Hub once so that it is "
             f"cached. ({cause})"
         ) from error
+
+
+@contextmanager
+def without_load_report() -> Iterator[None]:
+    """Hide Transformers' list of the weights that are not loaded, where a model's head is left out on purpose."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
 
 
 def announce_download(name: str, revision: str | None, hub: Settings) -> None:

@@ -17,7 +17,7 @@ from transformers import BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 from transformers.utils import cached_file
 
 from .carried_encoder import CarriedEncoder
-from .columns import TextColumn, as_columns, pad
+from .columns import TextColumn, as_columns, check_other_columns, pad
 from .configuration_generator import IGNORED, LABEL_NAMES
 from .contextual_encoder import ContextualEncoder
 from .encoder_loading import is_sense_encoder, load_encoder
@@ -87,6 +87,7 @@ class SemGenProcessor(ProcessorMixin):
         definition: TextColumn = None,
         usage: TextColumn = None,
         return_tensors: str | None = "pt",
+        **other_columns: Any,
     ) -> BatchFeature:
         """Process one row, or lists with one item for each row, in which None is a missing item.
 
@@ -97,13 +98,16 @@ class SemGenProcessor(ProcessorMixin):
             vector: A vector in place of the word's own.
             definition, usage: The texts to train on, which become `labels` and `usage_labels`.
             return_tensors: "pt".
+            **other_columns: A dataset's other columns, which are ignored.
 
         Returns:
             The arguments of the model's `forward` and `generate()`.
         """
         if return_tensors not in ("pt", None):
             raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
-        columns = as_columns(word=word, context=context, span=span, vector=vector, definition=definition, usage=usage)
+        given = {"word": word, "context": context, "span": span, "vector": vector}
+        check_other_columns(other_columns, **given, definition=definition, usage=usage)
+        columns = as_columns(**given, definition=definition, usage=usage)
         rows = zip(*(columns[name] for name in ("word", "context", "span", "vector")), strict=True)
         queries = [self.query(*row) for row in rows]
         inputs = self.encode(queries) | self.encode_headwords(queries)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, BatchFeature, PreTrainedTokenizerFast, ProcessorMixin
 
-from .columns import TextColumn, as_columns
+from .columns import TextColumn, as_columns, check_other_columns
 from .inflections import Inflections
 from .markup import without_markup
 from .portable import Settings, check_files, hub_arguments
@@ -44,6 +44,7 @@ class SenseEncoderProcessor(ProcessorMixin):
         span: Sequence[int] | Sequence[Sequence[int] | None] | None = None,
         gloss: str | Sequence[str] | None = None,
         return_tensors: str | None = "pt",
+        **other_columns: Any,
     ) -> BatchFeature:
         """Process uses of words, sense texts or both.
 
@@ -51,12 +52,14 @@ class SenseEncoderProcessor(ProcessorMixin):
             word, context, span: One use, or lists with one item for each use. By default the span is searched for.
             gloss: Any number of sense texts. Training writes each as "its words: its definition".
             return_tensors: "pt".
+            **other_columns: A dataset's other columns, which are ignored.
 
         Returns:
             The arguments of the model's `forward`.
         """
         if return_tensors not in ("pt", None):
             raise ValueError(f"return_tensors={return_tensors!r} is not supported. Use 'pt'.")
+        check_other_columns(other_columns, word=word, context=context, span=span, gloss=gloss)
         inputs: dict[str, Tensor] = {}
         if gloss is None or word is not None or context is not None:
             rows = zip(*as_columns(word=word, context=context, span=span).values(), strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from semgen_hf.data.tables.reading import read_table
-from semgen_hf.data.tables.row import Row
+from semgen_hf.data.tables.row import Cells, Row
 from semgen_hf.evaluation.sense_choice import sense_choice_scores
 from semgen_hf.lookup.loading import load_answerer
 from semgen_hf.lookup.rows import answer_rows
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         rows[row.cells.get("language")].append(_as_it_stands(row) if args.as_it_stands else row)
     for judge in args.judge:
         name = None if judge == "default" else judge
-        answered = []
+        answered: list[tuple[Row, Cells]] = []
         for language, its_rows in rows.items():
             finder = SenseFinder.load(
                 args.dictionary, args.wordnet, args.encoder, name, endpoint=args.endpoint, language=language

@@ -8,7 +8,8 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .chat.endpoint import Endpoint
 from .concordance.change import rank_change
-from .concordance.grouping import group_senses
+from .concordance.entry_files import write_entries
+from .concordance.senses import group_senses
 from .explaining.areas import AreaIndex
 from .explaining.explainer import Explainer, explain
 from .glossing.interface import DefaultModel, GlossingPipeline, gloss
@@ -36,9 +37,11 @@ from .modeling.processing_senses import SenseEncoderProcessor
 if TYPE_CHECKING:
     from .evaluation.scripts import metric
     from .training.collator import DataCollatorForSemGen
+    from .training.new_generator import new_generator
 
 # Their packages load `datasets` and `evaluate`, so these wait until they are asked for.
 _LATER = {"DataCollatorForSemGen": ".training.collator", "metric": ".evaluation.scripts"}
+_LATER["new_generator"] = ".training.new_generator"
 
 __all__ = [
     "AreaIndex",
@@ -69,7 +72,9 @@ __all__ = [
     "gloss",
     "group_senses",
     "metric",
+    "new_generator",
     "rank_change",
+    "write_entries",
 ]
 
 

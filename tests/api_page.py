@@ -16,7 +16,7 @@ JOBS = {
         'pipeline("definition-generation")': ["__call__"],
         'pipeline("usage-generation")': [],
     },
-    "Study senses": {"group_senses": [], "rank_change": []},
+    "Study senses": {"group_senses": [], "write_entries": [], "rank_change": []},
     "Read vectors": {
         "explain": [],
         "Explainer": ["__call__"],
@@ -25,7 +25,13 @@ JOBS = {
         "DWELayer": ["inverse", "view", "embedding"],
     },
     "Read files": {"read_entries": [], "Entry": [], "read_vectors": []},
-    "Train and score": {"DataCollatorForSemGen": [], "build_dataset": [], "SemGenTrainer": [], "metric": []},
+    "Train and score": {
+        "new_generator": [],
+        "DataCollatorForSemGen": [],
+        "build_dataset": [],
+        "SemGenTrainer": [],
+        "metric": [],
+    },
 }
 
 

@@ -86,6 +86,20 @@ _SIMPLIFIED = (
         "make a chemical join with oxygen",
     ),
 )
+_COMPARING = _worked(
+    "A dictionary's definition of a word is followed by an attempt at it. Answer A if the attempt gives the same sense "
+    "and is true, even if it is shorter. Answer B if it gives another sense, is false, or is too vague to tell.",
+    ("owl\nDictionary: a nocturnal bird of prey with large eyes\nAttempt: a bird that hunts at night", "A"),
+    ("table\nDictionary: put off to a later time\nAttempt: arrange in rows and columns", "B"),
+    ("thrift\nDictionary: careful use of money\nAttempt: the quality of being good", "B"),
+    ("brittle\nDictionary: hard but liable to break\nAttempt: easily broken", "A"),
+    ("otter\nDictionary: a river mammal that eats fish\nAttempt: a large freshwater fish", "B"),
+)
+
+
+def same_sense_prompt(word: str, reference: str, attempt: str) -> tuple[Prompt, str]:
+    """Return the question whether two definitions agree, and the letters for no and for yes."""
+    return Prompt(f"{_data(word)}\nDictionary: {_data(reference)}\nAttempt: {_data(attempt)}", _COMPARING), "BA"
 
 
 def choice_prompt(query: Query, senses: Sequence[CandidateSense]) -> tuple[Prompt, str]:

@@ -18,7 +18,6 @@ from .options import (
     add_language,
     add_writer,
     encoder_from,
-    finder_from,
     inputs_of,
 )
 
@@ -52,7 +51,13 @@ def add_commands(commands: Commands) -> None:
         add_columns(parser, "period", "cluster")
 
     senses.add_argument("--output", metavar="FILE", help="also write the lines, each with its sense, such as out.xlsx")
-    add_dictionary(senses, "name each group's known sense, or mark it as new")
+    entries = "also write the entries: TEI Lex-0 as .xml, or a table that is a dictionary"
+    senses.add_argument("--entries", metavar="FILE", help=entries)
+    cut = senses.add_mutually_exclusive_group()
+    cut.add_argument("--senses", type=int, metavar="N", help="the number of each word's senses, beside its idioms")
+    cut.add_argument("--fineness", type=float, metavar="X", help="from 0, for few senses, to 1 (default: 0.5)")
+    senses.add_argument("--regroup", action="store_true", help="ignore the column sense, which is otherwise kept")
+    add_dictionary(senses)
     senses.set_defaults(run=run_senses)
 
     change.add_argument(
@@ -63,24 +68,34 @@ def add_commands(commands: Commands) -> None:
     )
     change.add_argument("--output", metavar="FILE", help="also write the ranking as a table, such as out.xlsx")
     add_encoder(change)
-    change.set_defaults(run=run_change, dictionary=None)
+    change.set_defaults(run=run_change, dictionary=None, entries=None)
 
 
 def run_senses(args: argparse.Namespace) -> int:
-    from semgen_hf.concordance.grouping import find_senses, labelled_rows
+    from semgen_hf.concordance.clustering import Granularity
+    from semgen_hf.concordance.entry_files import check_entries_file, labelled_rows, write_entries
     from semgen_hf.concordance.labellers import load_labeller
+    from semgen_hf.concordance.senses import find_senses, load_finder
     from semgen_hf.data.notes import collected_notes
     from semgen_hf.data.tables.writing import write_table
+    from semgen_hf.inference.devices import choose_device
     from semgen_hf.reports.pages import save_page, senses_html
     from semgen_hf.reports.terminal import senses_report
 
-    notes: list[str] = []
+    granularity, notes = Granularity.of(args.senses, args.fineness), list[str]()
+    if args.entries:
+        check_entries_file(args.entries)
     with collected_notes(notes, also_show=True):
-        concordance = _concordance(args)
-        finder = finder_from(args) if args.dictionary else None
-        encoder = finder.encoder if finder else encoder_from(args)
-        labeller = load_labeller(args.model, encoder.language, args.device, endpoint_from(args), finder)
-        senses = find_senses(concordance.lines, labeller, encoder, finder)
+        concordance = _concordance(args, keeps_senses=not args.regroup)
+        if kept := sum(line.sense is not None for line in concordance.lines):
+            _show([f"{kept:,} lines keep the sense that their column sense gives. `--regroup` ignores it."])
+        device, endpoint = choose_device(args.device), endpoint_from(args)
+        parts = args.dictionary, args.wordnet, args.encoder or "senses", args.judge, args.safe
+        finder = load_finder(*parts, device, endpoint, args.language)
+        labeller = load_labeller(args.model, finder.language, device, endpoint, finder)
+        senses = find_senses(concordance, labeller, finder, granularity)
+    if args.entries:
+        write_entries(senses, args.entries, finder.language.code)
     if args.html:
         save_page("Senses", senses_html(senses, concordance.failures, concordance.dates), args.html, notes)
     if args.output:
@@ -112,7 +127,7 @@ def run_change(args: argparse.Namespace) -> int:
     return SOME_ROWS_FAILED if concordance.failures or ranking.left_out else 0
 
 
-def _concordance(args: argparse.Namespace) -> "Concordance":
+def _concordance(args: argparse.Namespace, keeps_senses: bool = False) -> "Concordance":
     """Check the options and outputs, read the lines from a table or from running text, and print any failures."""
     from semgen_hf.concordance.lines import check_english_lines, read_concordance
     from semgen_hf.concordance.running_text import find_uses, language_of_files
@@ -123,7 +138,7 @@ def _concordance(args: argparse.Namespace) -> "Concordance":
     from semgen_hf.language.codes import language_code
     from semgen_hf.language.language import Language
 
-    check_outputs([args.html, args.output], [*args.file, *inputs_of(args, "clusters")])
+    check_outputs([args.html, args.output, args.entries], [*args.file, *inputs_of(args, "clusters")])
     if args.output:
         check_output(args.output)
     columns = chosen_columns(args, "period", "cluster")
@@ -135,7 +150,7 @@ def _concordance(args: argparse.Namespace) -> "Concordance":
         args.language = language_of_files(args.file, args.language)
     language = Language(bundled_inflections(), language_code(args.language))
     source = find_uses(args.file, args.word, language, args.period_pattern) if args.word else args.file[0]
-    concordance = read_concordance(source, language, columns, args.clusters)
+    concordance = read_concordance(source, language, columns, args.clusters, keeps_senses)
     check_english_lines(concordance, args.language)
     _show(concordance.failures)
     return concordance

@@ -128,7 +128,7 @@ def _change_of(lines: Sequence[Line], comparison: Comparison, encoder: SenseEnco
     sizes = dict(zip(comparison.names, (len(earlier), len(later)), strict=True))
     groups = groups_of(lines, embeds)
     fates = {group: fate for group in groups if (fate := _fate(group, sizes))}
-    senses = describe(list(fates), groups, comparison.names, writer, encoder, with_usages=False) if fates else []
+    senses = describe(list(fates), groups, comparison.names, writer, encoder) if fates else []
     low, high = _interval(earlier, later)
     return WordChange(
         word=lines[0].word,

@@ -25,11 +25,17 @@ def request_for(query: Query) -> Request:
 def label_groups(
     typical: Sequence[Sequence[Query]], centres: Tensor, writer: Labeller, encoder: SenseEncoder
 ) -> list[str]:
-    """Return a different definition for each group.
+    """Return a different written definition for each group."""
+    return distinct_labels(*scored_candidates(typical, centres, writer, encoder))
 
-    The generator writes candidates for each group's `typical` lines. Each group then takes the one that is nearest to
-    its centre and far from the other centres. `centres` may have more rows than `typical`, for groups that need no
-    label.
+
+def scored_candidates(
+    typical: Sequence[Sequence[Query]], centres: Tensor, writer: Labeller, encoder: SenseEncoder
+) -> tuple[list[str], Tensor]:
+    """Return the candidates that the writer proposes for each group's `typical` lines, and each group's score of each.
+
+    A text scores well if it is near the group's centre and far from the other centres. `centres` may have more rows
+    than `typical`, for groups that need no label.
     """
     lines = [(group, query) for group, queries in enumerate(typical) for query in queries]
     written = writer.candidates([request_for(query) for _, query in lines])
@@ -49,8 +55,12 @@ def label_groups(
     for group, row in enumerate(scores):
         others = torch.cat([cosines[:group], cosines[group + 1 :]])
         row += cosines[group] - (CONTRAST * others.amax(0) if len(others) else 0)
+    return list(texts.values()), scores
+
+
+def distinct_labels(labels: Sequence[str], scores: Tensor) -> list[str]:
+    """Return a label for each row of scores, so that no two rows share one."""
     chosen = dict(zip(*linear_sum_assignment(scores, maximize=True), strict=True))
-    labels = list(texts.values())
     # With more groups than texts, a number tells them apart.
     return [
         labels[chosen[group]] if group in chosen else f"{labels[int(row.argmax())]} ({group + 1})"

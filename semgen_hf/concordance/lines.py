@@ -13,6 +13,7 @@ from semgen_hf.data.tables.reading import read_table
 from semgen_hf.data.tables.row import ColumnOptions, Row, column_key, columns_with, has_kwic, label_of
 from semgen_hf.language.detection import language_of_text
 from semgen_hf.language.language import Language
+from semgen_hf.language.parts_of_speech import universal_tag
 from semgen_hf.modeling.inflections import Inflections, fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query, TargetNotFoundWarning, locate, within_window
@@ -23,6 +24,7 @@ DATE_COLUMNS = ("date", "year")
 PERIOD_COLUMNS = ("period", "grouping", *DATE_COLUMNS, "decade", "century", "era", "epoch", "time")
 CLUSTER_COLUMNS = ("cluster", "cluster_id", "cluster id")
 NO_CLUSTER = "-1"
+SENSE_COLUMN, DEFINITION_COLUMN = "sense", "sense_definition"
 WINDOW = 150
 MAX_QUOTED_MATCHES = 20  # Each costs a pass over the cell.
 
@@ -41,6 +43,8 @@ class Line:
     word: str = ""  # The same for all forms and spellings of one lemma
     place: str = ""  # Its row, as messages name it
     date: str | None = None  # As the row has it. Many dates are gathered into one period.
+    pos: str | None = None  # Its Universal part of speech
+    sense: str | None = None  # The sense that the user has given it, where other lines may lack one
 
     def quoted(self) -> Query:
         """Return the query as it should be shown to people, with the markup that the model does not get."""
@@ -73,10 +77,12 @@ def read_concordance(
     language: Language,
     columns: Mapping[str, str | None],
     clusters: str | os.PathLike | None = None,
+    keeps_senses: bool = False,
 ) -> Concordance:
     """Read a concordance from a table's path, a folder of DWUG, a DataFrame or dicts.
 
-    `clusters` is the path of a table that gives each identifier's cluster.
+    `clusters` is the path of a table that gives each identifier's cluster. With `keeps_senses`, a line has the sense
+    that the column `sense` gives it.
     """
     chosen = ColumnOptions(columns) if isinstance(columns, ColumnOptions) else dict(columns)
     period_column, cluster_column = chosen.pop("period", None), chosen.pop("cluster", None)
@@ -85,6 +91,7 @@ def read_concordance(
     dates = dates_of(_column(rows, period_column, PERIOD_COLUMNS) or [None] * len(rows))
     periods = periods_of(dates)
     cluster_ids = _join(rows, clusters, cluster_column) if clusters else _column(rows, cluster_column, CLUSTER_COLUMNS)
+    senses = (keeps_senses and not cluster_ids and _column(rows, None, [SENSE_COLUMN])) or [None] * len(rows)
 
     concordance = Concordance(rows, [], {}, years_of(periods, _column(rows, None, DATE_COLUMNS) or []))
     for number, row in enumerate(rows):
@@ -93,9 +100,9 @@ def read_concordance(
             if row.error or cluster_ids is None or cluster not in (None, NO_CLUSTER):
                 query = _query(row, language.inflections)
                 cell = str(row.fields()["context"])
-                concordance.lines.append(
-                    Line(number, query, periods[number], cluster, cell, place=row.place, date=dates[number])
-                )
+                pos = universal_tag(label_of(row.fields()["pos"]))
+                details = row.place, dates[number], pos, senses[number]
+                concordance.lines.append(Line(number, query, periods[number], cluster, cell, "", *details))
             else:
                 concordance.skipped[number] = (
                     "The line has no cluster." if cluster is None else "The line's cluster is -1."

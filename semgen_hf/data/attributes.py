@@ -25,7 +25,7 @@ PAPER_ATTRIBUTES = {
     "adjective": ("adj.all", "adj.pert", "adj.ppl"),
     "adverb": ("adv.all",),
 }
-MIN_WORDS = 25
+MIN_WORDS, WORD_FOLDS = 25, 5
 UNLISTED_WORDS = 50_000
 
 
@@ -51,9 +51,9 @@ class LabelledWords:
     vectors: Tensor
     labels: Tensor  # (words, attributes), 0 or 1
 
-    def split(self) -> tuple["LabelledWords", "LabelledWords"]:
-        """Return the words to fit on, and the fifth of the words that is held out by hash."""
-        held = [split_hash(word) % 5 == 0 for word in self.words]
+    def split(self, fold: int = 0) -> tuple["LabelledWords", "LabelledWords"]:
+        """Return the words to fit on, and the words of this fold, which is a fifth of them by their hash."""
+        held = [split_hash(word) % WORD_FOLDS == fold for word in self.words]
         return self.take([not is_held for is_held in held]), self.take(held)
 
     def take(self, mask: list[bool]) -> "LabelledWords":

@@ -10,8 +10,9 @@ from fastapi import FastAPI
 from torch.types import Device
 
 from semgen_hf.concordance.change import find_changes, ranking_rows
-from semgen_hf.concordance.grouping import find_senses, labelled_rows
+from semgen_hf.concordance.entry_files import labelled_rows
 from semgen_hf.concordance.lines import Concordance, check_english_lines, read_concordance
+from semgen_hf.concordance.senses import find_senses
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.data.vectors.one_vector import query_from
@@ -70,7 +71,7 @@ def build_demo(
         with gr.Tab("Layers"):
             _layers_tab(cache(lambda: Explainer(writer, dwe, device=device, from_model=from_model or LAYERS_MODEL)))
         with gr.Tab("Senses"):
-            _senses_tab(writer, encoder)
+            _senses_tab(writer, cache(lambda: answerer().finder))
         with gr.Tab("Change"):
             _change_tab(writer, encoder)
     return demo
@@ -168,12 +169,12 @@ def _layers_tab(explainer: Callable[[], Explainer]) -> None:
     answer([button.click, sentence.submit], [sentence], show)
 
 
-def _senses_tab(writer: Writer, encoder: SenseEncoder) -> None:
+def _senses_tab(writer: Writer, finder: Callable[[], SenseFinder]) -> None:
     upload = gr.File(label="A table with the columns word and context, and perhaps date or cluster", height=140)
 
     def group(path: str) -> Answer:
-        concordance = _concordance(path, encoder)
-        senses = find_senses(concordance.lines, writer, encoder)
+        concordance = _concordance(path, finder().encoder)
+        senses = find_senses(concordance, writer, finder())
         html = pages.senses_html(senses, list(map(for_visitors, concordance.failures)), concordance.dates)
         page, rows = partial(pages.save_page, "Senses", html), labelled_rows(concordance, senses)
         return Answer(html, {"senses.html": page, "senses.csv": lambda file, _: write_table(rows, file)})
@@ -203,7 +204,7 @@ def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
 
 def _concordance(path: str, encoder: SenseEncoder) -> Concordance:
     """Read an uploaded table's lines, and refuse a table that is too large for the demo."""
-    concordance = read_concordance(Path(path), encoder.language, {})
+    concordance = read_concordance(Path(path), encoder.language, {}, keeps_senses=True)
     check_english_lines(concordance, None)
     lines, words = len(concordance.lines), len({line.word for line in concordance.lines})
     if lines > MAX_LINES or words > MAX_WORDS:

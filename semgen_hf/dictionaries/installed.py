@@ -30,6 +30,7 @@ from .wordnet import wordnet_store
 
 FOLDER_VARIABLE = "SEMGEN_DICTIONARIES"
 WORDNET, WIKTIONARY = "wordnet", "wiktionary"
+NO_DICTIONARY = "none"
 SUFFIX = ".sqlite"
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 _HINT = "Only WordNet is installed, and it lacks many senses. For more, run: semgen dictionary add wiktionary"
@@ -87,7 +88,8 @@ def open_stores(
     Each is "wordnet", an installed one, or a file, which is read anew each time.
     """
     stores, others, code = [], {}, language or ENGLISH
-    for name in names_in(dictionaries):
+    names = names_in(dictionaries)
+    for name in names if names != [NO_DICTIONARY] or NO_DICTIONARY in installed() else ():
         store = None if name == WORDNET and code != ENGLISH else _open(name, dictionaries is None, wordnet, language)
         if store and store.about.language == code:
             stores.append(store)

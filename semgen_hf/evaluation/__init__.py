@@ -1,9 +1,11 @@
 """Metrics, controls and benchmarks."""
 
 from .metrics import ContainsHeadword, CopiesContext, DistinctBigrams, Loops, RougeL, SentenceBleu
-from .model_metrics import Fluency, Meaning
+from .model_metrics import BertScore, Fluency, Meaning
+from .same_sense import SameSense
 
 __all__ = [
+    "BertScore",
     "ContainsHeadword",
     "CopiesContext",
     "DistinctBigrams",
@@ -11,5 +13,6 @@ __all__ = [
     "Loops",
     "Meaning",
     "RougeL",
+    "SameSense",
     "SentenceBleu",
 ]

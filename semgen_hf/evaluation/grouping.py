@@ -9,13 +9,15 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+import torch
 from scipy.stats import spearmanr
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from torch import Tensor
 
 from semgen_hf.concordance.change import CENTRE_SHARE, change_between, first_and_last
-from semgen_hf.concordance.clustering import cluster_uses
+from semgen_hf.concordance.clustering import Granularity, cluster_uses
+from semgen_hf.concordance.entry_groups import entry_groups
 from semgen_hf.concordance.lines import WINDOW, dwug_tables, read_concordance
 from semgen_hf.concordance.periods import in_order
 from semgen_hf.data.bootstrap import RESAMPLES, Score, Scores, mean_with_interval
@@ -24,6 +26,7 @@ from semgen_hf.data.corpora.semcor import read_semcor
 from semgen_hf.data.corpora.wordnet import lemma_of_key
 from semgen_hf.data.tables.reading import read_table
 from semgen_hf.language.language import Language
+from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import Query, locate
 
@@ -46,6 +49,7 @@ class Uses:
     embeds: Tensor
     senses: list[str | None]
     periods: list[str | None]
+    groups: Tensor | None = None  # Those of `semgen senses`, where they rest on more than the vectors
 
     def agreement(self, groups: Tensor | np.ndarray) -> float:
         """Return the adjusted Rand index between a grouping of the uses and their true senses."""
@@ -70,16 +74,20 @@ def semcor_uses(semcor: str | os.PathLike, split: str, embed: Embed) -> list[Use
     ]
 
 
-def dwug_uses(folder: str | os.PathLike, embed: Embed) -> list[Uses]:
+def dwug_uses(folder: str | os.PathLike, finder: SenseFinder) -> list[Uses]:
     """Return the uses of each word in a DWUG folder, with their clusters as the true senses."""
     words = []
     for table in dwug_tables(folder):
-        name, concordance = table.parent.name, read_concordance(table, Language(), {})
+        name, concordance = table.parent.name, read_concordance(table, finder.language, {})
         clusters = next(Path(folder).glob(f"clusters/**/{name}.csv"), Path(folder, "clusters", f"{name}.csv"))
         senses = {line.row: line.cluster for line in read_concordance(concordance.rows, Language(), {}, clusters).lines}
         lines = concordance.lines
-        embeds = embed([line.query for line in lines])
-        words.append(Uses(name, embeds, [senses.get(line.row) for line in lines], [line.period for line in lines]))
+        embeds = finder.encoder.uses([line.query for line in lines])
+        of_senses, idioms, unplaced = entry_groups(lines, embeds, finder)
+        groups = [*of_senses, *(group for group, _ in idioms), *filter(None, [unplaced])]
+        number_of = {line.row: number for number, group in enumerate(groups) for line in group.lines}
+        truth, periods = [senses.get(line.row) for line in lines], [line.period for line in lines]
+        words.append(Uses(name, embeds, truth, periods, torch.tensor([number_of[line.row] for line in lines])))
     if not words:
         raise FileNotFoundError(f"{folder} holds no uses.csv. Give the folder with DWUG's data and clusters.")
     return words
@@ -92,7 +100,7 @@ def grouping_scores(words: Sequence[Uses]) -> dict[str, Scores]:
     """
     scores, sizes, counts = defaultdict(list), defaultdict(list), [len({*word.senses} - {None}) for word in words]
     for word, count in zip(words, counts, strict=True):
-        for name, groups in _groupings(word.embeds, count).items():
+        for name, groups in _groupings(word, count).items():
             scores[name].append(word.agreement(groups))
             sizes[name].append(len(set(groups)))
     names, groups_title = [word.name for word in words], f"Groups (true: {fmean(counts):.1f})"
@@ -108,13 +116,17 @@ def grouping_scores(words: Sequence[Uses]) -> dict[str, Scores]:
 
 def best_cut(words: Sequence[Uses]) -> float:
     """Return the one of `CUTS` at which our grouping agrees best with the true senses."""
-    return max(CUTS, key=lambda cut: fmean(word.agreement(cluster_uses(word.embeds, cut)) for word in words))
+    return max(
+        CUTS, key=lambda cut: fmean(word.agreement(cluster_uses(word.embeds, Granularity(cut))) for word in words)
+    )
 
 
 def agreement_by_same_sense(words: Sequence[Uses]) -> dict[float, float]:
     """Return the mean adjusted Rand index for several values of the clustering's `same_sense`."""
     return {
-        value: round(fmean(word.agreement(cluster_uses(word.embeds, same_sense=value)) for word in words), 3)
+        value: round(
+            fmean(word.agreement(cluster_uses(word.embeds, Granularity(same_sense=value))) for word in words), 3
+        )
         for value in (0, 0.7, 0.75, 0.8, 0.85)
     }
 
@@ -156,13 +168,16 @@ def change_scores(words: Sequence[Uses], graded: str | os.PathLike) -> dict[str,
     return scores | {"Cross-validated": {"Spearman": Score(value=float(held_out))}}
 
 
-def _groupings(embeds: Tensor, senses: int) -> dict[str, np.ndarray]:
+def _groupings(word: Uses, senses: int) -> dict[str, np.ndarray]:
     """Return our grouping and those of the controls, all of the same vectors."""
+    embeds = word.embeds
     with warnings.catch_warnings(action="ignore"):  # k-means warns when lines are repeated.
         by_k = {k: KMeans(k, n_init=3, random_state=0).fit_predict(embeds) for k in {*range(1, 7), senses}}
     best_k = max(range(2, 7), key=lambda k: silhouette_score(embeds, by_k[k]))
     return {
-        OURS: cluster_uses(embeds).numpy(),
+        OURS: (cluster_uses(embeds) if word.groups is None else word.groups).numpy(),
+        "The tree alone, at the usual cut": cluster_uses(embeds).numpy(),
+        "The tree, told the true number": cluster_uses(embeds, Granularity(count=senses)).numpy(),
         "One cluster": by_k[1],
         "k-means, k from 2 to 6 by silhouette": by_k[best_k],
         "k-means, told the true k": by_k[senses],

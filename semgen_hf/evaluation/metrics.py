@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from statistics import fmean
 from types import SimpleNamespace
 from typing import Any
@@ -39,17 +40,30 @@ class TextMetric(evaluate.Metric):
         super().__init__(**kwargs | {"keep_in_memory": kwargs.get("num_process", 1) == 1})
 
     def _info(self) -> evaluate.MetricInfo:
-        features = datasets.Features({name: datasets.Value("string") for name in self.columns})
-        return evaluate.MetricInfo(description=(self.__doc__ or "").partition("\n")[0], citation="", features=features)
+        features = {name: datasets.Value("string") for name in self.columns}
+        shapes = [features]
+        if "references" in features:  # A row has one reference, or a list of them.
+            shapes = [features | {"references": datasets.List(datasets.Value("string"))}, features]
+        description, kinds = (self.__doc__ or "").partition("\n")[0], list(map(datasets.Features, shapes))
+        return evaluate.MetricInfo(description=description, citation="", features=kinds if kinds[1:] else kinds[0])
 
 
 class RowMetric(TextMetric):
-    """A metric that scores each row, and gives the mean under `key`, or each row's score with `per_row=True`."""
+    """A metric that scores each row, and gives the mean under `key`, or each row's score with `per_row=True`.
+
+    A row with several references gets its score against the best of them, as in Noraset et al. 2017.
+    """
 
     key: str
 
-    def _compute(self, per_row: bool = False, **columns: Sequence[str]) -> dict[str, float | list[float]]:
-        scores = self._score_rows(*(list(columns[name]) for name in self.columns))
+    def _compute(self, per_row: bool = False, **columns: Sequence) -> dict[str, float | list[float]]:
+        rows = [
+            dict(zip(self.columns, row, strict=True))
+            for row in zip(*map(columns.__getitem__, self.columns), strict=True)
+        ]
+        variants = list(map(_with_each_reference, rows))
+        flat = iter(self._score_rows(*([row[name] for each in variants for row in each] for name in self.columns)))
+        scores = [max(islice(flat, len(each))) for each in variants]
         return {self.key: scores if per_row else fmean(scores)}
 
     def _score_rows(self, *columns: list[str]) -> list[float]:
@@ -57,6 +71,14 @@ class RowMetric(TextMetric):
 
     def _score(self, *row: Any) -> float:
         raise NotImplementedError
+
+
+def _with_each_reference(row: dict[str, Any]) -> list[dict[str, str]]:
+    if not isinstance(references := row.get("references"), list):
+        return [row]
+    if not (references := [reference for reference in references if reference is not None]):
+        raise ValueError(f"The prediction {row['predictions']!r} has no reference. Give it at least one.")
+    return [row | {"references": reference} for reference in references]
 
 
 def _ngrams(tokens: list[str], n: int) -> Counter[tuple[str, ...]]:

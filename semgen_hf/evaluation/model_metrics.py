@@ -2,21 +2,25 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import AutoModelForCausalLM
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from semgen_hf.modeling.inflections import Inflections, tokens_of
-from semgen_hf.modeling.pretrained import load_pretrained
+from semgen_hf.modeling.pretrained import explain_load_failure, load_pretrained, without_load_report
 
 from .metrics import RowMetric, TextMetric
 
 MEANING_MODELS = ("sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2")
 FLUENCY_MODEL = "openai-community/gpt2"
-BATCH_SIZE = 32
+BERTSCORE_MODEL = "FacebookAI/roberta-large"
+BERTSCORE_LAYERS = {"roberta-large": 17, "roberta-base": 10, "bert-base-uncased": 9, "distilbert-base-uncased": 5}
+BERTSCORE_LAYERS |= {"bert-base-multilingual-cased": 9, "xlm-roberta-base": 9}
+BATCH_SIZE, MAX_KEPT_TEXTS = 32, 20_000
 
 Texts = Sequence[str] | None
 
@@ -90,6 +94,62 @@ class Meaning(RowMetric):
             inputs = self.tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
             summed = (self.model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1)
             self._embeddings.update(zip(batch, F.normalize(summed), strict=True))
+
+
+class BertScore(RowMetric):
+    """The F1 of BERTScore (Zhang et al. 2020), without weights and without rescaling, as its package gives by default.
+
+    Args:
+        model: The encoder.
+        layer: The layer whose states are matched. By default it is the one that the authors chose for the model.
+        **kwargs: Those of `evaluate.Metric`.
+
+    Example:
+        >>> score = BertScore("distilbert/distilbert-base-uncased")
+        >>> round(score.compute(predictions=["a dog"], references=[["a cat", "a dog"]])["bertscore"], 3)
+        1.0
+    """
+
+    key = "bertscore"
+
+    def __init__(self, model: str = BERTSCORE_MODEL, layer: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.layer = BERTSCORE_LAYERS.get(PurePath(model).name) if layer is None else layer
+        if self.layer is None:
+            raise ValueError(f"BERTScore has no usual layer for {model}. Give one of {', '.join(BERTSCORE_LAYERS)}.")
+        with explain_load_failure(model), without_load_report():
+            self.model = AutoModel.from_pretrained(
+                model, num_hidden_layers=self.layer
+            )  # The rest would only take time.
+            self.tokenizer = AutoTokenizer.from_pretrained(model)
+        self._states: dict[str, tuple[Tensor, Tensor]] = {}
+
+    def _score_rows(self, *columns: list[str]) -> list[float]:
+        if len(self._states) > MAX_KEPT_TEXTS:
+            self._states.clear()
+        self._embed({*columns[0], *columns[1]} - self._states.keys())
+        return super()._score_rows(*columns)
+
+    def _score(self, prediction: str, reference: str) -> float:
+        (ours, is_our_word), (theirs, is_their_word) = self._states[prediction], self._states[reference]
+        if not (is_our_word.any() and is_their_word.any()):
+            return 0.0
+        cosines = ours.float() @ theirs.float().T
+        precision, recall = cosines.amax(1)[is_our_word].mean(), cosines.amax(0)[is_their_word].mean()
+        return float(2 * precision * recall / (precision + recall))
+
+    @torch.no_grad()
+    def _embed(self, texts: Iterable[str]) -> None:
+        """Keep each text's unit states, and which of them are not those of the tokens that the tokenizer adds."""
+        # The package lets RoBERTa see a space before the first word.
+        space = " " * (self.model.config.model_type == "roberta")
+        for batch in _batches(texts):
+            options = {"padding": True, "truncation": True, "return_special_tokens_mask": True, "return_tensors": "pt"}
+            inputs = self.tokenizer([space * bool(text.strip()) + text.strip() for text in batch], **options)
+            are_added, are_real = inputs.pop("special_tokens_mask").bool(), inputs["attention_mask"].bool()
+            states = F.normalize(self.model(**inputs).last_hidden_state, dim=2).half()
+            for text, row, is_added, is_real in zip(batch, states, are_added, are_real, strict=True):
+                self._states[text] = row[is_real], ~is_added[is_real]
 
 
 class Fluency(TextMetric):

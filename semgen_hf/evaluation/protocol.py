@@ -22,7 +22,7 @@ from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .controls import constant_answers, damaged_inputs, nearest_glosses
 from .model_metrics import FLUENCY_MODEL, MEANING_MODELS
-from .scoring import Scorer, halves_by_score, subsets_of
+from .scoring import NO_OPTIONS, Scorer, ScoringOptions, halves_by_score, subsets_of
 
 
 class Evaluation(TypedDict):
@@ -48,6 +48,7 @@ def evaluate_definer(
     models: Sequence[str] | None = None,
     controls: bool = True,
     seed: int = 0,
+    options: ScoringOptions = NO_OPTIONS,
 ) -> Evaluation:
     """Score a definer and its controls on the entries, and return the report of docs/evaluation.md.
 
@@ -58,8 +59,8 @@ def evaluate_definer(
     if not entries:
         raise ValueError(f"No row has a {task} to compare with. Add a column named {task}.")
     models = {"definition": MEANING_MODELS, "usage": [FLUENCY_MODEL]}[task] if models is None else models
-    scorer = Scorer(entries, task, definer.inflections, models)
-    queries, references = queries_for(entries, definer.locate), scorer.columns["references"]
+    scorer = Scorer(entries, task, definer.inflections, models, options)
+    queries, references = queries_for(entries, definer.locate), [getattr(entry, task) for entry in entries]
 
     failures: list[str] = []
 
@@ -104,7 +105,7 @@ def evaluate_definer(
         "perplexity": definer.perplexity(queries, references),
         "definitions_in_training": overlap,
         "systems": systems,
-        "signature": _signature(definer, entries, models, seed, str(scorer.sacrebleu.get_signature())),
+        "signature": _signature(definer, entries, models, seed, str(scorer.sacrebleu.get_signature()), options),
         "outputs": outputs["model"],
         "scores": scores,
     }
@@ -129,6 +130,7 @@ def _signature(
     models: Sequence[str],
     seed: int,
     sacrebleu: str,
+    options: ScoringOptions,
 ) -> str:
     """Return one line that names the rows, decoding, metrics and versions behind the scores."""
     task = definer.task
@@ -136,13 +138,19 @@ def _signature(
     decoding = definer.decoding_settings()
     parts = {
         "task": task,
-        "rows": f"{len(entries)}#{hashlib.sha256(rows.encode()).hexdigest()[:8]}",
+        "rows": f"{len(entries)}#{_digest(rows)}",
         "decoding": ",".join(f"{name}={value}" for name, value in sorted(decoding.items())),
         "seed": seed,
+        "references": f"best-of-word#{_digest(repr(options.references))}" if options.references else "own",
         "bleu": "moses-add-one",
         "rouge": f"rouge_score-{version('rouge-score')}",
         "meaning" if task == "definition" else "fluency": ",".join(models),
+        **{name: value for name in ("bertscore", "judge") if (value := getattr(options, name))},
         "sacrebleu": f"({sacrebleu.replace('|', ',')})",
         "semgen-hf": version("semgen-hf"),
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

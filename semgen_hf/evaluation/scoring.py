@@ -1,15 +1,20 @@
 """Scores for one system's outputs, on all rows and on the subsets that the training data defines."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import TypeVar
 
 from sacrebleu import BLEU
+from torch.types import Device
 
 from semgen_hf.data.bootstrap import Score, Scores, mean_with_interval
 from semgen_hf.data.entry import Entry
 from semgen_hf.hub.fingerprint import Fingerprint
-from semgen_hf.modeling.inflections import Inflections, tokens_of
+from semgen_hf.inference.chats import EndpointOrUrl
+from semgen_hf.modeling.inflections import Inflections, fold, tokens_of
 
 from .metrics import (
     ContainsHeadword,
@@ -22,7 +27,8 @@ from .metrics import (
     SentenceBleu,
     TextMetric,
 )
-from .model_metrics import Fluency, Meaning
+from .model_metrics import BertScore, Fluency, Meaning
+from .same_sense import SameSense
 
 Item = TypeVar("Item")
 
@@ -48,15 +54,44 @@ def halves_by_score(scores: Sequence[float]) -> dict[str, list[int]]:
     return {"best-scored half": sorted(order[:half]), "other half": sorted(order[half:])} if half else {}
 
 
+@dataclass(frozen=True)
+class ScoringOptions:
+    """What a user may add to the protocol. `references` has each row's, where a row has more than its own."""
+
+    references: Sequence[list[str]] | None = None
+    bertscore: str | None = None  # Its encoder
+    judge: str | None = None
+    device: Device = None
+    endpoint: EndpointOrUrl = None
+
+
+NO_OPTIONS = ScoringOptions()
+
+
+def references_of_words(entries: Sequence[Entry], pool: Sequence[Entry], task: str) -> list[list[str]]:
+    """Return for each entry the distinct texts that the `pool` has for its word."""
+    texts: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in (entry for entry in (*pool, *entries) if getattr(entry, task)):
+        texts[fold(entry.word)][getattr(entry, task)] = None
+    return [list(texts[fold(entry.word)]) for entry in entries]
+
+
 class Scorer:
     """The metrics of one task, set up to score any system's outputs for the same entries.
 
     `models` names the sentence encoders for a definition's Meaning, or the language model for a usage's fluency.
     """
 
-    def __init__(self, entries: Sequence[Entry], task: str, inflections: Inflections, models: Sequence[str]) -> None:
-        self.columns = {
-            "references": [getattr(entry, task) for entry in entries],
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        task: str,
+        inflections: Inflections,
+        models: Sequence[str],
+        options: ScoringOptions = NO_OPTIONS,
+    ) -> None:
+        self.columns: dict[str, list] = {
+            "references": list(options.references or [[getattr(entry, task)] for entry in entries]),
             "words": [entry.word for entry in entries],
             "contexts": [entry.context or "" for entry in entries],
         }
@@ -64,9 +99,13 @@ class Scorer:
         self.sacrebleu = BLEU(lowercase=True, force=True)
         self.row_metrics: dict[str, RowMetric] = {"bleu": SentenceBleu(), "rouge_l": RougeL()}
         self.corpus_metrics: list[TextMetric] = []
+        if options.bertscore:
+            self.row_metrics["bertscore"] = BertScore(options.bertscore)
         if task == "definition":
             for i, model in enumerate(models):
                 self.row_metrics[f"meaning:{PurePath(model).name}" if i else "meaning"] = Meaning(model, inflections)
+            if options.judge:
+                self.row_metrics["same_sense"] = SameSense(options.judge, options.device, options.endpoint)
             self.row_metrics |= {"circular": ContainsHeadword(inflections), "restates": Restates(inflections)}
         else:
             self.row_metrics |= {
@@ -90,7 +129,8 @@ class Scorer:
         for subset, rows in subsets.items():
             senses = _take(self.senses, rows)
             scores = {name: mean_with_interval(_take(values, rows), senses) for name, values in by_row.items()}
-            corpus = self.sacrebleu.corpus_score(_take(outputs, rows), [_take(self.columns["references"], rows)])
+            references = list(zip_longest(*_take(self.columns["references"], rows)))
+            corpus = self.sacrebleu.corpus_score(_take(outputs, rows), references)
             results[subset] = scores | {"sacrebleu": Score(value=corpus.score)}
         for metric in self.corpus_metrics:
             results["full"] |= {name: Score(value=value) for name, value in metric.compute(predictions=outputs).items()}

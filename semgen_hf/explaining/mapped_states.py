@@ -18,7 +18,6 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm.auto import tqdm
 from transformers import AutoModel, AutoTokenizer
-from transformers.utils import logging
 
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
@@ -26,7 +25,7 @@ from semgen_hf.data.files import write_whole
 from semgen_hf.data.vectors.texts import TextVectors
 from semgen_hf.hub.cache import cached_folder
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
-from semgen_hf.modeling.pretrained import Pretrained, explain_load_failure
+from semgen_hf.modeling.pretrained import Pretrained, explain_load_failure, without_load_report
 from semgen_hf.modeling.queries import Query
 
 from .alignment import STATES_PENALTY, Alignment, DirectionMap, fit_alignment, fit_map
@@ -44,14 +43,9 @@ class _AnyModel(ContextualEncoder):
 
     @cached_property
     def _loaded(self) -> Pretrained:
-        verbosity = logging.get_verbosity()
-        logging.set_verbosity_error()  # Its report lists the weights of heads, which no state depends on.
-        try:
-            with explain_load_failure(self.name):
-                model, report = AutoModel.from_pretrained(self.name, trust_remote_code=False, output_loading_info=True)
-                tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
-        finally:
-            logging.set_verbosity(verbosity)
+        with explain_load_failure(self.name), without_load_report():
+            model, report = AutoModel.from_pretrained(self.name, trust_remote_code=False, output_loading_info=True)
+            tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))):
             raise ValueError(f"{self.name} lacks weights, such as {missing[0]}. Give a whole model.")
         return (model.get_encoder() if model.config.is_encoder_decoder else model).float().eval(), tokenizer

@@ -29,7 +29,6 @@ class Candidates(NamedTuple):
     zipf: float = 0.0  # The frequency of the word, or of a phrase's rarest word
     pos: str | None = None  # The use's Universal part of speech, where it is known
     is_phrase: bool = False  # The words were found side by side in a text, and may not be meant as a phrase.
-    uses: int = 1  # For several uses of one sense, `embed` is their mean and `query` is one of them.
     is_like_name: bool = False  # The word seems to be part of a name, and no sense has its capital.
     grammar: Grammar | None = None  # In a language other than English
 

@@ -49,15 +49,12 @@ class EncoderJudge:
 
 
 def evidence_of(use: Candidates) -> Evidence:
-    """Return what the encoder and the dictionaries say for and against each sense.
-
-    The cosines of several uses of one sense are scaled up, so that together they count for more against its rarity.
-    """
+    """Return what the encoder and the dictionaries say for and against each sense."""
     if not use.senses:
         return Evidence({}, {})
     cosines = use.cosines
     priors = [_priors(sense, use.query.word) | _grammar_clues(sense, use.grammar) for sense in use.senses]
-    of_senses = dict(zip(("text cosine", "example cosine"), use.uses**0.5 * cosines.T, strict=True))
+    of_senses = dict(zip(("text cosine", "example cosine"), cosines.T, strict=True))
     of_senses |= dict(zip(priors[0], torch.tensor([list(row.values()) for row in priors]).T, strict=True))
     is_stacked = float(len({sense.source for sense in use.senses}) > 1)
     # A count says more of a frequent word.

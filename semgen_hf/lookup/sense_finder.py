@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from torch import Tensor
 from torch.types import Device
 
 from semgen_hf.data.tables.row import label_of
@@ -199,11 +198,6 @@ class SenseFinder:
         """Return the chance that each definition fits its query, as if it were the word's only listed sense."""
         listed = [[Sense(query.word, text)] for query, text in zip(queries, definitions, strict=True)]
         return [verdict.listed for verdict in self.judge(candidates_for(queries, listed, self.encoder))]
-
-    def look_up_group(self, query: Query, embeds: Tensor) -> Answer | None:
-        """Return the best sense for several uses that share one, given their vectors and a typical use's `query`."""
-        [use] = candidates_for([query], [self.dictionary.senses_for(query)], self.encoder, embeds.mean(0)[None])
-        return self.answer(*self.judge([use._replace(uses=len(embeds))]))
 
 
 def parts_of_speech(tags: Sequence[object]) -> list[str | None]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from semgen_hf.concordance.change import Ranking
-from semgen_hf.concordance.grouping import WordSense
+from semgen_hf.concordance.entries import EntrySense
 from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explanation import Explanation
@@ -27,8 +27,10 @@ from .terminal import (
     count_text,
     edits_text,
     known_text,
+    origin_text,
     periods_text,
     short_place,
+    short_quote,
     size_text,
     source_text,
     support_text,
@@ -55,7 +57,7 @@ def grid_html(title: str, results: Sequence[Explanation], default_layer: int) ->
     return _render("grid", title=title, layers=layers, default_layer=default_layer, min_support=MIN_SUPPORT)
 
 
-def senses_html(senses: Sequence[WordSense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
+def senses_html(senses: Sequence[EntrySense], failures: Sequence[str], dates: Mapping[str, str]) -> Markup:
     words = {word: list(word_senses) for word, word_senses in groupby(senses, lambda sense: sense["word"])}
     return _render("senses", words=words, failures=failures, dates=dates)
 
@@ -112,7 +114,8 @@ def _templates() -> Environment:
     templates.trim_blocks = templates.lstrip_blocks = True
     texts = (alignment_text, change_text, count_text, edits_text, known_text, periods_text, size_text, source_text)
     templates.filters |= {
-        function.__name__: function for function in (*texts, by_strength, labelled, short_place, support_text)
+        function.__name__: function
+        for function in (*texts, by_strength, labelled, origin_text, short_place, short_quote, support_text)
     }
     templates.filters["shares"] = lambda values, whole: [f"{value / whole:.2%}" for value in values]
     templates.filters["period_total"] = lambda senses, period: sum(sense["periods"][period] for sense in senses)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from tabulate import tabulate
 
 from semgen_hf.data.bootstrap import Score, Scores
+from semgen_hf.evaluation.probes import ProbeTable
 from semgen_hf.evaluation.protocol import Evaluation
 from semgen_hf.training.dwe import Export, Fit
 
@@ -17,12 +18,14 @@ _TITLES = {
     "restates": "Restates %",
     "contains_headword": "Headword %",
     "copies_context": "Copies %",
+    "bertscore": "BERTScore",
+    "same_sense": "Same sense %",
     "loops": "Loops %",
     "length": "Words",
     "distinct_bigrams": "Distinct-2 %",
     "fluency_perplexity": "LM perplexity",
 }
-_WITH_INTERVAL = ("bleu", "rouge", "meaning", "rating")
+_WITH_INTERVAL = ("bleu", "rouge", "meaning", "rating", "bertscore", "same_sense")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> str:
@@ -83,7 +86,7 @@ def score_text(name: str, score: Score | None, sign: str = "") -> str:
     """Return a metric's score as a table's cell, with its interval if that metric shows one."""
     if score is None:
         return ""
-    digits = 3 if name.startswith("meaning") else 2 if name == "rating" else 1
+    digits = 3 if name.startswith(("meaning", "bertscore")) else 2 if name == "rating" else 1
     return _number(score if name.startswith(_WITH_INTERVAL) else {"value": score["value"]}, digits, sign)
 
 
@@ -92,12 +95,16 @@ def _number(score: Score, digits: int, sign: str = "") -> str:
     return f"{score['value']:{sign}.{digits}f}{interval}"
 
 
-def probe_report(probes: dict[str, dict[str, float | None]], sizes: dict[str, int]) -> str:
+def probe_report(probes: ProbeTable, sizes: dict[str, int], intervals: Mapping | None = None) -> str:
     """Return a table of the probes' accuracy, with a row for each area and a column for each attribute."""
+
+    def cell(area: str, attribute: str) -> str:
+        if (value := probes[area][attribute]) is None:
+            return "n/a"
+        return f"{value:.1f}" + (" ({:.0f}-{:.0f})".format(*intervals[area][attribute]) if intervals else "")
+
     attributes = list(next(iter(probes.values()), {}))
-    cells = {
-        area: ["n/a" if value is None else f"{value:.1f}" for value in row.values()] for area, row in probes.items()
-    }
+    cells = {area: [cell(area, attribute) for attribute in attributes] for area in probes}
     return markdown_table(
         ["Area", "Dimensions", *attributes],
         [[area, size, *cells.get(area, [])] for area, size in sizes.items()],
@@ -105,10 +112,17 @@ def probe_report(probes: dict[str, dict[str, float | None]], sizes: dict[str, in
 
 
 def disentanglement_report(fit: Fit | None, export: Export) -> str:
-    lines = [probe_report(fit["probes"] if fit else {}, export["areas"]), ""]
+    lines = [probe_report(fit["probes"] if fit else {}, export["areas"], fit["probe_intervals"] if fit else None), ""]
     if fit:
         means = ", ".join(f"{name} {mean:.1f}" for name, mean in fit["probe_means"].items())
-        lines.append(f"Probe accuracy on {fit['words']['held_out']} held-out words; chance is 50. Means: {means}.")
+        counts = ", ".join(f"{name} {count:,}" for name, count in fit["probe_words"].items())
+        lines.append(f"Probe accuracy on held-out words, with its 95% interval; chance is 50. Means: {means}.")
+        lines.append(f"Probed words with each attribute, beside as many without it: {counts}.")
+        if fit["probe_folds"] > 1:
+            lines.append(
+                f"Labels are few, so this pools {fit['probe_folds']} fits, each probed on the words it left out."
+            )
+        lines += fit["doubts"]
     if "export" in export:
         lines.append("Wrote {words} vectors of {dimensions} dimensions to {file}.".format(**export["export"]))
     return "\n".join(lines)

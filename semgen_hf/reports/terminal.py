@@ -5,18 +5,22 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from semgen_hf.concordance.change import WordChange
+from semgen_hf.concordance.definitions import MOST
+from semgen_hf.concordance.entries import EntrySense
 from semgen_hf.concordance.grouping import TypicalLine, WordSense
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
 from semgen_hf.explaining.explanation import Area, Explanation
 from semgen_hf.explaining.state_reader import MIN_SUPPORT
 from semgen_hf.glossing.glosses import Gloss, first_of_each_sense
+from semgen_hf.language.parts_of_speech import name_of
 from semgen_hf.lookup.answers import GENERATED, labelled
 from semgen_hf.modeling.confidence import LOW_CONFIDENCE
 
 BAR_WIDTH = 10
 AROUND = 45  # The characters of context that are shown on each side of a word
 UNKNOWN_WORD = "The model does not know this word, so the following is only a guess from its spelling and context."
+MAX_QUOTES = 10
 
 
 def generated_report(cells: Cells, task: str) -> str:
@@ -124,17 +128,38 @@ def alignment_text(quality: AlignmentQuality) -> str:
     ).format(**quality)
 
 
-def senses_report(senses: Sequence[WordSense]) -> str:
+def senses_report(senses: Sequence[EntrySense]) -> str:
     lines = []
-    for word, word_senses in groupby(senses, lambda sense: sense["word"]):
-        for number, sense in enumerate(word_senses, 1):
-            name = number if sense["cluster"] is None else f"cluster {sense['cluster']}"
-            lines += ["", f"{word} {name}: {sense['definition']}", f"  lines:      {size_text(sense)}"]
-            lines += [f"  by period:  {periods_text(sense)}"] * bool(sense["periods"])
-            lines += [f"  known:      {known_text(sense)}"] if "is_new" in sense else []
-            lines += [f"  example:    {sense['usage']}"] * bool(sense["usage"])
-            lines += [f"  {short_place(line['place']) + ':':11} {_around(line)}" for line in sense["typical"]]
+    for sense in senses:
+        name = sense["number"] if sense["cluster"] is None else f"cluster {sense['cluster']}"
+        title = " ".join(filter(None, [sense["word"], name, sense["phrase"] and f'"{sense["phrase"]}"']))
+        lines += ["", f"{title}: {sense['definition']}"]
+        lines += [f"  definition: {origin_text(sense)}"] * bool(sense["source"])
+        lines += [f"  lines:      {size_text(sense)}"]
+        lines += [f"  by period:  {periods_text(sense)}"] * bool(sense["periods"])
+        lines += [f"  known:      {text}" for text in [known_text(sense)] if text]
+        lines += [f"  example:    {sense['usage']}{' (written by a model)' * (sense['usage_row'] is None)}"] * bool(
+            sense["usage"]
+        )
+        lines += [
+            f"  {short_place(line['place']) + ':':11} {short_quote(line)}" for line in sense["typical"][:MAX_QUOTES]
+        ]
     return _printable(lines[1:])
+
+
+def origin_text(sense: EntrySense) -> str:
+    """Return a sense's part of speech, where its definition is from, and any doubt of the judges."""
+    known, source = sense.get("known"), sense["source"] or ""
+    is_listed = known is not None and known["definition"] == sense["definition"]
+    origin = {"generated": "written by a model", "given": "as given"}.get(source, source)
+    parts = [
+        name_of(sense["pos"]),
+        *(known["labels"] if known and is_listed else ()),
+        origin,
+        known and is_listed and known["id"],
+    ]
+    is_doubted = sense["agreement"] is not None and sense["agreement"] < MOST
+    return ", ".join(part for part in parts if part) + "; it may not suit most lines" * is_doubted
 
 
 def change_report(changes: Sequence[WordChange]) -> str:
@@ -144,7 +169,7 @@ def change_report(changes: Sequence[WordChange]) -> str:
         for kind, senses in (("gained:", change["gained"]), ("lost:", change["lost"])):
             for sense in senses:
                 lines.append(f"  {kind:7} {sense['definition']} ({periods_text(sense)})")
-                lines.append(f"          {_around(sense['typical'][0])}")
+                lines.append(f"          {short_quote(sense['typical'][0])}")
     return _printable(lines)
 
 
@@ -159,10 +184,11 @@ def short_place(place: str) -> str:
     return re.sub(r"^.*[/\\]", "", place)
 
 
-def known_text(sense: WordSense) -> str:
-    """Return the dictionary's sense that matches a group of lines, or say that the group's sense is new."""
-    known = sense.get("known")
-    return f"{labelled(known)} ({known['source']}, {known['id']})" if known else "New: no listed sense fits"
+def known_text(sense: EntrySense) -> str:
+    """Return the listed sense that a group's other definition falls under, or say that the group's sense is new."""
+    if (known := sense.get("known")) and known["definition"] != sense["definition"]:
+        return f"{labelled(known)} ({known['source']}, {known['id']})"
+    return "New: no listed sense fits" * sense.get("is_new", False)
 
 
 def periods_text(sense: WordSense) -> str:
@@ -188,7 +214,7 @@ def _details(part: Explanation | Area) -> list[str]:
     return [f"  {name + ':':11} {value}" for name, value in values.items() if value]
 
 
-def _around(line: TypicalLine) -> str:
+def short_quote(line: TypicalLine) -> str:
     """Return a line's word in brackets, with up to `AROUND` characters of context on each side."""
     text, (start, end) = line["context"], line["span"]
     before = re.sub(r"^\S*", "...", text[start - AROUND : start]) if start > AROUND else text[:start]

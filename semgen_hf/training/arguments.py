@@ -109,13 +109,12 @@ class RecipeArguments:
 
 
 @dataclass
-class Recipe:
-    """All the settings of a training run, sorted by what they configure."""
+class ModelRecipe:
+    """The settings that a model starts from."""
 
     args: RecipeArguments
     config: Settings  # The values of the model's config that the recipe sets
     generation: Settings
-    training: Seq2SeqTrainingArguments
 
     @property
     def config_class(self) -> type[GeneratorConfig]:
@@ -123,6 +122,13 @@ class Recipe:
         if "backbone_model" in self.config:
             return SemGenLMConfig
         return BaselineConfig if "baseline" in self.config else SemGenConfig
+
+
+@dataclass
+class Recipe(ModelRecipe):
+    """All the settings of a training run, sorted by what they configure."""
+
+    training: Seq2SeqTrainingArguments
 
 
 class _Parser(HfArgumentParser):

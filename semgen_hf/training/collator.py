@@ -58,6 +58,7 @@ class DataCollatorForSemGen:
         The processor padded each row to the longest that it was processed with, so that padding is cut first.
         """
         names = [name for name in (*CONTEXT_COLUMNS, *VECTOR_COLUMNS, *PADDING) if name in rows[0]]
+        names = [name for name in names if name not in {LABEL_NAMES[task] for task in LABEL_NAMES.keys() - self.tasks}]
         columns = {name: [torch.as_tensor(row[name]) for row in rows] for name in names}
         width = max(1, *(int(mask.sum()) for mask in columns["attention_mask"]))
         batch = {

@@ -51,6 +51,14 @@ def load_corpus(
     train = with_usage_share(train, args.usage_share)
     train = [entry for entry in train if any(getattr(entry, task) for task in tasks)]
     validation = [entry for entry in validation if any(getattr(entry, task) for task in tasks)]
+    check_rows(train, tasks, table, args)
+    if not validation:
+        raise ValueError("There are no validation rows. Give some with --validation_file.")
+    return _at_most(args.max_train_rows, train), _at_most(args.max_validation_rows, validation)
+
+
+def check_rows(train: Sequence[Entry], tasks: Sequence[str], table: WordTable, args: RecipeArguments) -> None:
+    """Refuse rows that lack a task or are in another language, and warn if none has a vector."""
     for task in tasks:
         if not any(getattr(entry, task) for entry in train):
             raise ValueError(f"No training row has a {task}. Add a column of that name, or choose another variant.")
@@ -58,9 +66,6 @@ def load_corpus(
         warnings.warn(f"No training word has a vector in the table. {table.sample()}", stacklevel=2)
     if not (args.language or args.model_name_or_path):
         language_of_text(None, None, [entry.context for entry in train if entry.context], "The training data")
-    if not validation:
-        raise ValueError("There are no validation rows. Give some with --validation_file.")
-    return _at_most(args.max_train_rows, train), _at_most(args.max_validation_rows, validation)
 
 
 def _open_corpus(args: RecipeArguments, table: WordTable, areas: Sequence[str]) -> tuple[list[Entry], list[Entry]]:

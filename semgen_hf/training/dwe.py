@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from transformers import Trainer, TrainingArguments, set_seed
 
-from semgen_hf.data.attributes import Attributes, LabelledWords, label_words
+from semgen_hf.data.attributes import WORD_FOLDS, Attributes, LabelledWords, label_words
 from semgen_hf.data.vectors.reading import read_vectors, stream_vectors
 from semgen_hf.data.vectors.writing import write_vectors
-from semgen_hf.evaluation.probes import ProbeTable, probe_summary, probe_table
+from semgen_hf.evaluation.probes import ProbeReport, ProbeTable, probe_report, probe_summary, probe_table, probed_counts
 from semgen_hf.hub.provenance import Provenance
 from semgen_hf.modeling.configuration_dwe import DWEConfig
 from semgen_hf.modeling.modeling_dwe import DWELayer, DWEModel
@@ -32,13 +32,13 @@ TRAINING_DEFAULTS = {
 }
 EXPORT_NAME = "vectors.bin"
 SAVED_WORDS = 100_000
+FEW_WORDS = 30
 
 
-class Fit(TypedDict):
+class Fit(ProbeReport):
     """The report of `fit`."""
 
-    words: dict[str, int]  # How many were fitted, and how many held out
-    probes: ProbeTable
+    words: dict[str, int]  # How many the saved model was fitted to, and how many were held out from it
     probe_means: dict[str, float]
 
 
@@ -76,37 +76,50 @@ def fit(
     **training: Any,
 ) -> tuple[DWEModel, Fit]:
     """Fit on four fifths of the labelled words, save the model, and probe it on the other fifth."""
-    fitted, held_out = label_words(stream_vectors(vectors), attributes).split()
-    settings = DWEConfig(attributes=fitted.attributes, hidden_size=fitted.vectors.shape[1], **config or {})
-    trainer = dwe_trainer(fitted, settings, output_dir=str(output), **training)
-    trainer.train()
-    model = trainer.model.cpu().eval()
+    words = label_words(stream_vectors(vectors), attributes)
+    settings = DWEConfig(attributes=words.attributes, hidden_size=words.vectors.shape[1], **config or {})
+
+    def fitted_to(part: LabelledWords) -> DWEModel:
+        trainer = dwe_trainer(part, settings, output_dir=str(output), **training)
+        trainer.train()
+        return trainer.model.cpu().eval()
+
     sources = [f"Word vectors from {Path(vectors).name}", attributes.source]
-    report = save_with_probes(model, fitted, held_out, output, threshold, sources)
+    model, report = fit_and_probe(fitted_to, words, output, threshold, sources)
     read_vectors(vectors, SAVED_WORDS).quantized().save(Path(output) / WORD_TABLE_NAME)
     return model, report
 
 
-def save_with_probes(
-    model: DWEModel,
-    fitted: LabelledWords,
-    held_out: LabelledWords,
+def fit_and_probe(
+    fitted_to: Callable[[LabelledWords], DWEModel],
+    words: LabelledWords,
     output: str | os.PathLike,
     threshold: float,
     sources: Sequence[str],
-) -> Fit:
-    """Save the model, with the `sources` of its data and with its probes' accuracy on the held-out words."""
-    model.save_pretrained(output)
-    areas = model.areas(threshold)
-    if empty := [name for name, dimensions in areas.items() if not dimensions]:
+) -> tuple[DWEModel, Fit]:
+    """Fit a model to four fifths of the words, probe it on the rest, and save it with the `sources` of its data.
+
+    If that fifth has few words with some attribute, a further model is fitted and probed for each of the other fifths.
+    """
+    fitted, held_out = words.split()
+    (model := fitted_to(fitted)).save_pretrained(output)
+    if empty := [name for name, dimensions in model.areas(threshold).items() if not dimensions]:
         warnings.warn(f"No dimension went to {', '.join(empty)}. Raise --threshold or --steps.", stacklevel=2)
-    probes = probe_table(held_out, model.rotation, areas)
-    words = {"fitted": len(fitted.words), "held_out": len(held_out.words)}
-    means = probe_summary(probes)
-    provenance = Provenance().trained_on(*sources)
+
+    def probed(its_model: DWEModel, part: LabelledWords) -> tuple[ProbeTable, dict[str, int]]:
+        return probe_table(part, its_model.rotation, its_model.areas(threshold)), probed_counts(part)
+
+    folds = [probed(model, held_out)]
+    for fold in range(1, WORD_FOLDS) if min(folds[0][1].values()) < FEW_WORDS else ():
+        others, part = words.split(fold)
+        if min(probed_counts(others).values()):
+            folds.append(probed(fitted_to(others), part))
+    report = probe_report(folds)
+    means = probe_summary(report["probes"])
     accuracies = {f"probe accuracy, {name}": value for name, value in means.items()}
-    provenance.with_result("feature-extraction", f"{len(held_out.words)} held-out words", accuracies).save(output)
-    return {"words": words, "probes": probes, "probe_means": means}
+    data = f"held-out words, {min(report['probe_words'].values())} or more with each attribute"
+    Provenance().trained_on(*sources).with_result("feature-extraction", data, accuracies).save(output)
+    return model, Fit(**report, words={"fitted": len(fitted.words), "held_out": len(held_out.words)}, probe_means=means)
 
 
 @torch.no_grad()

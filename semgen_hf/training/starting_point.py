@@ -35,7 +35,7 @@ from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.processing_semgen_lm import SemGenLMProcessor
 from semgen_hf.modeling.word_table import WordTable
 
-from .arguments import Recipe, RecipeArguments
+from .arguments import ModelRecipe, RecipeArguments
 from .priors import log_frequencies, token_vectors, vector_scale, warm_contextual, warm_prefix
 from .vocabulary import backbone_tokenizer, train_tokenizer
 
@@ -60,7 +60,7 @@ def word_table_for(args: RecipeArguments) -> WordTable:
     return table.quantized() if args.quantize_word_vectors else table
 
 
-def initial_config(recipe: Recipe) -> GeneratorConfig:
+def initial_config(recipe: ModelRecipe) -> GeneratorConfig:
     """Return the parent model's config, or a new one, with the recipe's values set in it."""
     kind, inherited = recipe.config_class, {}
     if recipe.args.model_name_or_path:
@@ -79,7 +79,7 @@ def dwe_layer(args: RecipeArguments) -> DWELayer | None:
 
 
 def initial_model(
-    recipe: Recipe, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable, layer: DWELayer | None
+    recipe: ModelRecipe, config: GeneratorConfig, entries: Sequence[Entry], table: WordTable, layer: DWELayer | None
 ) -> tuple[GeneratorModel, SemGenProcessor]:
     """Return the model and processor to train: those of the parent checkpoint, or new ones."""
     args = recipe.args

@@ -19,7 +19,7 @@ from semgen_hf.modeling.configuration_dwe import DWEConfig
 from semgen_hf.modeling.modeling_dwe import DWEModel
 from semgen_hf.modeling.portable import Settings
 
-from .dwe import Fit, dwe_trainer, save_with_probes
+from .dwe import Fit, dwe_trainer, fit_and_probe
 
 MAX_FREE_SIZE = 640  # The most dimensions that the areas share among them by default
 UNSEEN_COMPONENTS = 64  # This many principal components are fitted beside the areas', for Unseen.
@@ -45,10 +45,9 @@ def fit_to_states(
     labels = torch.tensor([[name in attributes for name in labelled.attributes] for _, attributes in labelled.uses])
     states = explainer.states(queries, [whole.from_layer or 0])[:, 0]
     words = LabelledWords(labelled.attributes, [query.word.lower() for query in queries], states, labels.float())
-    fitted, held_out = words.split()
-    model = fit_in_components(fitted, whole, **TRAINING_DEFAULTS | training, output_dir=str(output))
-    source = f"Hidden states of {PurePath(str(whole.from_model)).name}"
-    return model, save_with_probes(model, fitted, held_out, output, threshold, [source, labelled.source])
+    settings = TRAINING_DEFAULTS | training | {"output_dir": str(output)}
+    sources = [f"Hidden states of {PurePath(str(whole.from_model)).name}", labelled.source]
+    return fit_and_probe(lambda part: fit_in_components(part, whole, **settings), words, output, threshold, sources)
 
 
 def fit_in_components(words: LabelledWords, config: DWEConfig, **training: Any) -> DWEModel:

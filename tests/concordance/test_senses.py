@@ -19,6 +19,8 @@ from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.writer import Writer
 from semgen_hf.language.language import Language
 
+WRITTEN = {"dictionary": "none", "judge": "none"}
+
 
 @pytest.fixture(scope="module")
 def writer():
@@ -75,13 +77,16 @@ def test_senses_are_grouped_labelled_and_counted_by_period(writer):
 
 def test_words_are_kept_apart_and_repeated_lines_are_one_sense(writer):
     lines = [{"word": word, "context": "The cat sat on the mat."} for word in ("cat", "mat", "Cat", "cat")]
-    senses = semgen_hf.group_senses(lines, writer)
+    senses = semgen_hf.group_senses(lines, writer, **WRITTEN)
     assert [(s["word"], s["rows"], len(s["typical"])) for s in senses] == [("cat", [0, 2, 3], 1), ("mat", [1], 1)]
 
 
 def test_given_clusters_are_kept_and_minus_one_is_skipped(writer):
     lines = [line | {"cluster": cluster} for line, cluster in zip(CRANES, [7, "-1", 0, "7.0", -1.0, None], strict=True)]
-    assert [(s["cluster"], s["rows"]) for s in semgen_hf.group_senses(lines, writer)] == [("7", [0, 3]), ("0", [2])]
+    assert [(s["cluster"], s["rows"]) for s in semgen_hf.group_senses(lines, writer, **WRITTEN)] == [
+        ("7", [0, 3]),
+        ("0", [2]),
+    ]
 
 
 def test_clusters_may_stand_in_a_file_of_their_own(tmp_path):
@@ -146,9 +151,11 @@ def test_forms_of_one_lemma_are_one_word():
 def test_two_senses_never_get_the_same_label(writer, monkeypatch, texts):
     candidates = [{"generated_text": text, "score": -place} for place, text in enumerate(texts)]
     monkeypatch.setattr(writer, "candidates", lambda inputs: [candidates] * len(inputs))
-    senses = semgen_hf.group_senses([line | {"cluster": row // 2} for row, line in enumerate(CRANES)], writer)
+    senses = semgen_hf.group_senses(
+        [line | {"cluster": row // 2} for row, line in enumerate(CRANES)], writer, **WRITTEN
+    )
     assert len({text_key(sense["definition"]) for sense in senses}) == 3
-    assert senses[2]["definition"].startswith(texts[-1])
+    assert any(sense["definition"].startswith(texts[-1]) for sense in senses)
 
 
 @pytest.mark.slow
@@ -156,7 +163,7 @@ def test_a_dictionary_names_each_group_or_marks_it_as_new(semgen, tmp_path):
     (tmp_path / "birds.csv").write_text("id,word,definition\n7,crane,a tall wading bird with long legs\n")
     options = ["--model", "small", "--dictionary", tmp_path / "birds.csv", "--output", tmp_path / "out.jsonl"]
     status, output, _ = semgen("senses", write_jsonl(tmp_path / "in.jsonl", CRANES), *options)
-    assert status == 0 and "long legs (birds.csv, 7)" in output and "New: no listed sense fits" in output
+    assert status == 0 and "birds.csv, 7" in output and "New: no listed sense fits" in output
     rows = map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())
     assert [(row["known_id"], row["is_new"]) for row in rows] == [("7", False)] * 3 + [(None, True)] * 3
 

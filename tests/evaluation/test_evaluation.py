@@ -173,11 +173,13 @@ def test_every_metric_loads_by_evaluate_and_combines_offline(encoder, make_backb
     names = ["bleu", "rouge_l", "contains_headword", "copies_context", "loops", "distinct_bigrams"]
     models = {"meaning": encoder, "fluency": make_backbone("gpt2")}
     loaded = [evaluate.load(semgen_hf.metric(name), model=model) for name, model in models.items()]
+    loaded.append(evaluate.load(semgen_hf.metric("bertscore"), model=encoder, layer=1))
     combined = evaluate.combine([*map(semgen_hf.metric, names), *loaded])
-    assert {type(module).__name__ for module in combined.evaluation_modules} == set(semgen_hf.evaluation.__all__)
+    kinds = {type(module).__name__ for module in combined.evaluation_modules}
+    assert kinds | {"SameSense"} == set(semgen_hf.evaluation.__all__)
     columns = {"predictions": ["a bank"], "references": ["a bank"], "words": ["mouse"], "contexts": ["a mouse"]}
     scores = combined.compute(**columns)
-    assert len(scores) == 8 and (scores["rouge_l"], scores["meaning"]) == pytest.approx((100, 1))
+    assert len(scores) == 9 and (scores["rouge_l"], scores["meaning"]) == pytest.approx((100, 1))
     combined.add_batch(**columns)
     assert combined.compute() == scores
 

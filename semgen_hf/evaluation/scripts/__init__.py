@@ -7,8 +7,8 @@ def metric(name: str) -> str:
     """Find one of our metrics for `evaluate.load` and `evaluate.combine`, which then need no network.
 
     Args:
-        name: "bleu", "rouge_l", "meaning", "contains_headword", "copies_context", "loops", "distinct_bigrams" or
-            "fluency".
+        name: "bleu", "rouge_l", "meaning", "bertscore", "same_sense", "contains_headword", "copies_context", "loops",
+            "distinct_bigrams" or "fluency".
 
     Returns:
         The path of its script.

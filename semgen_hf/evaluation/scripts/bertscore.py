@@ -1,0 +1,1 @@
+from semgen_hf.evaluation import BertScore  # noqa: F401
