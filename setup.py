@@ -33,6 +33,7 @@ setup(
         "datasets>=5.2",
         "evaluate>=0.4.6",
         "filelock",
+        "genanki>=0.13",
         "huggingface-hub>=2.8",
         "jinja2",
         "lemminflect>=0.2.3",
@@ -66,6 +67,7 @@ setup(
     ],
     extras_require={
         "demo": ["gradio>=6"],
+        "documents": ["mammoth>=1.11", "pdfminer.six>=20251230"],
         "elmo": ["h5py"],
         "endpoint": ["openai>=2"],
         "gensim": ["gensim>=4.4"],
@@ -73,7 +75,7 @@ setup(
         "plots": ["matplotlib"],
         "serve": ["fastapi>=0.115", "starlette>=1", "uvicorn>=0.30"],
         "test": [
-            "semgen-hf[demo,endpoint,gensim,paper,serve]",
+            "semgen-hf[demo,documents,endpoint,gensim,paper,serve]",
             "anki",
             "httpx",
             "hypothesis",

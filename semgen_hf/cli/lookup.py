@@ -41,18 +41,24 @@ def add_commands(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> int:
     check_word_or_file(args)
     with starting():
+        from semgen_hf.glossing.deck import is_deck, write_looked_up
         from semgen_hf.language.levels import zipf_of
         from semgen_hf.lookup.rows import answer_rows
         from semgen_hf.reports.terminal import answer_report
 
-    check_pos_and_output(args)
+    wants_deck = bool(args.output) and is_deck(args.output)
+    if wants_deck and args.input is None:
+        raise ValueError("A deck is made of a file's words. Give --input FILE.")
+    check_pos_and_output(args, wants_deck)
     level = zipf_of(args.level)
     with waiting("Loading"):
-        look_up = partial(answer_rows, answerer_from(args), level=level)
+        look_up = partial(answer_rows, answerer := answerer_from(args), level=level)
     if args.input is None:
         run_word(args, look_up, answer_report)
         return 0
-    status, [unknown] = run_file(args, look_up, [lambda cells: cells["definition"] is None])
+    write = partial(write_looked_up, finder=answerer.finder, path=args.output) if wants_deck else None
+    status, [unknown] = run_file(args, look_up, [lambda cells: cells["definition"] is None], write)
     if unknown:
-        warnings.warn(f"We don't know the meaning in {unknown} of the rows, which have no definition.", stacklevel=1)
+        lacking = "card" if wants_deck else "definition"
+        warnings.warn(f"We don't know the meaning in {unknown} of the rows, which have no {lacking}.", stacklevel=1)
     return status

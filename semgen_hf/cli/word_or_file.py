@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,14 +9,13 @@ from typing import TYPE_CHECKING
 
 from .endpoint import announce_requests
 from .options import SOME_ROWS_FAILED, inputs_of
+from .resuming import journal_for
 from .waiting import waiting
 
 if TYPE_CHECKING:
     from semgen_hf.data.tables.row import Cells, Row
-    from semgen_hf.inference.journal import Journal
 
-# A resumed run may change these options. The input is among them, since the journal checks each row by itself.
-_FREE_ON_RESUME = ("run", "input", "output", "resume", "device", "json", "requests_at_once", "timeout")
+Write = Callable[[Iterator[tuple["Row", "Cells"]]], None]
 
 
 def add_word_or_file(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +41,7 @@ def check_word_or_file(args: argparse.Namespace) -> None:
         raise ValueError("--resume continues a run from --input to --output. Give both.")
 
 
-def check_pos_and_output(args: argparse.Namespace) -> None:
+def check_pos_and_output(args: argparse.Namespace, is_deck: bool = False) -> None:
     from semgen_hf.data.files import check_outputs
     from semgen_hf.data.tables.writing import check_output
     from semgen_hf.language.parts_of_speech import KNOWN_TAGS, universal_tag
@@ -51,7 +49,7 @@ def check_pos_and_output(args: argparse.Namespace) -> None:
     if args.pos and not universal_tag(args.pos):
         raise ValueError(f"The part of speech {args.pos!r} is not known. {KNOWN_TAGS}")
     check_outputs([args.output], inputs_of(args, "input"))
-    if args.output:
+    if args.output and not is_deck:
         check_output(args.output)
 
 
@@ -75,7 +73,7 @@ def run_word(args: argparse.Namespace, work: Callable, report: Callable[["Cells"
 
 
 def run_file(
-    args: argparse.Namespace, work: Callable, tests: Sequence[Callable[["Cells"], object]]
+    args: argparse.Namespace, work: Callable, tests: Sequence[Callable[["Cells"], object]], write: Write | None = None
 ) -> tuple[int, list[int]]:
     """Work through --input and write the table. Return the exit status, and how many rows pass each test."""
     from semgen_hf.data.tables.reading import read_table
@@ -85,7 +83,8 @@ def run_file(
     read = partial(read_table, args.input, chosen_columns(args), used=())
     announce_requests(args, lambda: sum(1 for _ in read()) if Path(args.input).is_file() else None)
     looks_up = args.dictionary or not hasattr(args, "task")
-    return run_rows(args, read(), work, tests, [*inputs_of(args), *([str(dictionary_folder())] if looks_up else [])])
+    used_files = [*inputs_of(args), *([str(dictionary_folder())] if looks_up else [])]
+    return run_rows(args, read(), work, tests, used_files, write)
 
 
 def run_rows(
@@ -94,6 +93,7 @@ def run_rows(
     work: Callable,
     tests: Sequence[Callable[["Cells"], object]],
     used_files: Sequence[str],
+    write: Write | None = None,
 ) -> tuple[int, list[int]]:
     """Do the same for these rows. An interrupted run goes on only if the `used_files` are as they were."""
     from tqdm.auto import tqdm
@@ -101,9 +101,9 @@ def run_rows(
     from semgen_hf.data.tables.writing import extend_row, write_table
 
     status, counts = 0, [0] * len(tests)
-    journal = _journal(args, used_files) if args.output else None
+    journal = journal_for(args, args.output, used_files) if args.output else None
 
-    def rows() -> Iterator["Cells"]:
+    def rows() -> Iterator[tuple["Row", "Cells"]]:
         nonlocal status, counts
         results = journal.run(work, table) if journal else work(table)
         for row, added in tqdm(results, unit="row", disable=None):
@@ -112,10 +112,13 @@ def run_rows(
                 tqdm.write(f"semgen: {row.place}: {added['error']}", file=sys.stderr)
             else:
                 counts = [count + bool(test(added)) for count, test in zip(counts, tests, strict=True)]
-            yield extend_row(row.cells, added, reserved=[*added, "error"])
+            yield row, added
 
     try:
-        write_table(rows(), args.output)
+        if write:
+            write(rows())
+        else:
+            write_table((extend_row(row.cells, added, [*added, "error"]) for row, added in rows()), args.output)
     except (OSError, ValueError, KeyboardInterrupt):
         if journal and journal.path.exists():
             print("semgen: the finished rows are kept, and the same command continues after them.", file=sys.stderr)
@@ -123,26 +126,3 @@ def run_rows(
     if journal:
         journal.remove()
     return status, counts
-
-
-def _journal(args: argparse.Namespace, used_files: Sequence[str]) -> "Journal":
-    """Return the journal of these options. A model or a dictionary that has changed counts as another option."""
-    from semgen_hf.data.files import file_stamps
-    from semgen_hf.hub.bundled import bundled_names, resolve_model
-    from semgen_hf.inference.journal import Journal
-
-    given = {name: value for name, value in vars(args).items() if value or type(value) is int}
-    settings = {name: value for name, value in given.items() if name not in _FREE_ON_RESUME}
-    # A bundled model's folder is named for its content.
-    settings["files"] = [
-        Path(resolve_model(name)).name if name in bundled_names() else file_stamps(name) for name in used_files
-    ]
-    journal = Journal(args.output, settings)
-    if journal.path.exists():
-        print("semgen: continuing an interrupted run.", file=sys.stderr)
-    elif journal.files():
-        other_run = f"The interrupted run to {args.output} had other options, or its model or dictionary has changed"
-        if args.resume:
-            raise ValueError(f"{other_run}. Give the same ones, or leave out --resume.")
-        warnings.warn(f"{other_run}, so this one starts anew.", stacklevel=1)
-    return journal

@@ -53,7 +53,7 @@ def entry_groups(
 
 def _merged_numbers(groups: Sequence[Group], finder: SenseFinder) -> dict[int, int]:
     """Return each row's group number, after each tiny group has joined a larger one with the same listed sense."""
-    numbers, first_with = {}, dict[object, int]()
+    numbers, first_with = dict[int, int](), dict[object, int]()
     for number, group in enumerate(groups):
         first = first_with.setdefault(likeliest_sense(group, finder) or number, number)
         is_tiny = len(group.lines) < ENOUGH_LINES and all(line.sense is None for line in group.lines)

@@ -19,7 +19,7 @@ from semgen_hf.modeling.portable import check_files
 
 Name = str | os.PathLike | None
 
-EPUB_CONTAINER = "META-INF/container.xml"
+EPUB_CONTAINER, WORD_DOCUMENT = "META-INF/container.xml", "word/document.xml"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 ZIP_OPENING = b"PK\x03\x04"
 # The libraries behind xopen differ by platform, so their errors are known by name. That of zlib is called "error".
@@ -78,9 +78,9 @@ def _copied(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _unzipped(file: IO[bytes], path: str | os.PathLike) -> IO[bytes]:
-    """Return the one member of a zip file. A workbook or a book is a zip file too, and is returned as it is."""
+    """Return the one member of a zip file. A workbook, a book or a Word document is returned as it is."""
     archive = zipfile.ZipFile(file)
-    if {"xl/workbook.xml", EPUB_CONTAINER} & set(archive.namelist()):
+    if {"xl/workbook.xml", EPUB_CONTAINER, WORD_DOCUMENT} & set(archive.namelist()):
         file.seek(0)
         return file
     names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]

@@ -3,7 +3,7 @@
 import logging
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -30,7 +30,7 @@ class Answer:
     """
 
     html: Markup
-    files: dict[str, Callable[[Path, list[str]], None]] = field(default_factory=dict)
+    files: Mapping[str, Callable[[Path, list[str]], None]] = field(default_factory=dict)
 
 
 def answer(
@@ -39,11 +39,12 @@ def answer(
     function: Callable[..., Answer],
     adjustments: Sequence[Callable] = (),
     others: Sequence[tuple[Callable, Callable[..., Answer]]] = (),
+    outdated_by: Sequence[Callable] = (),
 ) -> None:
     """Add a tab's result area, which shows what `function` returns for the values of `inputs`.
 
     An event in `requests` also scrolls the result into view. One in `adjustments`, such as a slider's, does not.
-    `others` are further events, each with a function of its own.
+    `others` are further events, each with a function of its own. An event in `outdated_by` takes the result away.
     """
     result, files = (
         gr.HTML(padding=True, min_height=80, elem_classes="result"),
@@ -51,12 +52,10 @@ def answer(
     )
 
     def run(function: Callable[..., Answer], *values: object) -> tuple[str, gr.File]:
-        reply, notes = _outcome(function, values)
-        paths = []
         with tempfile.TemporaryDirectory() as folder:
-            for name, write in reply.files.items():
-                write(Path(folder, name), notes)
-                paths.append(str(files.move_resource_to_block_cache(Path(folder, name))))  # Gradio clears that hourly.
+            reply, notes = _outcome(function, values, Path(folder))
+            # Gradio clears its cache hourly.
+            paths = [str(files.move_resource_to_block_cache(Path(folder, name))) for name in reply.files]
         return str(notes_html(notes) + reply.html), gr.File(paths or None, visible=bool(paths))
 
     # The last request always runs, and after any other, since all tabs share one model.
@@ -65,14 +64,18 @@ def answer(
         gr.on(events, partial(run, respond), inputs, [result, files], **queued).then(None, js=_SCROLL)
     if adjustments:
         gr.on(adjustments, partial(run, function), inputs, [result, files], show_progress="minimal", **queued)
+    if outdated_by:  # It waits in the queue too, so that it also takes away a result that is still being made.
+        gr.on(outdated_by, lambda: ("", gr.File(None, visible=False)), None, [result, files], **queued)
 
 
-def _outcome(function: Callable[..., Answer], values: Sequence[object]) -> tuple[Answer, list[str]]:
-    """Return the answer, and the messages of any error and warnings."""
+def _outcome(function: Callable[..., Answer], values: Sequence[object], folder: Path) -> tuple[Answer, list[str]]:
+    """Write the answer's files into the folder. Return the answer, and the messages of any error and warnings."""
     notes: list[str] = []
     with collected_notes(notes):
         try:
             reply, failure = function(*values), []
+            for name, write in reply.files.items():
+                write(folder / name, list(map(for_visitors, notes)))
         except ValueError as error:
             reply, failure = Answer(Markup()), [str(error)]
         except Exception:  # Its message is for whoever runs the demo.

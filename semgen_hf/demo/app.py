@@ -13,16 +13,11 @@ from semgen_hf.concordance.change import find_changes, ranking_rows
 from semgen_hf.concordance.entry_files import labelled_rows
 from semgen_hf.concordance.lines import Concordance, check_english_lines, read_concordance
 from semgen_hf.concordance.senses import find_senses
-from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.data.tables.writing import write_table
 from semgen_hf.data.vectors.one_vector import query_from
 from semgen_hf.explaining.explainer import Explainer
-from semgen_hf.glossing.cards import write_cards
-from semgen_hf.glossing.glosser import Glosser
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.inference.writer import Writer
-from semgen_hf.language.detection import check_english
-from semgen_hf.language.levels import DEFAULT_LEVEL, NAMED_LEVELS
 from semgen_hf.lookup.answerer import Answerer
 from semgen_hf.lookup.loading import answerer_with
 from semgen_hf.lookup.rows import answer_cells
@@ -32,16 +27,23 @@ from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports import pages
 
 from .answers import Answer, answer, for_visitors
+from .reading import reading_tab
 
-MAX_UPLOAD, MAX_LINES, MAX_WORDS, MAX_TEXT, MAX_WEIGHT = "10mb", 2000, 10, 20_000, 3
+MAX_UPLOAD, MAX_LINES, MAX_WORDS, MAX_WEIGHT = "10mb", 2000, 10, 3
 LAYERS_MODEL, MAX_GRID_WORDS = "HuggingFaceTB/SmolLM2-135M-Instruct", 12
-# On a phone, the padding shrinks so that no tab hides in a menu.
+# On a phone, the padding shrinks so that no tab hides in a menu, and the sliders stay at the foot of the screen.
 PHONE_STYLE = """@media (max-width: 30rem) {
     .app { padding: .5rem !important; }
     .tab-wrapper { margin: 0 -1rem; }
     .tab-container button { padding: 0 .25rem !important; font-size: .8rem !important; }
+    .sliders .form {
+        position: fixed; inset: auto 0 0; z-index: 10; display: grid !important; grid-template-columns: repeat(3, 1fr);
+    }
+    .sliders .form > * { min-width: 0 !important; padding: .3rem .5rem !important; }
+    .sliders :is(.tab-like-container, .min_value, .max_value) { display: none !important; }
+    .sliders .head { margin: 0 !important; }
+    .sliders { padding-bottom: 8rem; }
 }"""
-SAMPLE = "Their savings dwindled as the strike went on, and the frugal couple bought no more meat."
 
 
 def build_demo(
@@ -65,7 +67,7 @@ def build_demo(
             with gr.Tab("Use"):
                 _text_tab("example", writer.usage_writer)
         with gr.Tab("Read"):
-            _reading_tab(answerer)
+            reading_tab(demo, answerer)
         with gr.Tab("Explain"):
             _explain_tab(explainer)
         with gr.Tab("Layers"):
@@ -108,24 +110,6 @@ def _text_tab(kind: str, definer: Definer, answerer: Callable[[], Answerer] | No
     answer([button.click, word.submit, context.submit], [word, context], write, others=others)
 
 
-def _reading_tab(answerer: Callable[[], Answerer]) -> None:
-    text = gr.Textbox(SAMPLE, label="An English text", lines=4, max_lines=10)
-    level = gr.Radio(list(NAMED_LEVELS), value=DEFAULT_LEVEL, label="The reader's level")
-    button = gr.Button("Gloss the hard words", variant="primary")
-
-    def read(text: str, level: str) -> Answer:
-        if not 0 < len(text.strip()) <= MAX_TEXT:
-            raise ValueError(f"Give a text of up to {MAX_TEXT:,} characters. This one has {len(text.strip()):,}.")
-        check_english(text)
-        placed = list(Glosser(answerer())(paragraphs := paragraphs_of(text), level))
-        html = pages.reader_html(paragraphs, placed)
-        glosses = [placement.gloss for placement in placed]
-        page = partial(pages.save_page, "Glosses", html)
-        return Answer(html, {"text.html": page, "anki-cards.tsv": lambda file, _: write_cards(glosses, file)})
-
-    answer([button.click], [text, level], read)
-
-
 def _slider(area: str) -> gr.Slider:
     def forgiving(typed: float | None) -> float:
         """Return a weight within the slider's range, since its box may be empty or out of range during typing."""
@@ -142,7 +126,7 @@ def _explain_tab(explainer: Explainer) -> None:
     button = gr.Button("Explain the vector", variant="primary")
     with gr.Row():
         result = gr.Column(scale=3)
-        with gr.Column():
+        with gr.Column(elem_classes="sliders"):
             gr.Markdown(
                 "A vector has an area for each attribute, and *unseen* for the rest. Each slider weighs one: "
                 f"0 takes it out, 1 leaves it as it is, and up to {MAX_WEIGHT} turns it up."
@@ -179,7 +163,7 @@ def _senses_tab(writer: Writer, finder: Callable[[], SenseFinder]) -> None:
         page, rows = partial(pages.save_page, "Senses", html), labelled_rows(concordance, senses)
         return Answer(html, {"senses.html": page, "senses.csv": lambda file, _: write_table(rows, file)})
 
-    answer([upload.upload], [upload], group)
+    answer([upload.upload], [upload], group, outdated_by=[upload.clear])
 
 
 def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
@@ -199,7 +183,7 @@ def _change_tab(writer: Writer, encoder: SenseEncoder) -> None:
             html, {"change.html": partial(pages.save_page, "Change in use", html), "change.csv": write_ranking}
         )
 
-    answer([upload.upload], [upload], rank)
+    answer([upload.upload], [upload], rank, outdated_by=[upload.clear])
 
 
 def _concordance(path: str, encoder: SenseEncoder) -> Concordance:

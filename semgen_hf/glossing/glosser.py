@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from tqdm.auto import tqdm
@@ -45,6 +45,17 @@ class Glosser:
         """Return an iterator over the glosses for a reader of this `level`, in the text's order."""
         return chain.from_iterable(self._steps(paragraphs, level, known, SPOTS_AT_ONCE, SPOTS_AT_ONCE))
 
+    def by_paragraph(
+        self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, first: int = 0
+    ) -> Iterator[list[Placed]]:
+        """Yield the glosses of each paragraph from the `first` on. The earlier ones only tell which words are names."""
+        steps = self._steps(paragraphs, level, known, SPOTS_AT_ONCE, SPOTS_AT_ONCE, first)
+        for number, placed in groupby(chain.from_iterable(steps), lambda placed: placed.paragraph):
+            yield from [[]] * (number - first)
+            yield list(placed)
+            first = number + 1
+        yield from [[]] * (len(paragraphs) - first)
+
     def in_steps(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known) -> Iterator[list[Placed]]:
         """Yield the same glosses a few at a time, so that a server can do other work between the steps."""
         return self._steps(paragraphs, level, known, SPOTS_IN_A_STEP, 1)
@@ -56,7 +67,13 @@ class Glosser:
         return sum(spot.is_phrase or vocabulary.is_hard(fold(spot.query.word)) for spot in spots)
 
     def _steps(
-        self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, read_at_once: int, glossed_at_once: int
+        self,
+        paragraphs: Sequence[Paragraph],
+        level: str | float,
+        known: Known,
+        read_at_once: int,
+        glossed_at_once: int,
+        first: int = 0,
     ) -> Iterator[list[Placed]]:
         """Yield the glosses in lists, and at the end warn about the words whose meaning we do not know.
 
@@ -65,7 +82,7 @@ class Glosser:
         vocabulary = Vocabulary(self.finder.dictionary, level, known)
         written: Written = {}
         unknown: dict[str, None] = {}
-        for spots in _batches(Spotter(paragraphs, vocabulary), read_at_once):
+        for spots in _batches(Spotter(paragraphs, vocabulary, first), read_at_once):
             hard_spots = list(_hard(spots, self._verdicts(spots, vocabulary), vocabulary))
             for start in range(0, max(1, len(hard_spots)), glossed_at_once):
                 step, placed = hard_spots[start : start + glossed_at_once], []
@@ -146,6 +163,7 @@ def _rare_chance(verdict: Verdict, vocabulary: Vocabulary) -> float:
 def _placed(hard_spot: HardSpot, answer: Answer, paragraphs: Sequence[Paragraph]) -> Placed:
     """Return the gloss of a hard spot, with its place in its paragraph."""
     spot = hard_spot.spot
+    text, (start, end) = spot.query.context, spot.query.span
     gloss = Gloss(
         span=list(spot.span),
         word=paragraphs[spot.paragraph].text[slice(*spot.place)],
@@ -159,7 +177,8 @@ def _placed(hard_spot: HardSpot, answer: Answer, paragraphs: Sequence[Paragraph]
         pronunciation=answer["pronunciation"],
         alternatives=answer["alternatives"][:1] if answer["is_close"] else [],
         reason=hard_spot.reason,
-        context=plain_text(spot.query.context),
+        context=plain_text(text),
+        context_span=[len(plain_text(text[:start] + "x")) - 1, len(plain_text(text[:end]))],
     )
     gloss |= {key: answer[key] for key in Gloss.__optional_keys__ & answer.keys()}  # type: ignore[typeddict-item, literal-required]
     return Placed(gloss, spot.paragraph, spot.place)
@@ -171,8 +190,16 @@ def _batches(spotter: Spotter, size: int) -> Iterator[list[Spot]]:
     A batch holds whole sentences, so that each sentence is encoded only once.
     """
     batch: list[Spot] = []
-    total = sum(len(paragraph.text) for paragraph in spotter.paragraphs)
-    with tqdm(total=total, unit="char", unit_scale=True, disable=None, leave=False, delay=2) as progress:
+    lengths = [len(paragraph.text) for paragraph in spotter.paragraphs]
+    with tqdm(
+        total=sum(lengths),
+        initial=sum(lengths[: spotter.first]),
+        unit="char",
+        unit_scale=True,
+        disable=None,
+        leave=False,
+        delay=2,
+    ) as progress:
         for length, spots in spotter:
             if batch and len(batch) + len(spots) > size:
                 yield batch

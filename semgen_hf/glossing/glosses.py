@@ -1,7 +1,7 @@
 """The types of the results of glossing."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, NotRequired, TypedDict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from semgen_hf.lookup.answers import ListedSense
 from semgen_hf.modeling.inflections import Span
@@ -23,6 +23,7 @@ class Gloss(TypedDict):
     alternatives: list[ListedSense]  # Another meaning that is nearly as likely, if there is one
     reason: str
     context: str
+    context_span: list[int]
     relative: NotRequired[ListedSense]  # For "vividly: in a vivid manner", the sense of "vivid"
     listed_definition: NotRequired[str]
     listed_source: NotRequired[str]
@@ -37,9 +38,9 @@ class Placed(NamedTuple):
     place: Span
 
 
-def sense_of(gloss: Gloss) -> tuple[str, str]:
+def sense_of(gloss: Mapping[str, Any]) -> tuple[str, str]:
     """Return the lemma and the definition that tell a gloss's sense, however it has been reworded."""
-    return gloss["lemma"], gloss.get("listed_definition", gloss["definition"])
+    return gloss["lemma"], gloss.get("listed_definition") or gloss["definition"]
 
 
 def first_of_each_sense(glosses: Iterable[Gloss]) -> list[Gloss]:

@@ -64,7 +64,8 @@ class _Word(NamedTuple):
 class Spotter:
     """An iterable over a text's sentences that finds the words and phrases that may need a gloss."""
 
-    def __init__(self, paragraphs: Sequence[Paragraph], vocabulary: Vocabulary) -> None:
+    def __init__(self, paragraphs: Sequence[Paragraph], vocabulary: Vocabulary, first: int = 0) -> None:
+        self.first = first  # The paragraphs before this one only tell which words are names.
         self.paragraphs, self.vocabulary, self.language = paragraphs, vocabulary, vocabulary.language
         # A capital that opens a sentence says nothing, so names are learnt from the rest of the text.
         capitalised: set[str] = set()
@@ -81,7 +82,7 @@ class Spotter:
     def __iter__(self) -> Iterator[tuple[int, list[Spot]]]:
         """Yield each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""
         english = 0
-        for number, paragraph in enumerate(self.paragraphs):
+        for number, paragraph in enumerate(self.paragraphs[self.first :], self.first):
             for sentence, words in _sentences(paragraph, self.vocabulary.dictionary):
                 spots, is_english = [], not self.language.is_english and is_english_passage(sentence.text)
                 english += is_english
@@ -94,6 +95,13 @@ class Spotter:
             warnings.warn(
                 f"Sentences in English are not glossed as {self.language.name}: {english:,} in all.", stacklevel=2
             )
+
+    def words(self) -> Iterator[tuple[str, bool]]:
+        """Yield each word of the text, folded, and whether it is a name."""
+        for paragraph in self.paragraphs:
+            for sentence, words in _sentences(paragraph, self.vocabulary.dictionary):
+                prose = (word for word in words if sentence.place_of(word.start, word.end))
+                yield from ((fold(word.text), self._is_name(word)) for word in prose)
 
     def _finds(self, sentence: str, words: list[_Word]) -> list[_Find]:
         """Return the phrases and the words of a sentence that may be hard, in their order."""

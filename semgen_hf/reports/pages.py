@@ -1,16 +1,18 @@
 """Glossed texts, explanations, senses and change as HTML, with no script and nothing to fetch."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise, starmap
+from os.path import commonprefix
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from semgen_hf.concordance.change import Ranking
 from semgen_hf.concordance.entries import EntrySense
-from semgen_hf.data.documents.paragraph import Paragraph
+from semgen_hf.data.documents.paragraph import Container, Paragraph
 from semgen_hf.data.files import write_whole
 from semgen_hf.explaining.explanation import Explanation
 from semgen_hf.explaining.state_reader import MIN_SUPPORT
@@ -35,6 +37,9 @@ from .terminal import (
     source_text,
     support_text,
 )
+
+CONTENTS_DEPTH = 3
+_PUNCTUATION = ".,;:!?()[]'\"\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb\u00bf\u00a1\u2026"
 
 
 def generated_html(word: str, generated: GeneratedText) -> Markup:
@@ -74,17 +79,52 @@ def notes_html(notes: Sequence[str]) -> Markup:
 
 def reader_html(paragraphs: Sequence[Paragraph], placed: Sequence[Placed]) -> Markup:
     """Return the text as HTML, with each hard word marked and its gloss in a tooltip."""
-    # Each paragraph is cut into plain and glossed parts. `ends` says how far each has been cut.
-    parts: list[list[tuple[str, Gloss | None, int]]] = [[] for _ in paragraphs]
-    ends, texts = [0] * len(paragraphs), [_unwrapped(paragraph) for paragraph in paragraphs]
-    for number, (gloss, index, (start, end)) in enumerate(placed):
-        text = texts[index]
-        parts[index] += [(text[ends[index] : start], None, 0), (text[start:end], gloss, number)]
-        ends[index] = end
-    for text, paragraph_parts, end in zip(texts, parts, ends, strict=True):
-        paragraph_parts.append((text[end:].rstrip(), None, 0))
-    pairs = zip(paragraphs, parts, strict=True)
-    return _render("reader", paragraphs=pairs, count=len(placed), low_confidence=LOW_CONFIDENCE)
+    marked: list[list[tuple[int, Placed]]] = [[] for _ in paragraphs]
+    for number, placement in enumerate(placed):
+        marked[placement.paragraph].append((number, placement))
+    parts = map(_parts, map(_unwrapped, paragraphs), marked)
+    containers = [(), *(paragraph.containers for paragraph in paragraphs), ()]
+    *before_each, after_all = starmap(_between, pairwise(containers))
+    levels = sorted({paragraph.level for paragraph in paragraphs} - {0})[:CONTENTS_DEPTH]
+    contents = [
+        (number, levels.index(each.level), each.text) for number, each in enumerate(paragraphs) if each.level in levels
+    ]
+    blocks = zip(before_each, paragraphs, parts, strict=True)
+    values = {"contents": contents, "after_all": after_all, "count": len(placed), "low_confidence": LOW_CONFIDENCE}
+    return _render("reader", paragraphs=blocks, **values)
+
+
+class _Part(NamedTuple):
+    """A stretch of a paragraph. A glossed one has its punctuation, from which a line must not part it."""
+
+    text: str
+    gloss: Gloss | None = None
+    number: int = 0
+    before: str = ""
+    after: str = ""
+
+
+def _parts(text: str, marked: Sequence[tuple[int, Placed]]) -> Iterator[_Part]:
+    copied = 0
+    next_starts = [*(placement.place[0] for _, placement in marked[1:]), len(text)]
+    for (number, (gloss, _, (start, end))), next_start in zip(marked, next_starts, strict=False):
+        plain = text[copied:start].rstrip(_PUNCTUATION)
+        closed = next_start - len(text[end:next_start].lstrip(_PUNCTUATION))
+        yield _Part(plain)
+        yield _Part(text[start:end], gloss, number, text[copied + len(plain) : start], text[end:closed])
+        copied = closed
+    yield _Part(text[copied:].rstrip())
+
+
+def _between(above: Sequence[Container], below: Sequence[Container]) -> Markup:
+    """Return the tags that leave one paragraph's lists and tables, and enter the next one's."""
+    shared = len(commonprefix([above, below]))  # type: ignore[list-item]
+    tags = [f"</{container.tag}>" for container in reversed(above[shared:])]
+    for depth, (tag, number) in enumerate(below[shared:], shared):
+        if tag in ("td", "th"):  # An empty cell has no paragraph, and must still keep its place.
+            tags += ["<td></td>"] * (number - (above[depth].number + 1 if depth == shared < len(above) else 0))
+        tags.append(f"<{tag}>")
+    return Markup("".join(tags))
 
 
 def _unwrapped(paragraph: Paragraph) -> str:

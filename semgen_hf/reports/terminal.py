@@ -8,10 +8,12 @@ from semgen_hf.concordance.change import WordChange
 from semgen_hf.concordance.definitions import MOST
 from semgen_hf.concordance.entries import EntrySense
 from semgen_hf.concordance.grouping import TypicalLine, WordSense
+from semgen_hf.data.documents.document import Document
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.explaining.alignment import AlignmentQuality
 from semgen_hf.explaining.explanation import Area, Explanation
 from semgen_hf.explaining.state_reader import MIN_SUPPORT
+from semgen_hf.glossing.coverage import COMFORTABLE, Coverage
 from semgen_hf.glossing.glosses import Gloss, first_of_each_sense
 from semgen_hf.language.parts_of_speech import name_of
 from semgen_hf.lookup.answers import GENERATED, labelled
@@ -71,6 +73,33 @@ def glossary_report(glosses: Sequence[Gloss]) -> str:
         lines.append(f"{gloss['lemma']}: {labelled(gloss)}" + f" ({source_text(gloss)})" * is_noted)
         lines += [f"  {relative['lemma']}: {labelled(relative)}"] if (relative := gloss.get("relative")) else []
         lines += _as_listed(gloss) + [f"  or: {labelled(other)}" for other in gloss["alternatives"]]
+    return _printable(lines)
+
+
+def chapters_report(document: Document) -> str:
+    lines = []
+    for number, (title, paragraphs) in enumerate(document.chapters, 1):
+        words = sum(len(document.paragraphs[place].text.split()) for place in paragraphs)
+        lines.append(f"{number:3}  {words:7,} words  {title}")
+    return _printable(lines)
+
+
+def coverage_report(coverage: Coverage) -> str:
+    levels = ", ".join(f"{level} {share:.1f}%" for level, share in coverage["known_by_level"].items())
+    lines = [
+        "A reader at this level knows {known:.1f}% of the {words:,} words.".format(**coverage),
+        f"By level: {levels}.",
+    ]
+    if needed := coverage["lemmas_to_comfort"]:
+        lines.append(
+            f"Easy reading takes {COMFORTABLE}%, and so {needed:,} of the {coverage['unknown_lemmas']:,} unknown words."
+        )
+    if coverage["to_learn"]:
+        width = max(len("Learn first"), *(len(word["lemma"]) for word in coverage["to_learn"]))
+        lines += ["", f"{'Learn first':{width}}   Uses  Known then"]
+        lines += [
+            f"{word['lemma']:{width}} {word['uses']:6,}  {word['known_after']:9.1f}%" for word in coverage["to_learn"]
+        ]
     return _printable(lines)
 
 

@@ -108,6 +108,7 @@ class Gloss(Reworded):
     relative: Listed | None = Field(None, description="The sense of a hard word of the same stem in the definition")
     reason: Literal["rare word", "rare sense", "phrase"]
     context: str
+    context_span: tuple[int, int] = Field(description="The word's offsets in the context")
 
 
 class Reading(BaseModel):

@@ -152,8 +152,8 @@ def test_evaluate_scores_a_chat_model_beside_its_controls(semgen, tmp_path):
 
 def test_a_chat_model_labels_senses():
     with serving(lambda body: RIVER if "Define" in question_of(body) else "A steep bank.") as server:
-        [sense] = semgen_hf.group_senses([UNCLEAR] * 2, "a-model", endpoint=server.url)
-    assert (sense["definition"], sense["usage"]) == (RIVER, "A steep bank.")
+        [sense] = semgen_hf.group_senses([UNCLEAR] * 2, "a-model", endpoint=server.url, dictionary="none", judge="none")
+    assert sense["definition"] == RIVER
 
 
 @pytest.mark.parametrize(

@@ -25,11 +25,13 @@ SHOWN_BY = {
     "cli/demo.py": ["demo"],
     "cli/endpoint.py": ["define", "lookup", "gloss", "senses"],  # It names --judge only where the command has that.
     "cli/word_or_file.py": ["define", "use", "lookup"],
+    "cli/resuming.py": ["define", "use", "lookup"],  # It names --resume only where that was given.
+    "reports/outputs.py": ["gloss"],
     "dictionaries/installed.py": ["dictionary add"],
     "dictionaries/sharing.py": ["dictionary push"],
     "cli/options.py": ["define"],
     "cli/senses.py": ["senses", "change"],
-    **{f"cli/{name}.py": [name] for name in ("gloss", "explain", "disentangle", "evaluate", "reproduce")},
+    **{f"cli/{name}.py": [name] for name in ("gloss", "lookup", "explain", "disentangle", "evaluate", "reproduce")},
     "data/corpora/wordnet.py": ["lookup", "define", "gloss", "senses", "explain", "serve", "demo", "evaluate", "train"],
     "data/vectors/matrices.py": ["explain"],
     "data/vectors/one_vector.py": ["explain"],

@@ -17,7 +17,7 @@ from semgen_hf.inference.writer import Writer
 from semgen_hf.language.language import Language
 
 BIRD, MACHINE, STRETCH = "a tall wading bird", "a machine that lifts heavy loads", "stretch the neck to see better"
-VERBS = ["She craned her neck to see over the wall.", "The children were craning to watch the parade."]
+VERBS = ["She craned her neck to see over the wall.", "The children were craning their necks to watch the parade."]
 TEI = "{http://www.tei-c.org/ns/1.0}"
 XML = "{http://www.w3.org/XML/1998/namespace}"
 

@@ -36,6 +36,10 @@ BOOK = {
 }
 
 
+def read(path):
+    return read_document(path).paragraphs
+
+
 def words(paragraphs):
     return [re.findall(r"\w+", paragraph.text) for paragraph in paragraphs]
 
@@ -58,20 +62,20 @@ def write_book(path, **changes):
 @pytest.mark.parametrize("name", SOURCES)
 def test_each_format_gives_the_same_words_and_their_places_in_the_file(name, tmp_path):
     (file := tmp_path / name).write_text(source := SOURCES[name], encoding="utf-8")
-    paragraphs = read_document(file)
+    paragraphs = read(file)
     assert words(paragraphs) == SEEN and paragraphs[0].is_heading == name.endswith(("md", "html"))
     for word, (start, end) in spans(paragraphs).items():
         assert source[start:end].replace("</em>", "").replace("&eacute;", "é") == word
     assert spans(paragraphs)["flew"][0] == source.rindex("flew") and spans(paragraphs)["It"][0] == source.rindex("It")
     for saved in (source.replace("\n", "\r\n").encode("utf-8-sig"), source.encode("utf-16")):
         file.write_bytes(gzip.compress(saved))
-        assert read_document(file) == paragraphs
+        assert read(file) == paragraphs
 
 
 @pytest.mark.parametrize("source", [SOURCES["a.srt"], "<!DOCTYPE html>" + SOURCES["a.html"], SOURCES["a.txt"]])
 def test_standard_input_shows_its_format_by_its_opening(source, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(source.encode())))
-    assert words(read_document("-")) == SEEN
+    assert words(read("-")) == SEEN
 
 
 @pytest.mark.parametrize(
@@ -86,7 +90,7 @@ def test_wrapped_lines_are_joined_and_a_poems_are_not():
 
 
 def test_a_book_is_read_in_the_order_of_its_spine(tmp_path):
-    paragraphs = read_document(write_book(tmp_path / "a.epub"))
+    paragraphs = read(write_book(tmp_path / "a.epub"))
     text = "\n\n".join(paragraph.text for paragraph in paragraphs)
     assert words(paragraphs) == SEEN and all(text[slice(*span)] == word for word, span in spans(paragraphs).items())
 
@@ -109,7 +113,8 @@ def test_a_book_that_cannot_be_read_says_why(tmp_path, changes, message, monkeyp
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "%PDF-1.4", "not plain text"),
+        ("a.txt", "%PDF-1.4", "no whole PDF"),
+        ("a.txt", "{\\rtf1 Hello}", "is not text, Markdown"),
         ("a.srt", "No cue.", "no text when it is read as srt"),
         ("a.epub", "x", "damaged"),
     ],
@@ -123,8 +128,8 @@ def test_a_file_of_another_kind_is_refused(tmp_path, name, content, message):
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([" owl ", *"*_[]()<>`|&#\\\n", "\n\n", "<p>", "</b>", "&amp;", "- "])).map("".join))
 def test_a_words_place_in_the_source_holds_that_word(source):
-    for read in FORMATS.values():
-        for paragraph in read(source):
+    for paragraphs_in in FORMATS.values():
+        for paragraph in paragraphs_in(source):
             places = (paragraph.in_source(*word.span()) for word in re.finditer("owl", paragraph.text))
             assert {source[slice(*place)] for place in places if place} <= {"owl"}
 
@@ -154,7 +159,7 @@ def test_a_pictured_initial_is_part_of_its_word_and_any_other_picture_is_not():
 
 def test_a_book_may_be_a_folder_and_reads_no_file_outside_it(tmp_path):
     zipfile.ZipFile(write_book(tmp_path / "a.zip")).extractall(folder := tmp_path / "a.epub")
-    assert words(read_document(folder)) == SEEN
+    assert words(read(folder)) == SEEN
     (tmp_path / "private.xhtml").write_text("<p>Private.")
     (folder / "book/all.opf").write_text(PACKAGE.replace("a.xhtml", "../../private.xhtml"))
     with pytest.raises(ValueError, match="no whole EPUB"):
@@ -165,7 +170,7 @@ def test_a_pages_name_may_lack_the_flag_for_utf8(tmp_path):
     changes = {"book/all.opf": PACKAGE.replace("a.xhtml", "caf%C3%A9.xhtml"), "book/cafXX.xhtml": "<p>It flew."}
     file = write_book(tmp_path / "a.epub", **changes)
     file.write_bytes(file.read_bytes().replace(b"cafXX", "café".encode()))
-    assert words(read_document(file)) == SEEN
+    assert words(read(file)) == SEEN
 
 
 def test_a_page_in_a_foreign_format_is_read_from_its_fallback_or_is_reported(tmp_path):
@@ -173,6 +178,11 @@ def test_a_page_in_a_foreign_format_is_read_from_its_fallback_or_is_reported(tmp
         "</manifest>", '<item id="x" href="x.xml" media-type="text/xml" fallback="b"/></manifest>'
     )
     foreign = foreign.replace('idref="b"', 'idref="x"')
-    assert words(read_document(write_book(tmp_path / "a.epub", **{"book/all.opf": foreign}))) == SEEN
+    assert words(read(write_book(tmp_path / "a.epub", **{"book/all.opf": foreign}))) == SEEN
     with pytest.warns(UserWarning, match="1 pages hold no text that can be read, such as x.xml"):
         read_document(write_book(tmp_path / "a.epub", **{"book/all.opf": foreign.replace(' fallback="b"', "")}))
+
+
+def test_a_link_in_the_spine_may_name_a_place_in_its_page(tmp_path):
+    package = PACKAGE.replace("a.xhtml", "a.xhtml#end")
+    assert words(read(write_book(tmp_path / "a.epub", **{"book/all.opf": package}))) == SEEN

@@ -8,6 +8,7 @@ import io
 import re
 import zipfile
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -159,7 +160,7 @@ def test_each_visible_word_of_a_book_is_read_once_at_its_place(document):
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
         for name, content in (BOOK | {"book/text/first part.xhtml": document[0], "book/a.xhtml": "<p>"}).items():
             book.writestr(name, content)
-    paragraphs = _book(read_book(stream, "a.epub", 10**6), "a.epub")
+    paragraphs = _book(read_book(stream, "a.epub", 10**6), "a.epub", Path("a.epub")).paragraphs
     text, words = "\n\n".join(paragraph.text for paragraph in paragraphs), read_words(paragraphs)
     assert sorted(word for word, _ in words) == sorted(document[1])
     assert all(re.sub(r"\u00ad|\[Pg 12\]", "", text[slice(*span)]) == word for word, span in words)

@@ -126,6 +126,28 @@ def test_a_gloss_opens_on_hover_keyboard_and_tap_and_markup_stays_text(
     page.close()
 
 
+def test_the_readers_page_has_contents_lists_and_tables_and_a_gloss_at_its_foot_opens_and_closes(
+    browser, semgen, glossary, tmp_path
+):
+    filler = "It was a day like any other day.\n\n" * 30
+    text = f"# One\n\n- a\n  1. b\n\n| c | d |\n|-|-|\n| | e |\n\n{filler}# Two\n\n{filler}A heron flew by.\n\n{filler}"
+    options = "--dictionary", glossary, "--judge", "none", "--model", "small", "--html", tmp_path / "text.html"
+    assert semgen("gloss", "--text", text, "--format", "markdown", *options)[0] == 0
+    page = browser.new_page(viewport=PHONE, has_touch=True)
+    page.goto((tmp_path / "text.html").as_uri())
+    assert page.locator("ul ol li").all_inner_texts() == ["b"] and page.locator("td").all_inner_texts() == ["", "e"]
+    page.get_by_role("navigation").get_by_text("Two").tap()
+    expect(page.get_by_role("heading", name="Two")).to_be_in_viewport()
+    word, shown = page.get_by_role("button", name="heron"), page.get_by_role("tooltip")
+    word.evaluate("word => word.scrollIntoView({block: 'end'})")
+    for close in (word.tap, lambda: page.keyboard.press("Escape")):
+        word.tap()
+        expect(shown).to_be_in_viewport(ratio=1)
+        close()
+        expect(shown).to_have_count(0)
+    page.close()
+
+
 def test_the_demo_shows_its_confidence_and_doubts_an_invented_word(page, address):
     tab = open_tab(page, address, "Define")
     tab.get_by_role("textbox", name="Word").fill("blorptang")
@@ -172,11 +194,34 @@ def test_the_last_request_is_answered_and_an_error_replaces_the_old_result(page,
 
 def test_the_demo_glosses_a_pasted_text(page, address):
     tab = open_tab(page, address, "Read")
-    tab.get_by_role("textbox").fill("Two herons flew by.")
+    tab.get_by_role("textbox").first.fill("Two herons flew by.")
     tab.get_by_role("button", name="Gloss the hard words").click()
     tab.locator(".gloss .mark").hover()
     expect(tab.get_by_role("tooltip")).to_contain_text("a wading bird")
     assert "heron\ta wading bird" in downloaded(page, "anki-cards.tsv")
+    tab.get_by_role("radio", name="advanced").check()
+    expect(tab.locator(".reader, a[download]")).to_have_count(0)
+    tab = open_tab(page, address, "Read")  # The page is loaded anew, as after a dropped connection.
+    expect(tab.get_by_role("textbox").first).to_have_value("Two herons flew by.")
+
+
+def test_the_demo_gives_an_uploaded_file_back_glossed(page, address, tmp_path):
+    (tmp_path / "film.srt").write_text(cue := "1\n00:00:01,000 --> 00:00:02,000\nTwo herons flew by.")
+    tab = open_tab(page, address, "Read")
+    tab.get_by_role("button", name="Or a book").click()
+    tab.locator("input[type=file]").first.set_input_files(tmp_path / "film.srt")
+    tab.get_by_role("button", name="Gloss the file").click()
+    glossed = downloaded(page, "film-glossed.srt")
+    assert glossed.startswith(cue) and "heron = wading bird with long legs" in glossed
+    tab.get_by_role("button", name="Clear").click()
+    expect(tab.locator(".reader, a[download]")).to_have_count(0)
+
+
+def test_a_result_goes_with_its_upload(page, address, tmp_path):
+    tab = upload(page, address, "Change", write_jsonl(tmp_path / "lines.jsonl", CRANES))
+    expect(tab.locator(".result .semgen").first).to_be_visible()
+    tab.get_by_role("button", name="Clear").click()
+    expect(tab.locator(".result .semgen, a[download]")).to_have_count(0)
 
 
 def test_the_demos_sliders_follow_the_keyboard_and_forgive_any_value(page, address):
@@ -211,6 +256,8 @@ def test_on_a_phone_every_tab_shows_and_the_result_comes_into_view(page, address
     tab.get_by_role("textbox").fill("king \u2013 man + woman")
     tab.get_by_role("button", name="Explain the vector").click()
     expect(tab.get_by_role("heading", level=1)).to_be_in_viewport()
+    for slider in tab.get_by_role("slider").all():
+        expect(slider).to_be_in_viewport(ratio=1)
     tab.get_by_role("textbox").fill("<b>qqq")
     tab.get_by_role("button", name="Explain the vector").click()
     expect(tab.get_by_text("There is no vector for '<b>qqq'")).to_be_in_viewport()
@@ -271,5 +318,5 @@ def test_a_space_runs_on_its_own_copy_of_the_package(semgen, tmp_path):
         "import app, semgen_hf.modeling; print(semgen_hf.modeling.__file__)"
     )
     process = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert process.stdout.splitlines() == ["17 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
+    assert process.stdout.splitlines() == ["23 actions", f"{tmp_path}/semgen_hf/modeling/__init__.py"], process.stderr
     assert "transformers" in (tmp_path / "requirements.txt").read_text()

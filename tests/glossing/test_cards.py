@@ -2,16 +2,19 @@
 
 import html
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
-from anki.collection import Collection, ImportCsvRequest
+from anki.collection import Collection, ImportAnkiPackageRequest, ImportCsvRequest
 
 from semgen_hf.glossing.cards import write_cards
 
 
 def gloss(lemma, definition, context):
     sense = {"lemma": lemma, "definition": definition, "source": "birds.csv", "confidence": 0.9, "labels": []}
-    return sense | {"context": context, "alternatives": []}
+    span = [context.index(lemma), context.index(lemma) + len(lemma)]
+    return sense | {"context": context, "context_span": span, "alternatives": [], "pos": "NOUN", "pronunciation": "/x/"}
 
 
 GLOSSES = [
@@ -72,3 +75,67 @@ def test_a_card_shows_its_labels_a_close_rival_and_a_doubt(tmp_path):
     write_cards([doubtful], tmp_path / "cards.txt")
     back = (tmp_path / "cards.txt").read_text().splitlines()[-1].split("\t")[1]
     assert shown(back)[:3] == ["(dated) a large bird", "Or: a wading bird", "This may well be wrong."]
+
+
+def import_deck(collection, file):
+    options = collection._backend.get_import_anki_package_presets()  # Those that Anki's dialog opens with
+    collection.import_anki_package(ImportAnkiPackageRequest(package_path=str(file), options=options))
+    return [collection.get_note(note) for note in sorted(collection.find_notes(""))]
+
+
+def test_a_decks_card_marks_the_word_in_its_sentence_and_text_stays_text(collection, tmp_path):
+    write_cards(GLOSSES, tmp_path / "cards.apkg", "Birds & <beasts>")
+    heron, crane, *_ = notes = import_deck(collection, tmp_path / "cards.apkg")
+    assert len(notes) == 4 and "Look, a <b>heron</b>!" in heron.cards()[0].question()
+    answer = html.unescape(heron.cards()[0].answer())
+    assert all(text in answer for text in ("a wading bird", "noun", "/x/", "birds.csv", "Birds & <beasts>"))
+    assert "<b>loads" not in crane["Meaning"] and not crane.cards()[0].question_av_tags()
+
+
+def test_a_later_deck_adds_only_new_senses_and_keeps_the_users_edits(collection, tmp_path):
+    write_cards(GLOSSES[:2], tmp_path / "one.apkg")
+    edited, _ = import_deck(collection, tmp_path / "one.apkg")
+    edited["Meaning"] = "my own words"
+    collection.update_note(edited)
+    note_type = edited.note_type() | {"css": ".card { color: red }"}
+    collection.models.update_dict(note_type)
+    write_cards([gloss("heron", "a wading bird", "Another heron."), *GLOSSES[1:]], tmp_path / "two.apkg")
+    notes = import_deck(collection, tmp_path / "two.apkg")
+    assert len(notes) == 4 and notes[0].fields == edited.fields
+    assert {note.note_type()["css"] for note in notes} == {note_type["css"]}
+    assert len({note.cards()[0].did for note in notes}) == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "sentence"),
+    [
+        (
+            """CREATE TABLE WORDS (id, word, stem); CREATE TABLE BOOK_INFO (id, title);
+            CREATE TABLE LOOKUPS (word_key, book_key, usage, timestamp);
+            INSERT INTO WORDS VALUES (1, 'herons', 'heron'); INSERT INTO BOOK_INFO VALUES (1, 'The Marsh');
+            INSERT INTO LOOKUPS VALUES (1, 1, 'Two herons flew by.', 5);""",
+            "Two <b>herons</b> flew by.",
+        ),
+        (
+            """CREATE TABLE WordList (Text, VolumeId, DictSuffix, DateCreated);
+            INSERT INTO WordList VALUES ('herons', 'file:///mnt/onboard/The%20Marsh.kepub.epub', '-en', '2020');""",
+            "",
+        ),
+        (
+            """CREATE TABLE vocabulary (word, title_id, create_time, prev_context, next_context, highlight);
+            CREATE TABLE title (id, name); INSERT INTO title VALUES (1, 'The Marsh');
+            INSERT INTO vocabulary VALUES ('heron', 1, 5, 'Two ', ' flew by.', 'herons');""",
+            "Two <b>herons</b> flew by.",
+        ),
+    ],
+    ids=["Kindle", "Kobo", "KOReader"],
+)
+def test_the_words_looked_up_on_an_e_reader_become_a_deck(semgen, collection, tmp_path, script, sentence):
+    with closing(sqlite3.connect(tmp_path / "vocab.db")) as database:
+        database.executescript(script)
+    (tmp_path / "birds.csv").write_text("word,definition\nheron,a wading bird")
+    options = "--dictionary", tmp_path / "birds.csv", "--judge", "none", "--model", "small"
+    assert semgen("lookup", "--input", tmp_path / "vocab.db", "--output", tmp_path / "cards.apkg", *options)[0] == 0
+    [note] = import_deck(collection, tmp_path / "cards.apkg")
+    assert (note["Word"], note["Sentence"], note["Text"]) == ("heron", sentence, "The Marsh")
+    assert note["Meaning"].startswith("a wading bird")

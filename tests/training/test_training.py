@@ -8,7 +8,7 @@ import torch
 from conftest import ENTRIES, UNEVEN, column, trainer_for, write_jsonl
 from numpy.testing import assert_equal
 from torch.testing import assert_close
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoConfig, AutoModel, AutoProcessor
 
 from semgen_hf.data import Entry
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
@@ -79,8 +79,9 @@ def test_features_can_be_computed_under_autocast(processor):
 
 def test_token_embeddings_start_from_the_word_vectors_and_only_the_encoders_move(trained, table):
     [token] = AutoProcessor.from_pretrained(trained).tokenizer("bank")["input_ids"]
-    assert_close(weights(trained)["embed_tokens.weight"][token], table.vector("bank"))
-    assert not weights(trained)["encoder.embed_tokens.weight"][token].allclose(table.vector("bank"))
+    scaled = table.vector("bank") * AutoConfig.from_pretrained(trained).vector_scale
+    assert_close(weights(trained)["embed_tokens.weight"][token], scaled)
+    assert not weights(trained)["encoder.embed_tokens.weight"][token].allclose(scaled)
 
 
 @pytest.mark.slow

@@ -1,11 +1,12 @@
 """An EPUB's chapters, in reading order. Apple Books keeps a book as a folder, which is read too."""
 
 import posixpath
+import shutil
 import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -13,7 +14,8 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from semgen_hf.data.files import EPUB_CONTAINER
-from semgen_hf.data.text import open_text
+
+from .document import Source, read_source
 
 LOCKS = "META-INF/encryption.xml"
 _UTF8_FLAG = 0x800
@@ -27,8 +29,10 @@ class _Member(NamedTuple):
 
 
 class Book(NamedTuple):
-    chapters: list[str]  # The HTML of each
+    pages: list[Source]  # In reading order
     language: str | None
+    title: str | None
+    version: int
 
 
 def is_book_folder(path: Path) -> bool:
@@ -36,14 +40,34 @@ def is_book_folder(path: Path) -> bool:
 
 
 def read_book(book: IO[bytes] | Path, name: str, limit: int) -> Book:
-    """Return the book. Raise ValueError if its chapters together have more than `limit` bytes."""
+    """Return the book. Raise ValueError if its pages together have more than `limit` bytes."""
+    with _members(book) as members:
+        return _book(members, name, limit)
+
+
+def write_book(book: IO[bytes] | Path, pages: Mapping[str, bytes], target: IO[bytes]) -> None:
+    """Write a copy of the book in which only these pages, given by their paths, are new."""
+    with _members(book) as members, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as copy:
+        # A reader knows a book by this member, which must come first and unpacked.
+        copy.writestr(zipfile.ZipInfo("mimetype"), "application/epub+zip")
+        for path, member in members.items():
+            if _composed(path) in pages:
+                copy.writestr(path, pages[_composed(path)])
+            elif path != "mimetype" and not path.endswith("/"):
+                with member.open() as source, copy.open(path, "w", force_zip64=member.size > 2**30) as written:
+                    shutil.copyfileobj(source, written)
+
+
+@contextmanager
+def _members(book: IO[bytes] | Path) -> Iterator[dict[str, _Member]]:
     if isinstance(book, Path):
-        files = [file for file in book.rglob("*") if file.is_file() and file.resolve().is_relative_to(book.resolve())]
-        members = {f.relative_to(book).as_posix(): _Member(f.stat().st_size, partial(f.open, "rb")) for f in files}
-        return _book(members, name, limit)
+        files = [
+            file for file in sorted(book.rglob("*")) if file.is_file() and file.resolve().is_relative_to(book.resolve())
+        ]
+        yield {f.relative_to(book).as_posix(): _Member(f.stat().st_size, partial(f.open, "rb")) for f in files}
+        return
     with zipfile.ZipFile(book) as archive:
-        members = {_name_of(info): _Member(info.file_size, partial(archive.open, info)) for info in archive.infolist()}
-        return _book(members, name, limit)
+        yield {_name_of(info): _Member(info.file_size, partial(archive.open, info)) for info in archive.infolist()}
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:
@@ -65,17 +89,19 @@ def _book(members: Mapping[str, _Member], name: str, limit: int) -> Book:
     """Return the pages that the book's spine lists. Refuse a damaged, locked or oversized book."""
     members = {_composed(path): member for path, member in members.items()}
 
+    def source_of(path: str) -> Source:
+        with members[path].open() as stream:
+            return read_source(stream, f"{path} in {name}", limit)._replace(member=path)
+
     def text_of(path: str) -> str:
-        with members[path].open() as stream, open_text(stream, f"{path} in {name}") as file:
-            return file.read(limit)
+        return source_of(path).text
 
     try:
         rootfile = ElementTree.fromstring(text_of(EPUB_CONTAINER).lstrip()).findall(".//{*}rootfile")[0]
         root = _composed(rootfile.attrib["full-path"])
         links = _spine(package := ElementTree.fromstring(text_of(root).lstrip()), name)
-        pages = [
-            _composed(posixpath.normpath(posixpath.join(posixpath.dirname(root), unquote(link)))) for link in links
-        ]
+        paths = (posixpath.join(posixpath.dirname(root), unquote(link.partition("#")[0])) for link in links)
+        pages = list(dict.fromkeys(_composed(posixpath.normpath(path)) for path in paths))
         size = sum(members[page].size for page in pages)
     except (ElementTree.ParseError, LookupError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
@@ -85,7 +111,9 @@ def _book(members: Mapping[str, _Member], name: str, limit: int) -> Book:
         raise ValueError(f"{name} is locked with DRM. Give a book without it.")
     if size > limit:
         raise ValueError(f"{name} has pages that are over the limit of {limit:,} bytes in all. Split it.")
-    return Book(list(map(text_of, pages)), package.findtext(".//{*}language"))
+    language, title = (package.findtext(f".//{{*}}{tag}") for tag in ("language", "title"))
+    version = 2 if package.get("version", "3").startswith(("1", "2")) else 3
+    return Book(list(map(source_of, pages)), language, title, version)
 
 
 def _spine(package: ElementTree.Element, name: str) -> Iterator[str]:

@@ -5,13 +5,15 @@ number before the tree is built, and is swapped back while the tree is walked.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import turbohtml
 from turbohtml import Element, Text, TokenType
 
-from .paragraph import Kind, Paragraph, Piece, line_starts, with_text
+from .paragraph import Container, Kind, Paragraph, Piece, line_starts, with_text
 
 
 def _names(text: str) -> frozenset[str]:
@@ -28,6 +30,8 @@ BLOCKS = _names(
 _HIDDEN = _names(
     "datalist desc iframe metadata noembed noframes noscript rp rt script select style template textarea title"
 )
+CONTAINERS, MAX_CONTAINERS = _names("blockquote dd dl dt li ol table td th tr ul"), 24
+_WITHOUT_NOTES = _names("a button label nav option ruby summary svg")
 _CODE = _names("code kbd math samp")
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
 # XHTML may write these as self-closing tags, and an HTML tokenizer would then take all that follows for their content.
@@ -88,14 +92,16 @@ class _Style(NamedTuple):
     """The properties that a node inherits from the elements around it."""
 
     kind: Kind = Kind.PROSE
-    is_heading: bool = False
+    level: int = 0
+    takes_note: bool = True
+    containers: tuple[Container, ...] = ()
     keeps_lines: bool = False
     language: str | None = None
 
 
 def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph]:
     """Yield the paragraphs of the tree. It uses a stack, since elements may be nested deeper than Python recurses."""
-    paragraph = Paragraph([])
+    paragraph, numbers, columns = Paragraph([]), count(), defaultdict[tuple, Iterator[int]](count)
     stack: list[tuple[object, _Style]] = [(node, _Style()) for node in reversed(document.children)]
     while stack:
         node, style = stack.pop()
@@ -103,11 +109,11 @@ def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph
             yield paragraph
             paragraph = Paragraph([])
         elif isinstance(node, Text):
-            paragraph.is_heading |= style.is_heading
+            paragraph.level, paragraph.containers = paragraph.level or style.level, style.containers
             paragraph.language = paragraph.language or style.language
             for run in _runs_in(node.data, runs):
                 text = " " if run.text == "\n" and not style.keeps_lines else run.text
-                paragraph.pieces.append(Piece(text, run.start, run.end, style.kind))
+                paragraph.pieces.append(Piece(text, run.start, run.end, style.kind, style.takes_note))
         elif isinstance(node, Element) and not _is_hidden(node):
             last = paragraph.pieces[-1] if paragraph.pieces else Piece("", 0, 0)
             if node.tag == "br":
@@ -121,7 +127,10 @@ def _walk(document: turbohtml.Document, runs: list[Piece]) -> Iterator[Paragraph
             elif node.tag in ("sup", "sub") and _ENDS_WORD.search(last.text[-3:]):
                 paragraph.pieces.append(Piece(" ", last.end, last.end))
             edge = [_END_OF_BLOCK] if node.tag in BLOCKS else []
-            style = _inherited(node.tag, style)
+            style = _inherited(node, style)
+            if node.tag in CONTAINERS and len(style.containers) < MAX_CONTAINERS:
+                number = next(columns[style.containers]) if node.tag in ("td", "th") else next(numbers)
+                style = style._replace(containers=(*style.containers, Container(node.tag, number)))
             if node.tag in ("html", "body") and (tag := node.attrs.get("lang") or node.attrs.get("xml:lang")):
                 style = style._replace(language=str(tag))
             stack += [(child, style) for child in (*edge, *reversed(node.children), *edge)]
@@ -133,12 +142,14 @@ def _runs_in(numbers: str, runs: list[Piece]) -> list[Piece]:
     return [runs[int(number)] for number in re.findall(r"\d+", numbers)]
 
 
-def _inherited(tag: str, style: _Style) -> _Style:
-    """Return the style that an element with this tag passes on to its children."""
+def _inherited(element: Element, style: _Style) -> _Style:
+    """Return the style that an element passes on to its children."""
+    if (tag := element.tag) in _WITHOUT_NOTES:
+        style = style._replace(takes_note=False)
     if tag in _CODE:
         return style._replace(kind=Kind.CODE)
     if re.fullmatch("h[1-6]", tag):
-        return style._replace(is_heading=True)
+        return style._replace(level=int(tag[1]))
     return style._replace(keeps_lines=True) if tag == "pre" else style
 
 

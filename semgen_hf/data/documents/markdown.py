@@ -5,6 +5,7 @@ The parser reports only which lines a block covers, so its inline rules are wrap
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 
 import turbohtml
@@ -16,8 +17,8 @@ from mdit_py_plugins.container import container_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from .html import BLOCKS, html_paragraphs
-from .paragraph import Kind, Paragraph, Piece, line_starts, with_text
+from .html import BLOCKS, CONTAINERS, MAX_CONTAINERS, html_paragraphs
+from .paragraph import Container, Kind, Paragraph, Piece, line_starts, with_text
 
 MAX_NESTING = 120  # Each level of a list counts as two. Past this depth, the parser drops the rest of the text.
 _PLAIN_TEXT = re.compile(r"[^\n!#$%&*+\-:<=>@\[\\\]^_`{}~]*[^\s!#$%&*+\-:<=>@\[\\\]^_`{}~]")
@@ -38,8 +39,13 @@ def _paragraphs(source: str) -> Iterator[Paragraph]:
     """Yield a paragraph for each block of text or code, with offsets into the source."""
     tokens = _parser().parse(source)
     starts = [*line_starts(source), len(source)]
-    read_to = 0
+    read_to, column, containers = 0, 0, list[Container]()
     for number, token in enumerate(tokens):
+        if token.tag in CONTAINERS and token.nesting == 1:
+            column = column + 1 if token.tag in ("td", "th") else -1
+            containers.append(Container(token.tag, number if column < 0 else column))
+        elif token.tag in CONTAINERS and token.nesting == -1:
+            containers.pop()
         if token.nesting == 1 and token.level >= MAX_NESTING - 1:
             line = token.map[0] + 1 if token.map else "?"
             raise ValueError(f"Line {line} is nested over {MAX_NESTING // 2 - 1} lists or quotes deep. Indent it less.")
@@ -52,10 +58,16 @@ def _paragraphs(source: str) -> Iterator[Paragraph]:
         content = locate(token.content, source, max(start, read_to), end)  # The cells of a table share their line.
         read_to = content.pieces[-1].end
         if token.type == "html_block":
-            yield from (_in_source(paragraph, content) for paragraph in html_paragraphs(token.content))
+            for paragraph in html_paragraphs(token.content):  # Markdown's footnotes do not work in HTML.
+                paragraph.pieces = [piece._replace(takes_note=False) for piece in paragraph.pieces]
+                yield _in_source(paragraph, content)
         else:
-            is_heading = tokens[number - 1].type in ("heading_open", "admonition_title_open")
-            yield _in_source(Paragraph(_inline_pieces(token.children or []), is_heading), content)
+            opening = tokens[number - 1]
+            level = (
+                int(opening.tag[1]) if opening.type == "heading_open" else 6 * (opening.type == "admonition_title_open")
+            )
+            pieces, within = _inline_pieces(token.children or []), tuple(containers[:MAX_CONTAINERS])
+            yield _in_source(Paragraph(pieces, level, containers=within), content)
 
 
 def _is_added_title(tokens: list[Token], number: int) -> bool:
@@ -85,20 +97,22 @@ def _in_source(paragraph: Paragraph, content: Paragraph) -> Paragraph:
         parts = content.between(piece.start, piece.end)
         last_end = pieces[-1].end if pieces else content.pieces[0].start
         if parts and piece.text == content.text[piece.start : piece.end]:
-            pieces += [part._replace(kind=piece.kind) for part in parts]
+            pieces += [part._replace(kind=piece.kind, takes_note=piece.takes_note) for part in parts]
         else:
             start, end = (parts[0].start, parts[-1].end) if parts else (last_end, last_end)
-            pieces.append(Piece(piece.text, start, end, piece.kind))
-    return Paragraph(pieces, paragraph.is_heading)
+            pieces.append(piece._replace(start=start, end=end))
+    return replace(paragraph, pieces=pieces)
 
 
 def _inline_pieces(tokens: list[Token]) -> list[Piece]:
     """Return the pieces that a block's inline tokens show, with offsets into the block's content."""
     pieces: list[Piece] = []
+    links = 0
     for token in tokens:
         start, end = token.meta.get("span", (0, 0))
+        links += token.nesting * (token.tag == "a")
         if token.type in ("plain_text", "text_special"):
-            pieces.append(Piece(token.content, start, end))
+            pieces.append(Piece(token.content, start, end, takes_note=not links))
         elif token.type in ("text", "code_inline", "math_inline"):  # What is left as text is punctuation or an address.
             is_code = token.type != "text" or any(map(str.isalpha, token.content))
             pieces.append(Piece(token.content, start, end, Kind.CODE if is_code else Kind.PROSE))

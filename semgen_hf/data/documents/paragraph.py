@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate
@@ -29,6 +29,14 @@ class Piece(NamedTuple):
     start: int
     end: int
     kind: Kind = Kind.PROSE
+    takes_note: bool = True  # A note's link cannot stand within another link, for example.
+
+
+class Container(NamedTuple):
+    """A list, an item, a table, a row, a cell or a quotation that a paragraph is in."""
+
+    tag: str  # As in HTML
+    number: int  # It tells it from its siblings. That of a cell is its column.
 
 
 @dataclass
@@ -36,8 +44,13 @@ class Paragraph:
     """A paragraph as a reader sees it, made of pieces that can be traced back to the source."""
 
     pieces: list[Piece]
-    is_heading: bool = False
+    level: int = 0  # That of a heading, from 1
     language: str | None = None  # The tag that its document declares
+    containers: tuple[Container, ...] = ()  # The outermost first
+
+    @property
+    def is_heading(self) -> bool:
+        return self.level > 0
 
     @cached_property
     def text(self) -> str:
@@ -57,7 +70,7 @@ class Paragraph:
         """Return a copy whose offsets count the characters of `text`, beginning at `start`, and not the source."""
         shifted = zip(self.pieces, (start + place for place in self._places), strict=False)
         pieces = [piece._replace(start=offset, end=offset + len(piece.text)) for piece, offset in shifted]
-        return Paragraph(pieces, self.is_heading, self.language)
+        return replace(self, pieces=pieces)
 
     def in_source(self, start: int, end: int) -> Span | None:
         """Return the span of the source that `text[start:end]` came from, or None unless it is all prose."""
@@ -82,7 +95,7 @@ def _part(piece: Piece, start: int, end: int) -> Piece:
     start, end = max(0, start), min(len(piece.text), end)
     if len(piece.text) != piece.end - piece.start:
         return piece._replace(text=piece.text[start:end])
-    return Piece(piece.text[start:end], piece.start + start, piece.start + end, piece.kind)
+    return Piece(piece.text[start:end], piece.start + start, piece.start + end, piece.kind, piece.takes_note)
 
 
 def with_text(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:

@@ -41,16 +41,23 @@ class Cue(NamedTuple):
     start: str  # The times as they are written
     end: str
     lines: list[Paragraph]
+    text_end: int = 0  # The offset in the source after its text and markup
 
 
-def srt_paragraphs(source: str) -> Iterator[Paragraph]:
-    """Return the paragraphs of SubRip subtitles.
+def subtitle_paragraphs(source: str, format: str) -> Iterator[Paragraph]:
+    return _speeches(cues_of(source, format))
 
-    A source that opens like WebVTT or ASS is read as that format, since converters often keep a file's old name.
-    """
-    for opening, read in ((OPENINGS["vtt"], vtt_paragraphs), (OPENINGS["ass"], ass_paragraphs)):
-        if opening.match(source):
-            return read(source)
+
+def true_format(source: str, format: str) -> str:
+    """Return the format that a SubRip file's opening shows, since converters often keep a file's old name."""
+    return next((other for other in ("vtt", "ass") if format == "srt" and OPENINGS[other].match(source)), format)
+
+
+def cues_of(source: str, format: str) -> list[Cue]:
+    return {"srt": _srt_cues, "vtt": _vtt_cues, "ass": _ass_cues}[true_format(source, format)](source)
+
+
+def _srt_cues(source: str) -> list[Cue]:
     lines = list(_LINE.finditer(source))
     timings = [(number, timing) for number, line in enumerate(lines) if (timing := _TIMING.match(line[1]))]
     if timings:
@@ -61,11 +68,11 @@ def srt_paragraphs(source: str) -> Iterator[Paragraph]:
         if end and shown and shown[-1][1].strip("\ufeff \t").isdigit():  # The next cue's number
             shown.pop()
         cues.append(_cue(timing, source, [line.span(1) for line in shown], _SRT_MARKUP))
-    return _speeches(cues)
+    return cues
 
 
-def vtt_paragraphs(source: str) -> Iterator[Paragraph]:
-    """Return the paragraphs of WebVTT subtitles, without the header, notes, styles, regions and cue names."""
+def _vtt_cues(source: str) -> list[Cue]:
+    """Return the cues of WebVTT subtitles, without the header, notes, styles, regions and cue names."""
     cues, strays = [], []
     for block in _vtt_blocks(source):
         timing_line = next((number for number, line in enumerate(block[:2]) if _TIMING.match(line[1])), None)
@@ -76,7 +83,7 @@ def vtt_paragraphs(source: str) -> Iterator[Paragraph]:
             strays += [line for line in block if line[1].strip()]
     if cues:
         _warn_of_strays(strays)
-    return _speeches(cues)
+    return cues
 
 
 def _vtt_blocks(source: str) -> list[list[re.Match[str]]]:
@@ -99,8 +106,8 @@ def _vtt_blocks(source: str) -> list[list[re.Match[str]]]:
     return [block for block in blocks if block]
 
 
-def ass_paragraphs(source: str) -> Iterator[Paragraph]:
-    """Return the paragraphs of ASS or SSA subtitles.
+def _ass_cues(source: str) -> list[Cue]:
+    """Return the cues of ASS or SSA subtitles.
 
     The text is the last field of a Dialogue line, and may hold commas.
     """
@@ -115,11 +122,11 @@ def ass_paragraphs(source: str) -> Iterator[Paragraph]:
             event = dict(zip(fields, line[1].split(",", len(fields) - 1), strict=False))
             if "text" in event:
                 lines = _shown(source, line.end(1) - len(event["text"]), line.end(1), _ASS_MARKUP)
-                cues.append(Cue(event["start"].strip(), event["end"].strip(), list(with_text(lines))))
+                cues.append(Cue(event["start"].strip(), event["end"].strip(), list(with_text(lines)), line.end(1)))
             else:
                 strays.append(line)
     _warn_of_strays(strays)
-    return _speeches(cues)
+    return cues
 
 
 def _warn_of_strays(lines: list[re.Match[str]]) -> None:
@@ -132,7 +139,7 @@ def _warn_of_strays(lines: list[re.Match[str]]) -> None:
 
 def _cue(timing: re.Match[str], source: str, spans: list[tuple[int, int]], markup: re.Pattern[str]) -> Cue:
     lines = (line for start, end in spans for line in _shown(source, start, end, markup))
-    return Cue(timing[1], timing[2], list(with_text(lines)))
+    return Cue(timing[1], timing[2], list(with_text(lines)), spans[-1][1] if spans else 0)
 
 
 def _shown(source: str, start: int, end: int, markup: re.Pattern[str]) -> Iterator[Paragraph]:

@@ -1,12 +1,9 @@
-"""The files that language learners have: Anki's text export, and the look-ups of a Kindle."""
+"""Anki's text export."""
 
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from itertools import chain
-from typing import IO
 
 from .delimited import rows_under, split_line
 from .row import Columns, Row, column_key
@@ -15,10 +12,6 @@ ANKI_SETTING = re.compile(
     r"#(separator|html|columns|tags|deck|notetype|if matches|(?:tags|deck|notetype|guid) column):(.*)"
 )
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|", "colon": ":"}
-_KINDLE_LOOKUPS = """
-    SELECT WORDS.word, stem, usage, title FROM LOOKUPS JOIN WORDS ON word_key = WORDS.id
-    LEFT JOIN BOOK_INFO ON book_key = BOOK_INFO.id ORDER BY LOOKUPS.timestamp
-"""
 
 
 def read_anki(lines: Iterator[str], columns: Columns, name: str) -> Iterator[Row]:
@@ -61,15 +54,3 @@ def read_anki(lines: Iterator[str], columns: Columns, name: str) -> Iterator[Row
                 "context": [*columns["context"], *free[0 if has_word else 1 :][:1]],
             }
         yield replace(row, columns={**columns, **note_columns})
-
-
-def read_kindle(stream: IO[bytes], name: str) -> Iterator[Row]:
-    """Yield a row for each look-up in a Kindle's system/vocabulary/vocab.db, the oldest first."""
-    with closing(sqlite3.connect(":memory:")) as database:
-        try:
-            database.deserialize(stream.read())
-            lookups = database.execute(_KINDLE_LOOKUPS).fetchall()
-        except sqlite3.Error as error:
-            raise ValueError(f"{name} is a database, but no Kindle's vocab.db ({error}). Export it as CSV.") from None
-    for number, cells in enumerate(lookups, 1):
-        yield Row(f"{name}, look-up {number}", dict(zip(("word", "stem", "usage", "title"), cells, strict=True)))

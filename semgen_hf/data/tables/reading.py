@@ -22,7 +22,8 @@ from semgen_hf.modeling.queries import MAX_WORD_LENGTH, find_target
 from .arrow_tables import is_dataset, read_dataset, read_parquet
 from .benchmark_formats import read_corpus, split_pages
 from .delimited import read_delimited
-from .flash_cards import ANKI_SETTING, read_anki, read_kindle
+from .e_readers import read_lookups
+from .flash_cards import ANKI_SETTING, read_anki
 from .headers import MAX_TITLE_LINES
 from .json_tables import read_json, read_json_lines
 from .row import USUAL_COLUMNS, Columns, Row, column_key, columns_with, known_columns, label_of, option_advice
@@ -135,7 +136,7 @@ def read_records(path: str | os.PathLike, columns: Columns = USUAL_COLUMNS) -> I
         magic = start[:4]
         stream.seek(0)
         if start == b"SQLite format 3\0":
-            yield from read_kindle(stream, name)
+            yield from read_lookups(stream, name)
         elif magic == b"PAR1":
             yield from read_parquet(stream, name)
         elif plain_suffix(path) == ".epub":
