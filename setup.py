@@ -36,6 +36,7 @@ setup(
         "genanki>=0.13",
         "huggingface-hub>=2.8",
         "jinja2",
+        "joblib>=1.3",
         "lemminflect>=0.2.3",
         "markdown-it-py>=3",
         "mdit-py-plugins>=0.4.2",

@@ -26,6 +26,7 @@ _RESPELLINGS = (
     (r"(?<=\w\w[bt])(re|er)(?=s?$)", "re", "er"),
     (r"(?<=\w{3}en)(c|s)(?=es?$)", "c", "s"),
 )
+_ANY_RESPELLING = re.compile("|".join(pattern for pattern, *_ in _RESPELLINGS))
 # These endings turn a word into another part of speech.
 _ENDINGS = re.compile(
     r"(?:(?<=(\w))\1)?(?:[eiys]|ed|ing|[eo]r|ly|al|ic|is[hmt]|it|ty|ion|at|ment|ness|ou?s|iv|i[sz]|[ai]b(?:i?l)?"
@@ -42,7 +43,7 @@ _FRAMES = frozenset(
 
 def fold(text: str) -> str:
     """Return the text without differences of case, Unicode composition or apostrophe style."""
-    return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
 
 
 def loosened(text: str) -> str:
@@ -50,13 +51,16 @@ def loosened(text: str) -> str:
 
     "Café" becomes "cafe", and "e-mail" becomes "email".
     """
+    if text.isascii() and text.isalnum():
+        return text.lower()
     letters = unicodedata.normalize("NFKD", fold(text).replace("æ", "ae").replace("œ", "oe"))
     return re.sub(r"[\u0300-\u036f\s_\-\u2010]", "", letters)
 
 
 def respellings(word: str) -> list[str]:
     """Return the word's possible British or American spellings: "penalize" for "penalise", "colour" for "color"."""
-    spellings = (re.sub(pattern, variant, word) for pattern, *variants in _RESPELLINGS for variant in variants)
+    found = _RESPELLINGS if _ANY_RESPELLING.search(word) else ()
+    spellings = (re.sub(pattern, variant, word) for pattern, *variants in found for variant in variants)
     return [spelling for spelling in spellings if spelling != word]
 
 

@@ -35,6 +35,7 @@ from semgen_hf.hub.bundled import BUNDLE
 from semgen_hf.hub.byte_cache import ByteCache
 from semgen_hf.lookup.candidates import Candidates
 from semgen_hf.lookup.encoder_judge import EncoderJudge
+from semgen_hf.lookup.listing import Listing
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.inflections import Inflections
 from semgen_hf.modeling.queries import Query
@@ -385,7 +386,7 @@ def use_of(word, senses, *cosines, example_cosine=None):
     along_use = torch.tensor([[cosine, cosine if example_cosine is None else example_cosine] for cosine in cosines])
     vectors = torch.cat([along_use.view(-1, 2, 1) / 10, torch.eye(len(cosines))[:, None].expand(-1, 2, -1)], 2)
     embed = 10 * torch.eye(len(cosines) + 1)[0]
-    return Candidates(Query(word, f"A {word}", (2, 2 + len(word))), senses, embed, vectors, zipf=4.0)
+    return Candidates(Query(word, f"A {word}", (2, 2 + len(word))), Listing(senses, vectors), embed, zipf=4.0)
 
 
 def verdict_on(*arguments, **options):

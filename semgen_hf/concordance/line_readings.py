@@ -30,7 +30,9 @@ def with_parts_of_speech(lines: Sequence[Line], embeds: Tensor, finder: SenseFin
     for start in range(0, len(untagged), QUERIES_AT_ONCE):
         places = untagged[start : start + QUERIES_AT_ONCE]
         queries = [replace(lines[place].query, word=lines[place].word) for place in places]
-        uses = candidates_for(queries, list(map(finder.dictionary.senses_for, queries)), finder.encoder, embeds[places])
+        uses = candidates_for(
+            queries, list(map(finder.dictionary.senses_for, queries)), finder.listings, embeds[places]
+        )
         for place, verdict in zip(places, finder.quick_judge(uses), strict=True):
             chances = Counter[str | None]()
             for sense, chance in zip(verdict.candidates.senses, verdict.probabilities.tolist(), strict=True):
@@ -52,7 +54,7 @@ def likeliest_sense(group: Group, finder: SenseFinder) -> tuple[Sense, str | Non
     line, centre = group.lines[0], F.normalize(group.embeds.mean(0, keepdim=True))
     query = replace(line.query, word=line.word)
     [verdict] = finder.quick_judge(
-        candidates_for([query], [finder.dictionary.senses_for(query, line.pos)], finder.encoder, centre)
+        candidates_for([query], [finder.dictionary.senses_for(query, line.pos)], finder.listings, centre)
     )
     best = next(iter(ranked_meanings(verdict)), None) if verdict.fits else None
     return (verdict.candidates.senses[best.place], line.pos) if best and best.probability >= PROBABLE else None

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NotRequired, TypedDict
 
 import numpy as np
-from scipy import stats
 
 RESAMPLES = 1000
 
@@ -33,6 +32,8 @@ def interval(statistic: Callable[..., float], sizes: Sequence[int], seed: int = 
 
     `sizes` gives the size of each sample. `statistic` is called with an array of drawn indices for each sample.
     """
+    from scipy import stats  # It takes half a second to import.
+
     samples = [np.arange(size) for size in sizes]
     if min(sizes) < 2:  # SciPy refuses a sample that has no spread to estimate.
         return (float(statistic(*samples)),) * 2

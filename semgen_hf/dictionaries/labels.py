@@ -28,12 +28,12 @@ _SEXUAL_WORDING = re.compile(
 _GRAMMATICAL = re.compile(r"(un)?countable|(in|ambi|di)?transitive|(not[ -])?comparable|usually|also|chiefly|often")
 
 
-def with_implied_labels(sense: Sense) -> tuple[str, ...]:
-    """Return the sense's labels, with "offensive" added where only its definition or its word says so."""
+def is_unlabelled_abuse(sense: Sense) -> bool:
+    """Return whether the sense is offensive, though only its definition or its word says so."""
     word = sense.word.lower()
     is_abuse = word in _ABUSE_OF_PEOPLE and sense.lexicographer_file in ("noun.person", "noun.body")
     is_implied = is_abuse or _ALWAYS_VULGAR.search(word) or _OFFENSIVE_WORDING.search(sense.definition.lower())
-    return (*sense.labels, "offensive") if is_implied and not is_offensive(sense) else sense.labels
+    return bool(is_implied) and not is_offensive(sense)
 
 
 def is_offensive(sense: Sense) -> bool:

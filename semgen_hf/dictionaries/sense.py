@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from semgen_hf.data.corpora.sense_uses import sense_text
@@ -52,7 +53,7 @@ class Sense:
 
     def is_of(self, word: str) -> bool:
         """Return whether `word` is the sense's headword, whatever its case and however its parts are joined."""
-        return key_of(self.word) == key_of(word)
+        return self.word == word or key_of(self.word) == key_of(word)
 
     def is_spelled(self, word: str) -> bool:
         """Return whether the sense lists `word` in exactly this spelling and case."""
@@ -80,6 +81,7 @@ class Contents(NamedTuple):
     language: str | None = None  # That of its words, if the file tells it
 
 
+@lru_cache(maxsize=2**12)
 def key_of(word: str) -> str:
     """Return the key that a word is indexed by: its folded text, with spaces for hyphens and underscores.
 

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from tqdm.auto import tqdm
 
@@ -16,13 +18,14 @@ from semgen_hf.language.codes import language_name
 from semgen_hf.language.language import Language
 from semgen_hf.modeling.inflections import ENGLISH
 
-from .labels import with_implied_labels
+from .labels import is_unlabelled_abuse
 from .sense import Contents, Form, Sense, key_of, opening_of, spelling_of
 
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x73656D67  # It spells "semg", and tells a store from any other SQLite file.
 ENTRIES_AT_ONCE = 10_000
 SAMPLED_DEFINITIONS = 300
+REMEMBERED_WORDS = 2**12
 _DETAILS = ("id", "labels", "pronunciation", "synonyms", "examples", "lexicographer_file", "count", "rank", "columns")
 _TABLES = f"""
     PRAGMA application_id = {APPLICATION_ID};
@@ -62,6 +65,7 @@ class Store:
         if version > FORMAT_VERSION:
             raise ValueError(f"{name} is a dictionary store of the later format {version}. Upgrade semgen-hf.")
         self.about = About(**json.loads(self._rows("SELECT json FROM about")[0][0]))
+        self.senses = lru_cache(REMEMBERED_WORDS)(self._senses)
 
     @classmethod
     def open(cls, path: str | os.PathLike) -> "Store":
@@ -98,16 +102,20 @@ class Store:
         if (report := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise self._damage(report)
 
-    def senses(self, key: str) -> list[Sense]:
+    def _senses(self, key: str) -> list[Sense]:
         """Return a headword's senses in the dictionary's order. A sense without an id or a rank is numbered."""
         rows = self._rows("SELECT word, pos, definition, details FROM senses WHERE key = ? ORDER BY rowid", key)
-        senses, numbers, ranks = [], Counter[str](), Counter[tuple]()
-        for sense in dict.fromkeys(self._sense(*row) for row in rows):  # A repeated sense counts once.
-            numbers[sense.word] += 1
-            ranks[sense.word, sense.pos] += 1
-            sense_id, rank = sense.id or f"{sense.word}.{numbers[sense.word]}", ranks[sense.word, sense.pos]
-            senses.append(replace(sense, id=sense_id, rank=sense.rank or rank))
-        return senses
+        senses, numbers, ranks = dict[tuple, Sense](), Counter[str](), Counter[tuple]()
+        for word, pos, definition, details in rows:
+            values = json.loads(details or "{}")
+            values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+            identity = word, pos, definition, *(item for item in values.items() if item[0] != "columns")
+            if identity not in senses:  # A repeated sense counts once.
+                numbers[word] += 1
+                ranks[word, pos] += 1
+                numbering = {"id": f"{word}.{numbers[word]}", "rank": ranks[word, pos]}
+                senses[identity] = self._sense(word, pos, definition, numbering | values)
+        return list(senses.values())
 
     def sample(self) -> list[str]:
         """Return some definitions from all parts of the dictionary."""
@@ -128,13 +136,11 @@ class Store:
         """Return the keys of the headwords and variants that have several words, and this `opening_of`."""
         return [key for (key,) in self._rows("SELECT key FROM phrases WHERE opening = ?", opening)]
 
-    def _sense(self, word: str, pos: str | None, definition: str, details: str | None) -> Sense:
-        values = json.loads(details or "{}")
-        values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    def _sense(self, word: str, pos: str | None, definition: str, values: dict[str, Any]) -> Sense:
         about = self.about
         kind = {"is_preferred": about.is_preferred, "is_translation": about.is_translation}
         sense = Sense(word, definition, about.title, pos, language=about.language, **values | kind)
-        return replace(sense, labels=with_implied_labels(sense))
+        return replace(sense, labels=(*sense.labels, "offensive")) if is_unlabelled_abuse(sense) else sense
 
     def _rows(self, statement: str, *values: str) -> list[tuple]:
         try:

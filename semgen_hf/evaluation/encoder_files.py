@@ -19,6 +19,7 @@ from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.sense_vectors import SenseEncoder
 from semgen_hf.lookup.candidates import candidates_for
 from semgen_hf.lookup.encoder_judge import EncoderJudge
+from semgen_hf.lookup.listing import Listings
 from semgen_hf.modeling.contextual_encoder import ContextualEncoder
 from semgen_hf.modeling.modeling_senses import SenseEncoderModel
 from semgen_hf.modeling.processing_senses import SenseEncoderProcessor
@@ -48,7 +49,7 @@ def load_matcher(file: str) -> Match:
         listed = [[replace(sense, examples=()) for sense in senses] for senses in listed]
         config = encoder.model.config
         judge = EncoderJudge.of(config) if config.calibration else EncoderJudge.uncalibrated(config)
-        return [verdict.probabilities for verdict in judge(candidates_for(queries, listed, encoder))]
+        return [verdict.probabilities for verdict in judge(candidates_for(queries, listed, Listings(encoder)))]
 
     encoder = _sense_encoder(file)
     return match

@@ -23,6 +23,7 @@ from semgen_hf.lookup.dictionary import Dictionary
 from semgen_hf.lookup.encoder_judge import EncoderJudge, evidence_of
 from semgen_hf.lookup.judge import Evidence, Verdict
 from semgen_hf.lookup.judge_loading import load_judges
+from semgen_hf.lookup.listing import Listing, Listings
 from semgen_hf.lookup.reading_judge import Reader, ReadingJudge
 from semgen_hf.lookup.weighing import Calibration
 
@@ -119,7 +120,7 @@ def examples_of(uses: Sequence[LabelledUse], dictionary: Dictionary, encoder: Se
     listed = [(use, dictionary.senses_for(use.query, use.pos, use.is_phrase)) for use in uses]
     if not (listed := [(use, senses) for use, senses in listed if senses and senses[0].may_be(use.pos)]):
         return []
-    found = candidates_for([use.query for use, _ in listed], [senses for _, senses in listed], encoder)
+    found = candidates_for([use.query for use, _ in listed], [senses for _, senses in listed], Listings(encoder))
     return [
         _example(candidates._replace(is_phrase=use.is_phrase, pos=use.pos), use.are_right(senses), use.source)
         for (use, senses), candidates in zip(listed, found, strict=True)
@@ -143,7 +144,9 @@ def _with_fewer_dictionaries(example: Example, wordnet: str) -> Iterator[Example
     if chance.random() < 1 / 2:
         right = [place for place, value in enumerate(is_right) if value]
         # A wrong sense that is near a right one would be no clear case of a missing sense.
-        clear = [i for i in range(len(is_right)) if is_right[i] or not right or use.likeness[i, right].max() < 0.5]
+        clear = [
+            i for i in range(len(is_right)) if is_right[i] or not right or use.listing.likeness[i, right].max() < 0.5
+        ]
         places = chance.sample(clear, min(len(clear), chance.choice([1, 1, 2])))
         if right and chance.random() < GLOSSARY_ON_TOPIC and not any(is_right[place] for place in places):
             places[0] = chance.choice(right)
@@ -152,9 +155,11 @@ def _with_fewer_dictionaries(example: Example, wordnet: str) -> Iterator[Example
             replace(sense, source="glossary", is_preferred=True, count=None, labels=()) for sense in glossary.senses
         ]
         if senses:
-            vectors = glossary.vectors[:, [0, 0]]  # A glossary has no examples.
+            vectors = glossary.listing.vectors[:, [0, 0]]  # A glossary has no examples.
             yield _example(
-                glossary._replace(senses=senses, vectors=vectors), [is_right[place] for place in places], example.source
+                glossary._replace(listing=Listing(senses, vectors)),
+                [is_right[place] for place in places],
+                example.source,
             )
 
 

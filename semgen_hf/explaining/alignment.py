@@ -107,6 +107,8 @@ def shared_rows(source: WordTable, target: WordTable) -> dict[int, int]:
 
 def is_same_space(first: WordTable, second: WordTable) -> bool:
     """Return whether two tables give nearly the same directions to the words that they share."""
+    if first.words == second.words and first.values.equal(second.values):
+        return True
     shared = shared_rows(first, second) if first.size == second.size else {}
     cosines = torch.cosine_similarity(first.rows([*shared.values()]), second.rows([*shared])) if shared else None
     return cosines is not None and bool(cosines.median() > 0.99)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Set
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -54,8 +55,9 @@ class AreaIndex:
 
         The table's rows in `skipped` are left out.
         """
-        dimensions = self.layer.dimensions(area)
-        cosines = F.normalize(self.rotated[:, dimensions]) @ F.normalize(self.layer(vector)[dimensions], dim=0)
+        dimensions = torch.tensor(self.layer.dimensions(area), dtype=torch.long)
+        parts = self.rotated.index_select(1, dimensions)
+        cosines = parts @ F.normalize(self.layer(vector)[dimensions], dim=0) / parts.norm(dim=1).clamp(min=1e-12)
         best, rows = cosines.topk(min(count + len(skipped), len(cosines)))
         pairs = zip(rows.tolist(), best.tolist(), strict=True)
         return [(self.table.words[row], cosine) for row, cosine in pairs if row not in skipped][:count]

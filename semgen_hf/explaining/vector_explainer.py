@@ -40,7 +40,8 @@ class VectorExplainer:
         space = _space_of(dwe, self.dwe.config.hidden_size, self.writer.word_table, given)
         self.alignment = align(given, space) if given and given is not space else None
         self.table = given or space
-        self.index = AreaIndex(self.dwe, WordTable(self.table.words, self._aligned(self.table.rows())))
+        aligned = WordTable(self.table.words, self.alignment(self.table.rows())) if self.alignment else self.table
+        self.index = AreaIndex(self.dwe, aligned)
         self.editor, self.layer = AreaEditor(self.dwe), self.index.layer
         self._reader = AreaReader(self.writer, self.index, space)
 

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import torch
 from tqdm.auto import tqdm
 
 from semgen_hf.data.documents.paragraph import Paragraph
@@ -20,11 +21,23 @@ from .known_words import Known
 from .spotting import Spot, Spotter
 from .vocabulary import Vocabulary
 
-SPOTS_AT_ONCE, SPOTS_IN_A_STEP = 512, 8
+Item = TypeVar("Item")
+
 MAX_NAMED_WORDS = 20
 # A common word is glossed where it is this likely to have a rare sense, and where we are this sure which one.
 MIN_RARE_CHANCE, MIN_RARE_CONFIDENCE = 0.8, 0.7
 RARE_CHANCE_TO_JUDGE = 0.6  # The judge takes time, so it sees a common word only if the encoder gives this chance.
+
+
+class Pace(NamedTuple):
+    """The most that one step does. The encoder always reads all the spots of a sentence together."""
+
+    spots: int
+    judged: int
+    glossed: int
+
+
+IN_BULK = Pace(512, 512, 512)
 
 
 class HardSpot(NamedTuple):
@@ -43,13 +56,13 @@ class Glosser:
 
     def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
         """Return an iterator over the glosses for a reader of this `level`, in the text's order."""
-        return chain.from_iterable(self._steps(paragraphs, level, known, SPOTS_AT_ONCE, SPOTS_AT_ONCE))
+        return chain.from_iterable(self._steps(paragraphs, level, known, IN_BULK))
 
     def by_paragraph(
         self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, first: int = 0
     ) -> Iterator[list[Placed]]:
         """Yield the glosses of each paragraph from the `first` on. The earlier ones only tell which words are names."""
-        steps = self._steps(paragraphs, level, known, SPOTS_AT_ONCE, SPOTS_AT_ONCE, first)
+        steps = self._steps(paragraphs, level, known, IN_BULK, first)
         for number, placed in groupby(chain.from_iterable(steps), lambda placed: placed.paragraph):
             yield from [[]] * (number - first)
             yield list(placed)
@@ -58,7 +71,7 @@ class Glosser:
 
     def in_steps(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known) -> Iterator[list[Placed]]:
         """Yield the same glosses a few at a time, so that a server can do other work between the steps."""
-        return self._steps(paragraphs, level, known, SPOTS_IN_A_STEP, 1)
+        return self._steps(paragraphs, level, known, Pace(spots=1, judged=torch.get_num_threads(), glossed=1))
 
     def most_glosses(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> int:
         """Return about how many glosses a text can get, by its rare words and listed phrases, without any model."""
@@ -67,25 +80,26 @@ class Glosser:
         return sum(spot.is_phrase or vocabulary.is_hard(fold(spot.query.word)) for spot in spots)
 
     def _steps(
-        self,
-        paragraphs: Sequence[Paragraph],
-        level: str | float,
-        known: Known,
-        read_at_once: int,
-        glossed_at_once: int,
-        first: int = 0,
+        self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, pace: Pace, first: int = 0
     ) -> Iterator[list[Placed]]:
-        """Yield the glosses in lists, and at the end warn about the words whose meaning we do not know.
-
-        The judge reads about `read_at_once` spots at a time, and each list has at most `glossed_at_once` glosses.
-        """
+        """Yield each step's glosses, which may be none. At the end, warn of the words whose meaning we do not know."""
         vocabulary = Vocabulary(self.finder.dictionary, level, known)
         written: Written = {}
         unknown: dict[str, None] = {}
-        for spots in _batches(Spotter(paragraphs, vocabulary, first), read_at_once):
-            hard_spots = list(_hard(spots, self._verdicts(spots, vocabulary), vocabulary))
-            for start in range(0, max(1, len(hard_spots)), glossed_at_once):
-                step, placed = hard_spots[start : start + glossed_at_once], []
+        spotter = Spotter(paragraphs, vocabulary, first)
+        yield from ([] for _ in spotter.learn_names())
+        for spots in _batches(spotter, pace.spots):
+            queries, parts, are_phrases = zip(*((spot.query, spot.pos, spot.is_phrase) for spot in spots), strict=True)
+            verdicts = self.finder.quick_judge(self.finder.candidates(queries, parts, are_phrases))
+            # The judge takes time, so it reads only the spots that may get a gloss.
+            likely = [place for place, verdict in enumerate(verdicts) if _may_be_hard(verdict, vocabulary)]
+            for places in _in_parts(likely, pace.judged):
+                yield []
+                for place, verdict in zip(places, self.finder.reconsider([verdicts[i] for i in places]), strict=True):
+                    verdicts[place] = verdict
+            yield []
+            for step in _in_parts(list(_hard(spots, verdicts, vocabulary)), pace.glossed):
+                placed = []
                 answers = self.answerer.answers([hard_spot.verdict for hard_spot in step], written, level)
                 for hard_spot, answer in zip(step, answers, strict=True):
                     if answer and is_known(answer):
@@ -114,14 +128,9 @@ class Glosser:
                 if answer and is_known(answer) and answer["lemma"] != gloss["lemma"]:
                     gloss["relative"] = listed_senses(answer)[0]
 
-    def _verdicts(self, spots: Sequence[Spot], vocabulary: Vocabulary) -> list[Verdict]:
-        """Return the judge's verdict on each spot that may get a gloss, and the encoder's on the rest."""
-        queries, parts, are_phrases = zip(*((spot.query, spot.pos, spot.is_phrase) for spot in spots), strict=True)
-        verdicts = self.finder.quick_judge(self.finder.candidates(queries, parts, are_phrases))
-        places = [place for place, verdict in enumerate(verdicts) if _may_be_hard(verdict, vocabulary)]
-        for place, verdict in zip(places, self.finder.reconsider([verdicts[i] for i in places]), strict=True):
-            verdicts[place] = verdict
-        return verdicts
+
+def _in_parts(items: list[Item], size: int) -> Iterator[list[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _may_be_hard(verdict: Verdict, vocabulary: Vocabulary) -> bool:
@@ -156,7 +165,7 @@ def _hard(spots: Sequence[Spot], verdicts: Sequence[Verdict], vocabulary: Vocabu
 def _rare_chance(verdict: Verdict, vocabulary: Vocabulary) -> float:
     """Return the probability of the meanings that are rare in every dictionary that has them."""
     are_rare, chances = vocabulary.rare_senses(verdict.candidates.senses), verdict.probabilities.tolist()
-    rare = [meaning for meaning in verdict.candidates.meanings() if all(are_rare[place] for place in meaning)]
+    rare = [meaning for meaning in verdict.candidates.listing.meanings if all(are_rare[place] for place in meaning)]
     return sum(chances[place] for meaning in rare for place in meaning)
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -67,17 +68,25 @@ class Spotter:
     def __init__(self, paragraphs: Sequence[Paragraph], vocabulary: Vocabulary, first: int = 0) -> None:
         self.first = first  # The paragraphs before this one only tell which words are names.
         self.paragraphs, self.vocabulary, self.language = paragraphs, vocabulary, vocabulary.language
-        # A capital that opens a sentence says nothing, so names are learnt from the rest of the text.
-        capitalised: set[str] = set()
-        self._lower_case: set[str] = set()
-        for paragraph in paragraphs:
+        self._unread = iter(paragraphs)
+        self._capitalised, self._lower_case = set[str](), set[str]()
+
+    def learn_names(self) -> Iterator[None]:
+        """Learn the names from the whole text, since an opening capital says nothing. Pause after each sentence."""
+        for paragraph in self._unread:
             labels = "".join(piece.text for piece in paragraph.pieces if piece.kind is Kind.SPEAKER)
-            capitalised.update(map(fold, regex.findall(r"\p{Lu}\p{L}+", labels)))
-            for _, words in _sentences(paragraph, vocabulary.dictionary):
+            self._capitalised.update(map(fold, regex.findall(r"\p{Lu}\p{L}+", labels)))
+            for _, words in _sentences(paragraph, self.vocabulary.dictionary):
                 self._lower_case.update(fold(word.text) for word in words if word.text.islower())
                 titled = (word for word in words if word.capital_tells and not word.text.isupper())
-                capitalised.update(fold(word.text) for word in titled if word.text[0].isupper())
-        self._names = capitalised - self._lower_case
+                self._capitalised.update(fold(word.text) for word in titled if word.text[0].isupper())
+                yield
+
+    @cached_property
+    def _names(self) -> set[str]:
+        for _ in self.learn_names():
+            pass
+        return self._capitalised - self._lower_case
 
     def __iter__(self) -> Iterator[tuple[int, list[Spot]]]:
         """Yield each sentence's length and spots. A phrase comes before its words, and before shorter phrases."""

@@ -18,7 +18,8 @@ from semgen_hf.modeling.processor_files import INFLECTIONS_NAME
 from semgen_hf.modeling.word_table import WORD_TABLE_NAME, WordTable
 
 from .backbone import BACKBONE_NAME, add_backbone
-from .cache import cached_folder
+from .cache import cached_folder, checksum_of
+from .cores import keep_to_quota
 from .int8 import INT8_NAME, WEIGHTS_NAME, from_int8
 
 BUNDLE = Path(__file__).parent.parent / "checkpoints"
@@ -58,9 +59,8 @@ def checkpoint(name: str) -> str:
     """
     if name not in bundled_names():
         raise ValueError(f"There is no bundled model {name!r}. Choose from {', '.join(bundled_names())}.")
-    sources, digest = _sources(name), hashlib.sha256()
-    for file in sources.values():
-        digest.update(file.read_bytes())
+    sources = _sources(name)
+    digest = hashlib.sha256(json.dumps({path: checksum_of(file) for path, file in sources.items()}).encode())
 
     def assemble(folder: Path) -> None:
         for path, file in sources.items():
@@ -91,12 +91,18 @@ def resolve_model(model: str | os.PathLike, kind: type[PortableConfig] | None = 
 
     If `kind` is given, a model whose config is of another class is refused.
     """
+    keep_to_quota()  # Every job comes here before it runs a model.
     source = checkpoint(str(model)) if model in bundled_names() else str(model)
     model_type = config_of(source).get("model_type")
     if kind and not (model_type in CONFIG_MAPPING and issubclass(CONFIG_MAPPING[model_type], kind)):
         wanted = f"one of type {kind.model_type!r}" if kind.model_type else "one of this package's, such as 'small'"
         raise ValueError(f"{model} is a model of type {model_type!r}. Give {wanted}.")
     return source
+
+
+def configs_in(model: str | os.PathLike) -> str:
+    """Return where a model's config files can be read, without assembling a bundled one."""
+    return str(BUNDLE / model if model in bundled_names() else model)
 
 
 def config_of(source: str) -> Settings:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .cache import cache_folder, mark_used, scratch_folder
 
+KEYS_AT_ONCE = 900  # An old SQLite takes at most 999 values in a statement.
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -36,18 +37,19 @@ class ByteCache:
 
 def _read(file: Path, keys: Sequence[str]) -> dict[str, bytes]:
     """Return the values that are there and match their checksums. A damaged file is removed."""
-    select, hashes = (
-        "SELECT CAST(value AS BLOB), checksum FROM entries WHERE key = ?",
-        {key: _hash(key) for key in keys},
-    )
+    keys_by_hash, rows = {_hash(key): key for key in keys}, list[tuple]()
+    hashes = sorted(keys_by_hash)
     try:
         with closing(sqlite3.connect(file, timeout=60)) as database:
-            # Each cursor is read at once, since SQLite slows down with the number that are open.
-            rows: list[tuple] = [(key, *row) for key in hashes for row in database.execute(select, [hashes[key]])]
+            for part in (hashes[start : start + KEYS_AT_ONCE] for start in range(0, len(hashes), KEYS_AT_ONCE)):
+                blanks = ",".join("?" * len(part))
+                select = f"SELECT key, CAST(value AS BLOB), checksum FROM entries WHERE key IN ({blanks})"
+                rows += database.execute(select, part)
     except sqlite3.Error as error:
         _remove_if_damaged(file, error)
         return {}
-    return {key: value for key, value, checksum in rows if value and zlib.crc32(hashes[key] + value) == checksum}
+    whole = (row for row in rows if row[0] in keys_by_hash and row[1] and zlib.crc32(row[0] + row[1]) == row[2])
+    return {keys_by_hash[hashed]: value for hashed, value, _ in whole}
 
 
 def _write(file: Path, values: Mapping[str, bytes]) -> bool:

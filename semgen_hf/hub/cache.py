@@ -18,6 +18,7 @@ from huggingface_hub import constants
 
 CHECKSUMS_NAME = ".checksums.json"
 UNUSED_DAYS = 30
+CLOCK_TICK = 2  # Seconds, on the coarsest file systems
 # Before entries had checksums, they lay directly in the package's folder under such names.
 _UNCHECKED_ENTRY = re.compile(r"[a-z]+-[0-9a-f]{12,16}(-\w+)?(\.(sqlite|sqlite-journal|pt|lock|partial))?")
 
@@ -71,7 +72,7 @@ def _build(folder: Path, build: Callable[[Path], None]) -> None:
         try:
             build(staging)
             names = [file.relative_to(staging).as_posix() for file in staging.rglob("*") if file.is_file()]
-            (staging / CHECKSUMS_NAME).write_text(json.dumps({name: _checksum(staging / name) for name in names}))
+            (staging / CHECKSUMS_NAME).write_text(json.dumps({name: checksum_of(staging / name) for name in names}))
             for name in (*names, CHECKSUMS_NAME):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (staging / name).replace(folder / name)
@@ -83,12 +84,21 @@ def _is_whole(folder: Path) -> bool:
     """Return whether the folder has its list of checksums, and every listed file matches."""
     try:
         checksums = json.loads((folder / CHECKSUMS_NAME).read_bytes())
-        return all(_checksum(folder / name) == checksum for name, checksum in checksums.items())
+        return all(checksum_of(folder / name) == checksum for name, checksum in checksums.items())
     except (OSError, ValueError):
         return False
 
 
-def _checksum(file: Path) -> int:
+def checksum_of(file: Path) -> int:
+    """Return a file's checksum. A process reads a file again only if it may have changed."""
+    stat = file.stat()
+    is_settled = time.time() - stat.st_ctime > CLOCK_TICK  # A change within the same tick would keep the file's times.
+    read = _read_checksum if is_settled else _read_checksum.__wrapped__
+    return read(file, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+@cache
+def _read_checksum(file: Path, version: tuple[int, ...]) -> int:
     checksum = 0
     with file.open("rb") as stream:
         for block in iter(partial(stream.read, 1 << 18), b""):

@@ -43,7 +43,8 @@ class SenseReader:
         lengths = [len(ids) for ids in self.processor.tokenizer(texts, verbose=False)["input_ids"]]
         # A repeated question is read once. Padding costs as much as text, so a batch has questions of one length.
         places = sorted({text: place for place, text in enumerate(texts)}.values(), key=lengths.__getitem__)
-        size = QUESTIONS_ON_A_CORE if self._is_int8 else QUESTIONS_AT_ONCE
+        share_of_a_core = max(1, min(QUESTIONS_ON_A_CORE, len(places) // torch.get_num_threads()))
+        size = share_of_a_core if self._is_int8 else QUESTIONS_AT_ONCE
         batches = [places[start : start + size] for start in range(0, len(places), size)]
         inputs = (self.processor(*zip(*(questions[place] for place in batch), strict=True)) for batch in batches)
         results = _map_on_each_core(self._logits, inputs) if self._is_int8 else map(self._logits, inputs)

@@ -43,6 +43,10 @@ class SenseEncoder:
         model, processor = SenseEncoderModel.from_pretrained(source), SenseEncoderProcessor.from_pretrained(source)
         return cls(model, processor, engine).in_language(language)
 
+    @property
+    def size(self) -> int:
+        return self.model.encoder.config.hidden_size
+
     def in_language(self, code: str) -> "SenseEncoder":
         """Return the same model with the rules of this language."""
         other = copy(self)
@@ -66,16 +70,10 @@ class SenseEncoder:
 
         The cache holds the hashes of the texts, and not the texts themselves.
         """
-        return self._cache.vectors(texts, self.sense_texts)
-
-    def cached_uses(self, queries: Sequence[Query]) -> Tensor:
-        """Return the vectors of a dictionary's examples through the cache, rounded to half precision."""
-        names = [f"{query.span}\0{query.context}" for query in queries]
-        by_name = dict(zip(names, queries, strict=True))
-        return self._cache.vectors(names, lambda missing: self.uses([by_name[name] for name in missing]))
+        return self.cache.vectors(texts, self.sense_texts)
 
     @cached_property
-    def _cache(self) -> VectorCache:
+    def cache(self) -> VectorCache:
         return VectorCache(f"glosses-{self.model.digest()}-{self.engine}")
 
 

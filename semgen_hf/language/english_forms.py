@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from semgen_hf.modeling.inflections import Inflections
+from semgen_hf.modeling.inflections import SUFFIXES, Inflections
 
 from . import spelling
 from .library_forms import REMEMBERED_FORMS, Lemmas
@@ -39,5 +39,7 @@ class EnglishForms:
             verbs = [stem + "e", stem, stem[:-1] + "y" * stem.endswith("i")]  # "Hateth", "walketh", "sitteth", "crieth"
             return {verb: {"VERB"} for verb in [verb for verb in verbs if self.inflections.knows(verb)][:1]}
         stems = [form[:-cut] + ending for cut in range(1, 5) for ending in ("", "e", "y")]
+        if form.isalpha() and not form.endswith(SUFFIXES):  # Then only the table can have it.
+            stems = [stem for stem in stems if stem in self.inflections.table]
         guesses = [stem for stem in stems if len(stem) > 2 and form in self.inflections.guesses(stem)]
         return {lemma: set() for lemma in guesses + [form[:-3] + "man"] * form.endswith("men")}

@@ -1,6 +1,5 @@
 """Finding a dictionary's phrases in a sentence: inflected, split, and with their blanks filled in."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from functools import lru_cache
@@ -63,17 +62,13 @@ class PhraseFinder:
         """Return the matches in the text's order. Of those that start together, the longest and closest is first."""
         tokens = _tokens(text)
         matches: dict[tuple[str, int], PhraseMatch] = {}
+        spellings = [[token.word, *self._lemmas(token)] for token in tokens]
         for first, token in enumerate(tokens):
-            nearby = {
-                word
-                for other in tokens[first + 1 : first + MAX_PHRASE_WORDS]
-                for word in (other.word, *self._lemmas(other))
-            }
-            openings = [token.word, *self._lemmas(token)]
+            nearby, openings = set().union(*spellings[first + 1 : first + MAX_PHRASE_WORDS]), [*spellings[first]]
             openings += sorted(spelling.ANY_OWNER) if token.word in spelling.POSSESSIVES else []
             for opening in openings:
                 by_last_word = self._patterns(opening)
-                for word in sorted(by_last_word.keys() & {*nearby, opening}):
+                for word in sorted({word for word in (*nearby, opening) if word in by_last_word}):
                     for key, pattern in by_last_word[word]:
                         if (key, first) not in matches and (match := self._match(key, pattern, tokens, first)):
                             matches[key, first] = match
@@ -186,7 +181,7 @@ def _tokens(text: str) -> list[_Token]:
     tokens, end = [], 0
     for match in spelling.PHRASE_TOKEN.finditer(text := text.replace("\u2019", "'")):
         between = text[end : match.start()]
-        marks = "" if between == "-" else re.sub(r"^'|\s", "", between)  # As in "dogs' bowls"
+        marks = "" if between == "-" else "".join(between.removeprefix("'").split())  # As in "dogs' bowls"
         tokens.append(_Token(loosened(match[0]), *match.span(), marks, fold(match[0])))
         end = match.end()
     return tokens

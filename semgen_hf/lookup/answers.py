@@ -66,7 +66,7 @@ def ranked_meanings(verdict: Verdict) -> list[Meaning]:
             sum(chances[place] for place in places),
             places,
         )
-        for places in verdict.candidates.meanings()
+        for places in verdict.candidates.listing.meanings
     ]
     meanings.sort(key=lambda meaning: -meaning.probability)
     delicate = [meaning for meaning in meanings if is_delicate(senses[meaning.place])]
@@ -96,7 +96,7 @@ def answer_of(
         len(shown) > 1
         and shown[1].probability >= CLOSE_SHARE * shown[0].probability
         and not is_delicate(use.senses[shown[1].place])
-        and use.likeness[shown[0].place, shown[1].place].item() < HALF_ALIKE
+        and use.listing.likeness[shown[0].place, shown[1].place].item() < HALF_ALIKE
     )
     answer = FullAnswer(**best, fits=verdict.fits and shown[0] is ranked[0], is_close=is_close, alternatives=others)
     if verdict.error:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from semgen_hf.dictionaries.labels import is_name, takes_no_object
 from semgen_hf.dictionaries.sense import Sense, key_of, spelling_of
-from semgen_hf.dictionaries.store import Store
+from semgen_hf.dictionaries.store import REMEMBERED_WORDS, Store
 from semgen_hf.language.clauses import separated_particles
 from semgen_hf.language.language import Language
 from semgen_hf.language.library_forms import Lemmas
@@ -17,8 +17,6 @@ from semgen_hf.modeling.inflections import Span, fold, loosened
 from semgen_hf.modeling.queries import Query
 
 from .compounds import Part, split_compound
-
-REMEMBERED_WORDS = 2**12
 
 
 class Dictionary:

@@ -3,9 +3,11 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log, log1p
 
 import torch
+from torch import Tensor
 
 from semgen_hf.dictionaries.labels import is_reflexive, is_unusual
 from semgen_hf.dictionaries.sense import Sense
@@ -17,6 +19,7 @@ from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 
 from .candidates import Candidates
 from .judge import Evidence, Verdict
+from .listing import KEPT_LISTINGS, Listing
 from .weighing import Calibration, penalties, weigh
 
 CALIBRATE = "python -m semgen_hf.recipes.calibrate_encoder FOLDER"
@@ -53,19 +56,18 @@ def evidence_of(use: Candidates) -> Evidence:
     if not use.senses:
         return Evidence({}, {})
     cosines = use.cosines
-    priors = [_priors(sense, use.query.word) | _grammar_clues(sense, use.grammar) for sense in use.senses]
     of_senses = dict(zip(("text cosine", "example cosine"), cosines.T, strict=True))
-    of_senses |= dict(zip(priors[0], torch.tensor([list(row.values()) for row in priors]).T, strict=True))
-    is_stacked = float(len({sense.source for sense in use.senses}) > 1)
+    of_senses |= _priors(use.listing, use.query.word, use.grammar)
     # A count says more of a frequent word.
     of_senses["log count, frequent word"] = of_senses["log count"] * (use.zipf - MIDDLING_ZIPF)
+    best_text, best_example = cosines.amax(0).tolist()
     of_use = {
         "bias": 1.0,
-        "best text cosine": cosines[:, 0].max().item(),
-        "best example cosine": cosines[:, 1].max().item(),
+        "best text cosine": best_text,
+        "best example cosine": best_example,
         "log senses": log(len(use.senses)),
         "frequency": use.zipf,
-        "several dictionaries": is_stacked,
+        "several dictionaries": float(use.listing.is_stacked),
         "only the user's": float(all(sense.is_preferred for sense in use.senses)),
         "caution": penalties(use).min().item(),
     }
@@ -105,7 +107,13 @@ def _grammar_clues(sense: Sense, grammar: Grammar | None) -> dict[str, float]:
     }
 
 
-def _priors(sense: Sense, word: str) -> dict[str, float]:
+@lru_cache(KEPT_LISTINGS)
+def _priors(listing: Listing, word: str, grammar: Grammar | None) -> dict[str, Tensor]:
+    rows = [_priors_of(sense, word) | _grammar_clues(sense, grammar) for sense in listing.senses]
+    return dict(zip(rows[0], torch.tensor([list(row.values()) for row in rows]).T, strict=True))
+
+
+def _priors_of(sense: Sense, word: str) -> dict[str, float]:
     """Return what speaks for a sense whatever the context. Only WordNet has counts."""
     is_counted = sense.count is not None
     log_rank = 0.0 if sense.is_preferred else log(max(1, sense.rank))  # A user's senses may be in any order.

@@ -10,7 +10,7 @@ from torch.types import Device
 from semgen_hf.chat.chat import Chat
 from semgen_hf.chat.definer import ChatDefiner
 from semgen_hf.dictionaries.installed import WORDNET, open_stores
-from semgen_hf.hub.bundled import resolve_model
+from semgen_hf.hub.bundled import configs_in, resolve_model
 from semgen_hf.inference.chats import EndpointOrUrl, chat_named
 from semgen_hf.inference.loading import language_of_model, load_definer
 from semgen_hf.language.codes import language_code, language_name
@@ -44,10 +44,10 @@ def load_answerer(
         raise ValueError("Nothing would be sent to the endpoint. Name one of its models as the judge or the model.")
     definer = None
     if model and (model != DEFAULT_MODEL or language == ENGLISH):
-        source = str(model) if chat else resolve_model(model)
         if not chat:
-            check_language(model, language_of_model(source), language)
-        definer = partial(load_definer, source, device=device, endpoint=endpoint if chat else None, language=language)
+            check_language(model, language_of_model(resolve_model(configs_in(model))), language)
+        endpoint = endpoint if chat else None
+        definer = partial(load_definer, str(model), device=device, endpoint=endpoint, language=language)
     return answerer_with(finder, definer, chat, plain, translate_to)
 
 

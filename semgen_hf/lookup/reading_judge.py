@@ -109,7 +109,7 @@ def read(verdicts: Sequence[Verdict], reader: Reader) -> list[Evidence | Failure
 def shortlist_of(verdict: Verdict) -> list[list[int]]:
     """Return the likeliest meanings, each as the places of its senses with the likeliest first."""
     chances = verdict.probabilities.tolist()
-    meanings = [sorted(meaning, key=lambda place: -chances[place]) for meaning in verdict.candidates.meanings()]
+    meanings = [sorted(meaning, key=lambda place: -chances[place]) for meaning in verdict.candidates.listing.meanings]
     meanings.sort(key=lambda meaning: -sum(chances[place] for place in meaning))
     least = HOPELESS_AFTER_READING if _was_read(verdict) else HOPELESS
     return [meaning for rank, meaning in enumerate(meanings[:SHORTLIST]) if rank < 2 or chances[meaning[0]] >= least]

@@ -30,6 +30,7 @@ from .dictionary import Dictionary
 from .encoder_judge import EncoderJudge
 from .judge import Judge, Verdict
 from .judge_loading import ReadingJudges, load_judges
+from .listing import Listings
 
 QUERIES_AT_ONCE = 512
 
@@ -50,7 +51,7 @@ class SenseFinder:
     ) -> None:
         self.encoder, self.dictionary, self.is_safe = encoder, Dictionary(stores, encoder.language), is_safe
         self.quick_judge: Judge = EncoderJudge.of(encoder.model.config)
-        self.reading_judges = judges or ReadingJudges()
+        self.reading_judges, self.listings = judges or ReadingJudges(), Listings(encoder)
 
     @classmethod
     def load(
@@ -144,7 +145,8 @@ class SenseFinder:
     ) -> list[Candidates]:
         """Return each query with its listed senses. `are_phrases` marks words that were only found side by side."""
         are_phrases = are_phrases or [False] * len(queries)
-        uses = candidates_for(queries, list(map(self.dictionary.senses_for, queries, parts, are_phrases)), self.encoder)
+        listed = list(map(self.dictionary.senses_for, queries, parts, are_phrases))
+        uses = candidates_for(queries, listed, self.listings)
         return [
             use._replace(pos=pos, is_phrase=is_phrase, is_like_name=self._is_like_name(use))
             for use, pos, is_phrase in zip(uses, parts, are_phrases, strict=True)
@@ -152,8 +154,9 @@ class SenseFinder:
 
     def _is_like_name(self, use: Candidates) -> bool:
         text, (start, end) = use.query.context, use.query.span
-        is_listed = any(sense.is_preferred or sense.is_spelled(text[start:end]) for sense in use.senses)
-        return text[start:end].istitle() and not is_listed and self.dictionary.language.continues_name(text, start)
+        if not (text[start:end].istitle() and self.language.continues_name(text, start)):
+            return False
+        return not any(sense.is_preferred or sense.is_spelled(text[start:end]) for sense in use.senses)
 
     def judge(self, uses: Sequence[Candidates]) -> list[Verdict]:
         return self.reconsider(self.quick_judge(uses))
@@ -197,7 +200,7 @@ class SenseFinder:
     def chances_of(self, queries: Sequence[Query], definitions: Sequence[str]) -> list[float]:
         """Return the chance that each definition fits its query, as if it were the word's only listed sense."""
         listed = [[Sense(query.word, text)] for query, text in zip(queries, definitions, strict=True)]
-        return [verdict.listed for verdict in self.judge(candidates_for(queries, listed, self.encoder))]
+        return [verdict.listed for verdict in self.judge(candidates_for(queries, listed, self.listings))]
 
 
 def parts_of_speech(tags: Sequence[object]) -> list[str | None]:

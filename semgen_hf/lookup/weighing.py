@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from semgen_hf.dictionaries.labels import is_delicate, is_name, is_obsolete
 
 from .candidates import Candidates
 from .judge import Evidence, Verdict
+from .listing import KEPT_LISTINGS, Listing
 
 Weights = dict[str, float]
 
@@ -73,21 +75,30 @@ def penalties(use: Candidates) -> Tensor:
     query = use.query
     is_uncased = query.has_context and query.context.islower()
     name = NAME_PENALTY_IN_UNCASED_TEXT if is_uncased else NAME_PENALTY * query.context[slice(*query.span)].islower()
+    return _penalties(use.listing, name)
+
+
+@lru_cache(KEPT_LISTINGS)
+def _penalties(listing: Listing, name: float) -> Tensor:
     return torch.tensor(
         [
             DELICATE_PENALTY * is_delicate(sense) + OBSOLETE_PENALTY * is_obsolete(sense) + name * is_name(sense)
-            for sense in use.senses
+            for sense in listing.senses
         ]
     )
 
 
 def agreement(use: Candidates, probabilities: Tensor) -> Tensor:
     """Return for each sense the probability of itself and of the senses that are like it."""
-    sources = [sense.source for sense in use.senses]
+    return (_are_alike(use.listing) @ probabilities).clamp(max=1)
+
+
+@lru_cache(KEPT_LISTINGS)
+def _are_alike(listing: Listing) -> Tensor:
+    sources = [sense.source for sense in listing.senses]
     numbers = torch.tensor(list(map(sources.index, sources)))
     half_alike = torch.where(numbers == numbers[:, None], HALF_ALIKE_IN_ONE_DICTIONARY, HALF_ALIKE)
-    are_alike = (ALIKE_SLOPE * (use.likeness - half_alike)).sigmoid().fill_diagonal_(1)
-    return (are_alike @ probabilities).clamp(max=1)
+    return (ALIKE_SLOPE * (listing.likeness - half_alike)).sigmoid().fill_diagonal_(1)
 
 
 def clues_to_right(use: Candidates, probabilities: Tensor) -> dict[str, Tensor]:
@@ -101,4 +112,6 @@ def clues_to_right(use: Candidates, probabilities: Tensor) -> dict[str, Tensor]:
 
 
 def _weighted_sum(values: Mapping[str, Tensor] | Mapping[str, float], weights: Weights) -> Tensor:
-    return torch.as_tensor(sum(weights.get(name, 0.0) * value for name, value in values.items()))
+    first, *_ = columns = list(values.values())
+    table = torch.stack(columns, 1) if isinstance(first, Tensor) else torch.tensor(columns)  # type: ignore[arg-type]
+    return table @ torch.tensor([weights.get(name, 0.0) for name in values], dtype=table.dtype)

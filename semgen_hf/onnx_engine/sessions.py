@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from semgen_hf.hub.cache import cached_folder
+from semgen_hf.hub.cores import keep_to_quota
 
 GRAPH_NAME = "graph.onnx"
 
@@ -33,6 +34,7 @@ def open_session(folder: Path, threads: int | None = None) -> onnxruntime.Infere
     # The user's program may have imported ONNX Runtime before this variable was set.
     if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
         onnxruntime.disable_telemetry_events()
+    keep_to_quota()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads or torch.get_num_threads(), 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # It would only take time.

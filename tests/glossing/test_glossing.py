@@ -9,7 +9,7 @@ from transformers import pipeline
 import semgen_hf
 from semgen_hf.data.documents.reading import paragraphs_of
 from semgen_hf.dictionaries.sense import Sense
-from semgen_hf.glossing.glosser import Glosser
+from semgen_hf.glossing.glosser import Glosser, Pace
 from semgen_hf.glossing.spotting import Spotter
 from semgen_hf.glossing.vocabulary import Vocabulary
 from semgen_hf.lookup.dictionary import Dictionary
@@ -97,7 +97,7 @@ def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeyp
     monkeypatch.setattr(
         Search, "__init__", lambda self, *args, **rest: asked.extend(args[2]) or search(self, *args, **rest)
     )
-    monkeypatch.setattr("semgen_hf.glossing.glosser.SPOTS_AT_ONCE", 1)
+    monkeypatch.setattr("semgen_hf.glossing.glosser.IN_BULK", Pace(1, 1, 1))
     monkeypatch.setattr("semgen_hf.lookup.answerer.LOW_CONFIDENCE", 0)
     found = gloss("The mole dug a hole in the garden. Moles dig in the ground. A mole in the agency sold its secrets.")
     moles = [note for note in found if note["lemma"] == "mole"]

@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 
 import pytest
 import torch
@@ -49,3 +50,14 @@ def test_entries_without_checksums_or_long_unused_are_removed_and_other_files_st
     cached_folder("new", build)
     assert {entry.name for entry in entries.iterdir()} == {"new", "recent"}
     assert {entry.name for entry in entries.parent.iterdir()} == {"entries", "notes.txt"}
+
+
+def test_an_entry_is_read_once_in_a_process_and_again_when_it_changes(monkeypatch):
+    file, reads, crc32 = cached_folder("entry", build) / "weights.bin", [], zlib.crc32
+    monkeypatch.setattr("semgen_hf.hub.cache.CLOCK_TICK", 0)
+    monkeypatch.setattr("zlib.crc32", lambda block, start: reads.append(block) or crc32(block, start))
+    for _ in range(3):
+        cached_folder("entry", lambda _: interrupt())
+    assert reads == [b"right"]
+    file.write_bytes(b"damaged")
+    assert (cached_folder("entry", build) / "weights.bin").read_bytes() == b"right"
