@@ -6,13 +6,12 @@ python benchmarks/many_clients.py [--clients 32] [--seconds 60] [--model base]
 import argparse
 import asyncio
 import random
-import socket
 import statistics
-import subprocess
 import time
 from collections import Counter
 
 import httpx
+from speed_cases import server
 
 from semgen_hf.data.corpora.open_data import OpenData
 from semgen_hf.data.corpora.wordnet import WordNet
@@ -28,10 +27,10 @@ def essence(answer: httpx.Response) -> object:
     return result.get("generated_text") or result["id"]
 
 
-async def run(address: str, requests: list[tuple[str, dict]], clients: int, seconds: float) -> None:
+async def run(http: httpx.AsyncClient, requests: list[tuple[str, dict]], clients: int, seconds: float) -> None:
     """Send random requests from many clients at once, and print how many answers match those of a lone request."""
     outcomes, waits = Counter(), []
-    async with httpx.AsyncClient(base_url=address, timeout=120, transport=httpx.AsyncHTTPTransport(retries=8)) as http:
+    async with http:
         expected = [essence(await http.post(route, json=body)) for route, body in requests]  # One at a time
         end = time.perf_counter() + seconds
 
@@ -57,10 +56,5 @@ if __name__ == "__main__":
     words = [{"word": entry.word, "context": entry.context} for entry in entries]
     requests = [(route, word) for route in ("/define", "/use", "/lookup") for word in words]
     requests += [("/gloss", {"text": entry.context}) for entry in entries]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen(["semgen", "serve", "--port", str(port), "--model", args.model]) as server:
-        try:
-            asyncio.run(run(f"http://127.0.0.1:{port}", requests, args.clients, args.seconds))
-        finally:
-            server.terminate()
+    with server("--model", args.model) as client:
+        asyncio.run(run(client(), requests, args.clients, args.seconds))

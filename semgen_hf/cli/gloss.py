@@ -46,7 +46,7 @@ def add_commands(commands: Commands) -> None:
     add_language(parser, "of the text, such as de (default: the one that it declares, or en)")
     add_json(parser)
     parser.add_argument("--html", metavar="FILE", help="also write the text as a page with its glosses")
-    outputs = "the input's own format with its glosses, .apkg or .txt for Anki, or a table; repeat it for more"
+    outputs = "the book, subtitles, HTML or Markdown with glosses, .apkg or .txt for Anki, or a table; repeatable"
     parser.add_argument("--output", action="append", default=[], metavar="FILE", help=f"also write {outputs}")
     parser.add_argument("--hints", action="store_true", help="in EPUB and HTML, put a short gloss above each word")
     parser.add_argument("--every-use", action="store_true", help="mark each use, and not only a chapter's first")

@@ -55,7 +55,7 @@ def html_insertions(source: str, found: Sequence[Mark], hints: bool, epub_versio
         title = "" if epub_version else f' title="{_as_html(note_lines(gloss)[0])}"'
         opening = f'<a class="{marks.WORD}" id="semgen-word-{number}" href="#semgen-note-{number}"'
         opening, closing = f'{opening}{role("noteref")}{title} style="{_LINK_STYLE}">', "</a>"
-        if hints:
+        if hints and end - start >= len(gloss["word"]):  # Over a part of a word, a hint would tear it apart.
             before, after = _hint(_as_html(short_gloss(gloss, HINT_WORDS)), epub_version)
             opening, closing = before + opening, closing + after
         insertions += [(start, opening), (end, closing)]
@@ -104,7 +104,7 @@ def _cue_line(text: str, format: str, line_end: str) -> str:
     if format == "vtt":  # Some players obey the tags of ASS here too.
         return f"{line_end}<{marks.VTT_CLASS}>{html.escape(text, quote=False).translate(_ASS_LOOKALIKES)}</c>"
     if format == "ass":
-        return rf"{marks.ASS_COMMENT}\N{{\r\p0\fscx75\fscy75\c&H8BE0FF&}}{text.translate(_LOOKALIKES)}"
+        return marks.ASS_STYLE + text.translate(_LOOKALIKES)
     return f'{line_end}<font color="{marks.SRT_COLOUR}">{text.translate(_LOOKALIKES)}</font>'
 
 

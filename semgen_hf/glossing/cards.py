@@ -22,6 +22,8 @@ ANKI_SETTINGS = "#html:true\n#notetype:Basic\n#guid column:3\n#if matches:keep b
 
 def check_cards_file(path: str | os.PathLike) -> None:
     """Raise an error if cards cannot be written to `path`."""
+    if plain_suffix(path) in (".pdf", ".docx"):
+        raise ValueError(f"No PDF or DOCX is written. End {path} with .html for a page, or with .apkg for cards.")
     (check_writable if plain_suffix(path) in ANKI_SEPARATORS or is_deck(path) else check_output)(path)
 
 

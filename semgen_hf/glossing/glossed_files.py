@@ -16,6 +16,7 @@ from semgen_hf.data.files import check_writable, open_binary, write_whole
 from semgen_hf.modeling.inflections import Span
 
 from .annotating import Mark, html_insertions, inserted, markdown_insertions, subtitle_insertions
+from .glosser import MAX_NAMED_WORDS
 from .glosses import Placed, sense_of
 
 DOCUMENT_SUFFIXES = {".epub": "epub", **SUFFIXES}
@@ -28,10 +29,9 @@ def format_of_output(path: str | os.PathLike) -> str | None:
 
 
 def check_glossed_file(document: Document, path: str | os.PathLike) -> None:
-    """Refuse an output of another format than the document's. Its name may have the input's own misleading suffix."""
+    """Refuse an output of another format than the document's."""
     check_writable(path)
-    wanted, subtitles = format_of_output(path), {"srt", "vtt", "ass"}
-    if wanted != document.format and not (wanted == "srt" and document.format in subtitles):
+    if (wanted := format_of_output(path)) != document.format:
         own = next((suffix for suffix, format in DOCUMENT_SUFFIXES.items() if format == document.format), None)
         remedy = f"End the name with {own}, or with .html for a page." if own else "End the name with .html for a page."
         raise ValueError(
@@ -90,7 +90,8 @@ def _marks(document: Document, placed: Sequence[Placed], every_use: bool) -> dic
             elif not paragraph.is_heading:
                 unmarked[key] = gloss["word"]
     if words := list(dict.fromkeys(word for key, word in unmarked.items() if key not in marked)):
-        message = f"Some words stand only where no note can go, as in a link: {len(words)} in all, such as {words[0]}."
+        named = ", ".join(words[:MAX_NAMED_WORDS]) + ", ..." * (len(words) > MAX_NAMED_WORDS)
+        message = f"In some chapter, these words stand only where no note can go, as in a link: {named}"
         warnings.warn(message, stacklevel=3)
     return found
 

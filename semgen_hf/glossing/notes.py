@@ -15,12 +15,13 @@ _OPENING = re.compile(
 )
 # A definition can end before one of these, and still be true.
 _BOUNDARY = re.compile(
-    r"(?i),|\s(?=(?:that|which|who|where|when|with|having|used|especially|usually|typically|often|such|as|in|on|for|by|from|to|of|and)\s)"
+    r"(?i),|\s(?=(?:that|which|who|where|when|with|having|used|especially|usually|typically|often|such|as|in|on|for|by|from|and)\s)"
 )
 _UNFINISHED = re.compile(
     r"(?i)\b(?:or|and|not|an?|the|of|relating|related|pertaining|characterized|marked|lacking|used|cause|caused|act|state|quality"
     r"|part|kind|type|piece|person|someone|something|one|able|unable|willing|unwilling|tending|inclined|made|consisting|free|full"
-    r"|based|associated|known|composed|belonging|derived|resulting|due|capable|considered|that|which|who|is|are)$"
+    r"|based|associated|known|composed|belonging|derived|resulting|due|capable|considered|that|which|who|is|are"
+    r"|usually|especially|often|typically|either|worn|accordance)$"
 )
 
 
@@ -29,16 +30,11 @@ def short_gloss(gloss: Mapping[str, Any], max_words: int) -> str:
     whole = " ".join(gloss["definition"].split())
     text = re.split(r"[;:]\s|\.\s+(?=[A-Z])", _ASIDE.sub("", whole).strip() or whole)[0].rstrip(". ")
     text = _OPENING.sub("", text) or text
-    if len(words := text.split()) > max_words:
-        heads = (text[: boundary.start()] for boundary in _BOUNDARY.finditer(text))
-        fitting = [head for head in heads if 0 < len(head.split()) <= max_words + 1 and not _UNFINISHED.search(head)]
-        text = (
-            fitting[-1]
-            if fitting
-            else text
-            if len(words) <= max_words + 2
-            else " ".join(words[: max_words + 1]) + "\u2026"
-        )
+    if len(words := text.split()) > max_words + 2:
+        ends = (boundary.start() for boundary in _BOUNDARY.finditer(text))
+        heads = [text[:end].rstrip(",") for end in ends if " " in text[:end] or text[end] == ","]
+        fitting = [head for head in heads if len(head.split()) <= max_words + 1 and not _UNFINISHED.search(head)]
+        text = fitting[-1] if fitting else " ".join(words[: max_words + 1]).rstrip(",") + "\u2026"
     return text + "?" * (gloss["confidence"] < LOW_CONFIDENCE)
 
 

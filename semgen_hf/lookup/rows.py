@@ -1,9 +1,11 @@
 """Answers as the cells of a table, whose rows all have the same columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from semgen_hf.data.tables.row import USUAL_COLUMNS, Cells, Row
 from semgen_hf.inference.rows import query_or_error, timed_batches
+from semgen_hf.language.codes import language_code, language_name
 from semgen_hf.language.levels import DEFAULT_LEVEL
 from semgen_hf.modeling.queries import Query
 
@@ -18,8 +20,9 @@ def answer_rows(
     answerer: Answerer, rows: Iterable[Row], level: str | float = DEFAULT_LEVEL
 ) -> Iterator[tuple[Row, Cells]]:
     """Yield each row in order with the cells of its answer, and with an `error` if it cannot be used."""
+    finder = answerer.finder
     for batch in timed_batches(rows, 1, QUERIES_AT_ONCE):
-        checked = [query_or_error(answerer.finder.query, row) for row in batch]
+        checked = [_other_language(row, finder) or query_or_error(finder.query, row) for row in batch]
         usable = [(query, row) for query, row in zip(checked, batch, strict=True) if isinstance(query, Query)]
         tags = [row.fields()["pos"] for _, row in usable]
         answers = iter(answerer.look_up([query for query, _ in usable], tags, level))
@@ -29,6 +32,14 @@ def answer_rows(
             taken = {*row.cells, *USUAL_COLUMNS} - FullAnswer.__annotations__.keys()
             cells = {key_of_column(key, taken): value for key, value in cells.items()}
             yield row, cells if isinstance(query, Query) else cells | {"error": query}
+
+
+def _other_language(row: Row, finder: SenseFinder) -> str | None:
+    """Return the error for a row whose file says that it is in another language. One word is too short to show that."""
+    with suppress(ValueError):  # The device's name for the language may be no code.
+        if row.language and (code := language_code(row.language)) != finder.language.code:
+            return f"The word is {language_name(code)}. Look it up in a run with `--language {code}`."
+    return None
 
 
 def answer_cells(answer: Answer | None, answerer: Answerer) -> Cells:

@@ -90,7 +90,7 @@ def test_several_ranges_are_a_phrases_parts_or_a_words_uses(tmp_path):
 def test_a_kindles_own_database_is_read(tmp_path):
     with closing(sqlite3.connect(tmp_path / "vocab.db")) as database:
         database.executescript(f"""
-            CREATE TABLE WORDS (id, word, stem); CREATE TABLE BOOK_INFO (id, title);
+            CREATE TABLE WORDS (id, word, stem, lang AS ('en')); CREATE TABLE BOOK_INFO (id, title);
             CREATE TABLE LOOKUPS (word_key, book_key, usage, timestamp);
             INSERT INTO WORDS VALUES ('en:target', 'target', 'target'), ('en:otter', 'otter', 'otter');
             INSERT INTO LOOKUPS VALUES ('en:target', 'gone', '{TARGET}', 2), ('en:otter', 'gone', '{OTTER}', 1);

@@ -1,6 +1,7 @@
 """Cards in Anki's own importer, with the mapping that it chooses by itself."""
 
 import html
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -110,9 +111,9 @@ def test_a_later_deck_adds_only_new_senses_and_keeps_the_users_edits(collection,
     ("script", "sentence"),
     [
         (
-            """CREATE TABLE WORDS (id, word, stem); CREATE TABLE BOOK_INFO (id, title);
+            """CREATE TABLE WORDS (id, word, stem, lang); CREATE TABLE BOOK_INFO (id, title);
             CREATE TABLE LOOKUPS (word_key, book_key, usage, timestamp);
-            INSERT INTO WORDS VALUES (1, 'herons', 'heron'); INSERT INTO BOOK_INFO VALUES (1, 'The Marsh');
+            INSERT INTO WORDS VALUES (1, 'herons', 'heron', 'en'); INSERT INTO BOOK_INFO VALUES (1, 'The Marsh');
             INSERT INTO LOOKUPS VALUES (1, 1, 'Two herons flew by.', 5);""",
             "Two <b>herons</b> flew by.",
         ),
@@ -139,3 +140,14 @@ def test_the_words_looked_up_on_an_e_reader_become_a_deck(semgen, collection, tm
     [note] = import_deck(collection, tmp_path / "cards.apkg")
     assert (note["Word"], note["Sentence"], note["Text"]) == ("heron", sentence, "The Marsh")
     assert note["Meaning"].startswith("a wading bird")
+
+
+def test_a_word_that_was_looked_up_in_another_language_gets_no_english_meaning(semgen, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "kobo.sqlite")) as database:
+        database.executescript("""CREATE TABLE WordList (Text, VolumeId, DictSuffix, DateCreated);
+            INSERT INTO WordList VALUES ('Gift', '', '-de-en', 1), ('gift', '', '-en', 2);""")
+    (tmp_path / "words.csv").write_text("word,definition\ngift,a present")
+    options = "--dictionary", tmp_path / "words.csv", "--judge", "none"
+    status, output, errors = semgen("lookup", "--input", tmp_path / "kobo.sqlite", *options)
+    assert status == 1 and "--language de" in errors
+    assert [json.loads(line)["definition"] for line in output.splitlines()] == [None, "a present"]

@@ -107,7 +107,7 @@ def test_a_book_keeps_all_but_its_marks_and_a_second_glossing_doubles_nothing(tm
     assert members_of(glossed(once, "c.epub", hints=hints)) == after
     page = ElementTree.fromstring(after["one.xhtml"])
     assert MARKUP in "".join(page.itertext()) and page.find(".//{*}b") is None
-    assert ("semgen-hint-text" in after["one.xhtml"]) == hints
+    assert [after[name].count("semgen-hint-text") for name in CHAPTERS] == [0, hints, 0]  # A tag splits the first.
 
 
 def test_a_sense_is_marked_once_in_each_chapter_unless_every_use_is_asked_for(tmp_path):
@@ -167,6 +167,8 @@ def test_a_word_that_only_a_link_has_is_reported(tmp_path):
     [
         ("any of various wading birds with long legs and a long neck", 0.9, "wading birds with long legs"),
         ("(nautical) to turn over; capsize", 0.9, "turn over"),
+        ("High, tall, having great height or stature or rank", 0.9, "High, tall"),
+        ("behavior that is considered to be unacceptable by all", 0.9, "behavior that is considered to be\u2026"),
         ("a tall machine", 0.3, "tall machine?"),
     ],
 )

@@ -12,9 +12,10 @@ from urllib.parse import unquote
 from .row import Cells, Row
 
 _KINDLE_LOOKUPS = """
-    SELECT WORDS.word, stem, usage, title FROM LOOKUPS JOIN WORDS ON word_key = WORDS.id
+    SELECT WORDS.word, stem, usage, title, WORDS.lang AS language FROM LOOKUPS JOIN WORDS ON word_key = WORDS.id
     LEFT JOIN BOOK_INFO ON book_key = BOOK_INFO.id ORDER BY LOOKUPS.timestamp
 """
+_KOBO_LOOKUPS = "SELECT Text, VolumeId, DictSuffix FROM WordList ORDER BY DateCreated"
 
 
 def read_lookups(stream: IO[bytes], name: str) -> Iterator[Row]:
@@ -34,14 +35,16 @@ def read_lookups(stream: IO[bytes], name: str) -> Iterator[Row]:
                     f"{name} is a database, but not that of a Kindle, a Kobo or KOReader ({error}). Export it as CSV."
                 ) from None
     for number, cells in enumerate(lookups, 1):
-        yield Row(f"{name}, look-up {number}", cells)
+        language = cells.pop("language", None)
+        yield Row(f"{name}, look-up {number}", cells, language=language)
 
 
 def _lookups(database: sqlite3.Connection) -> Iterator[Cells]:
     tables = {row["name"].lower() for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     if "wordlist" in tables:  # A Kobo keeps no sentence.
-        for word, book in database.execute("SELECT Text, VolumeId FROM WordList ORDER BY DateCreated"):
-            yield {"word": word, "title": PurePosixPath(unquote(book or "")).name.partition(".")[0] or None}
+        for word, book, suffix in database.execute(_KOBO_LOOKUPS):
+            title = PurePosixPath(unquote(book or "")).name.partition(".")[0] or None
+            yield {"word": word, "title": title, "language": (suffix or "").strip("-")}  # Such as "-de-en"
     elif "vocabulary" in tables:
         titles = dict(map(tuple, database.execute("SELECT id, name FROM title"))) if "title" in tables else {}
         for row in map(dict, database.execute("SELECT * FROM vocabulary ORDER BY create_time")):

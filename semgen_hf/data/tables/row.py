@@ -55,6 +55,7 @@ class Row:
     cells: Cells
     error: str | None = None
     columns: Columns = field(default_factory=lambda: USUAL_COLUMNS, compare=False)
+    language: str | None = None  # Where an e-reader has noted it
 
     def checked(self) -> Cells:
         """Return the cells, or raise ValueError if the row could not be parsed."""
