@@ -12,7 +12,7 @@ from semgen_hf.data.tables.row import Row, column_key, label_of
 
 from .clustering import NEAR_ENOUGH, UNPLACED, Granularity, cluster_uses
 from .grouping import numbers_of
-from .lines import DEFINITION_COLUMN, Line
+from .lines import DEFINITION_COLUMN, DRAFT_COLUMN, Line
 
 UNPLACED_LABEL = "(lines that fit no sense)"
 
@@ -41,22 +41,20 @@ def completed(lines: Sequence[Line], embeds: Tensor, parts: Tensor, granularity:
 def given_definitions(lines: Sequence[Line], rows: Sequence[Row]) -> dict[str, str]:
     """Return the definition that one word's rows give each of its senses.
 
-    A line that was moved still has its old sense's definition, and people edit a definition in only one of its rows. So
-    another sense's usual definition does not count, and of the others the rarest is taken.
+    One that was edited wins. Else the commonest does, but never another sense's, which a moved line still has.
     """
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    edited, kept = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
     for line in lines:
         cells = {column_key(name): value for name, value in rows[line.row].cells.items()}
         if line.sense and (text := label_of(cells.get(DEFINITION_COLUMN))) and text != UNPLACED_LABEL:
-            counts[line.sense][text] += 1
+            (kept if text == label_of(cells.get(DRAFT_COLUMN)) else edited)[line.sense][text] += 1
     definitions: dict[str, str] = {}
-    for sense, texts in counts.items():
-        own = [text for text, count in texts.most_common() if all(count >= other[text] for other in counts.values())]
-        if own := [text for text in own if text not in definitions.values()]:
-            definitions[sense] = own[-1]
-        if len(own) > 1:
-            message = (
-                f"Sense {sense} of {lines[0].word!r} has {len(own)} definitions. The rarest is taken: {own[-1]!r}."
-            )
+    for sense in dict.fromkeys([*edited, *kept]):
+        own = Counter({text: n for text, n in kept[sense].items() if all(n >= other[text] for other in kept.values())})
+        ranked = (edited[sense] or own).most_common()
+        if ranked := [(text, count) for text, count in ranked if text not in definitions.values()]:
+            definitions[sense] = ranked[0][0]
+        if ranked[1:] and (edited[sense] or ranked[0][1] == ranked[1][1]):
+            message = f"Sense {sense} of {lines[0].word!r} has {len(ranked)} definitions, and gets {ranked[0][0]!r}."
             warnings.warn(f"{message} To choose another, clear the rest.", stacklevel=2)
     return definitions

@@ -10,7 +10,7 @@ from semgen_hf.data.tables.writing import check_output, extend_row, write_table
 from semgen_hf.language.parts_of_speech import name_of
 
 from .entries import LEFT_OVER, EntrySense
-from .lines import DEFINITION_COLUMN, SENSE_COLUMN, Concordance
+from .lines import DEFINITION_COLUMN, DRAFT_COLUMN, SENSE_COLUMN, Concordance
 from .tei import tei_of
 
 TEI_SUFFIXES = (".xml", ".tei")
@@ -21,11 +21,11 @@ def labelled_rows(concordance: Concordance, senses: Sequence[EntrySense]) -> Ite
     added: dict[int, Cells] = {
         row: {"error": error} for row, error in (concordance.skipped | concordance.errors).items()
     }
-    blank = dict.fromkeys([SENSE_COLUMN, DEFINITION_COLUMN, "doubtful"])
+    blank = dict.fromkeys([SENSE_COLUMN, DEFINITION_COLUMN, "doubtful", DRAFT_COLUMN])
     for sense in senses:
         name = sense["number"]
         label: Cells = {SENSE_COLUMN: int(name) if name and re.fullmatch("[1-9][0-9]*", name) else name}
-        label[DEFINITION_COLUMN] = sense["definition"]
+        label[DEFINITION_COLUMN] = label[DRAFT_COLUMN] = sense["definition"]
         if "is_new" in sense:
             known = sense["known"]
             label |= {"known_definition": known and known["definition"], "known_id": known and known["id"]}

@@ -5,8 +5,10 @@ from collections.abc import Container
 
 from semgen_hf.language.language import Language
 from semgen_hf.modeling.inflections import Span, fold
+from semgen_hf.modeling.markup import plain_text
 
 from .grouping import Group, TypicalLine, quote_of
+from .lines import Line
 
 MAX_CANDIDATES = 200
 BEST_WORDS = range(8, 21)
@@ -24,7 +26,7 @@ def best_example(group: Group, rejected_rows: Container[int], language: Language
     cosines = (group.embeds @ group.embeds.mean(0)).tolist()
     scored = []
     for line, cosine in zip(group.lines[:MAX_CANDIDATES], cosines, strict=False):
-        quote = _sentence_of(quote_of(line), language)
+        quote = _sentence_of(line, language)
         is_doubted = line.row in group.doubtful_rows or line.row in rejected_rows
         score = example_score(quote["context"], (quote["span"][0], quote["span"][1]), language)
         scored.append((score + TYPICALITY * (cosine - cosines[0]) - is_doubted, score, quote))
@@ -49,11 +51,14 @@ def example_score(text: str, span: Span, language: Language) -> float:
     return -sum(faults)
 
 
-def _sentence_of(quote: TypicalLine, language: Language) -> TypicalLine:
-    """Return the quotation cut down to the sentence that has its word."""
+def _sentence_of(line: Line, language: Language) -> TypicalLine:
+    """Return the sentence that has the line's word. An ellipsis shows where a very long one is cut."""
+    quote = quote_of(line)
     text, (start, end) = quote["context"], quote["span"]
-    first, last = next(
-        (span for span in language.sentences(text) if span[0] <= start and end <= span[1]), (0, len(text))
-    )
-    first += len(text[first:last]) - len(text[first:last].lstrip())
-    return quote | {"context": text[first:last].rstrip(), "span": [start - first, end - first]}
+    sentences = (span for span in language.sentences(text) if span[0] <= start and end <= span[1])
+    first, last = next(sentences, (0, len(text)))
+    whole = plain_text(line.cell)
+    before, _, after = whole.partition(text) if text in whole else ("", "", "")
+    opening = "\u2026" * (first == 0 and bool(before.strip())) + text[first:start].lstrip()
+    ending = text[end:last].rstrip() + "\u2026" * (last == len(text) and bool(after.strip()))
+    return quote | {"context": opening + text[start:end] + ending, "span": [len(opening), len(opening) + end - start]}

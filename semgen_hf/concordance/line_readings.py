@@ -65,7 +65,8 @@ def idioms_in(lines: Sequence[Line], finder: SenseFinder) -> list[Answer | None]
 
     def is_idiom(answer: Answer) -> bool:
         has_function_word = any(finder.language.zipf(word) >= FUNCTION_WORD for word in tokens_of(answer["lemma"]))
-        return answer["confidence"] >= SURE_OF_IDIOM and (has_function_word or universal_tag(answer["pos"]) == "VERB")
+        may_be_noun = not answer["pos"] or universal_tag(answer["pos"]) == "NOUN"
+        return answer["confidence"] >= SURE_OF_IDIOM and (has_function_word or not may_be_noun)
 
     queries = [line.query for line in lines]
     batches = (queries[start : start + QUERIES_AT_ONCE] for start in range(0, len(queries), QUERIES_AT_ONCE))

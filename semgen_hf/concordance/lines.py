@@ -25,6 +25,7 @@ PERIOD_COLUMNS = ("period", "grouping", *DATE_COLUMNS, "decade", "century", "era
 CLUSTER_COLUMNS = ("cluster", "cluster_id", "cluster id")
 NO_CLUSTER = "-1"
 SENSE_COLUMN, DEFINITION_COLUMN = "sense", "sense_definition"
+DRAFT_COLUMN = "drafted_definition"  # A copy of the definition, which shows whether the user has edited that
 WINDOW = 150
 MAX_QUOTED_MATCHES = 20  # Each costs a pass over the cell.
 

@@ -30,6 +30,10 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
+def _as_list(references: object) -> object:
+    return [references] if isinstance(references, str) else references
+
+
 class TextMetric(evaluate.Metric):
     """A metric over columns of text, kept in memory."""
 
@@ -38,6 +42,16 @@ class TextMetric(evaluate.Metric):
     def __init__(self, **kwargs: Any) -> None:
         # evaluate.load() passes its own default, with which two metrics of a kind would wait for each other's file.
         super().__init__(**kwargs | {"keep_in_memory": kwargs.get("num_process", 1) == 1})
+
+    def add_batch(self, **columns: Any) -> None:
+        """Add rows. A lone reference becomes a list, since `evaluate` forces all into the first row's shape."""
+        if (references := columns.get("references")) is not None:
+            columns["references"] = list(map(_as_list, references))
+        super().add_batch(**columns)
+
+    def add(self, **cells: Any) -> None:
+        """Add one row."""
+        super().add(**{name: _as_list(cell) if name.startswith("reference") else cell for name, cell in cells.items()})
 
     def _info(self) -> evaluate.MetricInfo:
         features = {name: datasets.Value("string") for name in self.columns}

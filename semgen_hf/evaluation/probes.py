@@ -94,6 +94,8 @@ def _doubts(area: str, report: ProbeReport) -> Iterator[str]:
     for other, accuracy in row.items():
         if accuracy is not None and accuracy > own:
             yield f"The area {area} predicts {other} better than its own attribute: {accuracy:.1f} against {own:.1f}."
+        elif other != area and (rival := report["probe_intervals"][area][other]) and rival[1] >= interval[0]:
+            yield f"The area {area} predicts {other} about as well as its own attribute: their intervals overlap."
 
 
 def _accuracy(features: np.ndarray, labels: np.ndarray, folds: int, seed: int) -> float:

@@ -138,6 +138,21 @@ def test_a_corrected_output_is_taken_as_it_was_left(semgen, glossary, tmp_path):
     assert list(second[0]) == list(rows[0])
 
 
+@pytest.mark.parametrize("edited", [0, 1])
+def test_an_edit_in_either_row_wins_and_a_moved_line_does_not_rename_its_new_sense(entry_of, edited):
+    drafted = zip(CRANES, "aabbbb", [BIRD, BIRD, "a third sense", MACHINE, MACHINE, MACHINE], strict=True)
+    lines = [
+        line | {"sense": name, "sense_definition": text, "drafted_definition": text} for line, name, text in drafted
+    ]
+    lines[edited]["sense_definition"] = "my bird"
+    assert {sense["number"]: sense["definition"] for sense in entry_of(lines)} == {"a": "my bird", "b": MACHINE}
+
+
+def test_an_example_that_is_cut_from_a_very_long_sentence_says_so(entry_of):
+    [idiom] = entry_of([{"word": "bar", "context": "Her results raised the bar for " + "them and " * 99 + "too."}])
+    assert idiom["usage"].startswith("Her results") and idiom["usage"].endswith("\u2026")
+
+
 def test_the_table_of_entries_is_a_dictionary(semgen, entry_of, tmp_path):
     semgen_hf.write_entries(entry_of(CRANES), file := tmp_path / "entries.xlsx")
     output = semgen(

@@ -7,7 +7,7 @@ import pytest
 from conftest import ENTRIES, write_jsonl
 
 import semgen_hf
-from semgen_hf.evaluation import BertScore
+from semgen_hf.evaluation import BertScore, RougeL
 from semgen_hf.evaluation.probes import probe_report
 
 
@@ -65,3 +65,13 @@ def test_folds_are_pooled_and_a_weak_area_is_named():
         "The area food is no better than chance",
         "The area food predicts tool better than its own attribute",
     ]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_rows_with_one_reference_and_with_several_may_be_mixed(order):
+    predictions, references = ["a small dog", "a cat"][::order], [["a horse", "a small dog"], "a cat"][::order]
+    metric = RougeL()
+    assert metric.compute(predictions=predictions, references=references) == {"rouge_l": 100}
+    for prediction, reference in zip(predictions, references, strict=True):
+        metric.add(prediction=prediction, reference=reference)
+    assert metric.compute() == {"rouge_l": 100}
