@@ -12,6 +12,7 @@ import multiprocessing
 import random
 import resource
 import statistics
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -71,7 +72,7 @@ def measure(number: int, items: list, count: int, started: float) -> Timing:
         cold = time.time() - started
         ones = [] if case.interface == "Command" else [rest[size * n : size * n + size] for n in range(1, REPEATS + 1)]
         warm = statistics.median(seconds(work, one) for one in ones) if ones else None
-        times = [seconds(work, part) - (0 if ones else cold) for part in (tenth, large)]
+        times = [seconds(work, part) - (0 if ones else cold) if count else 0 for part in (tenth, large)]
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return Timing(cold, warm, *times, peak * 1024 / 1e9)
 
@@ -112,8 +113,9 @@ def table_row(case: Case, count: int, timing: Timing, peer_rate: float | None) -
     name = case.job if case.interface == "Stock" else f"`{case.job}`"
     growth = f"{timing.large / timing.tenth:.0f}" if timing.tenth > 0.1 * timing.cold or timing.warm else ""
     ones = f"{timing.cold:.1f}", timing.warm and f"{timing.warm:.2f}"
-    large = f"{count:,} {case.items}", f"{timing.large:.1f}", growth, f"{timing.peak:.1f}"
-    return [name, case.interface, *ones, *large, peer_rate and f"{count / timing.large / peer_rate:.2g}"]
+    large = (f"{count:,} {case.items}", f"{timing.large:.1f}", growth) if count else ("", "", "")
+    ratio = peer_rate and f"{count / timing.large / peer_rate:.2g}"
+    return [name, case.interface, *ones, *large, f"{timing.peak:.1f}", ratio]
 
 
 if __name__ == "__main__":
@@ -125,15 +127,16 @@ if __name__ == "__main__":
     jobs = [case for case in CASES if case.interface != "Stock" and (not args.only or case.job.split()[0] in args.only)]
     peers = {(case.peer, case.items) for case in jobs}
     chosen = [case for case in CASES if case in jobs or (case.job, case.items) in peers]
-    counts = {case: max(SMALLEST[case.items], round(case.count * args.scale)) for case in chosen}
+    counts = {case: case.count and max(SMALLEST[case.items], round(case.count * args.scale)) for case in chosen}
     rates, table = {}, []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         inputs = pool.apply(inputs_from, [args.semcor])
         pool.apply(fill_caches, [inputs, {case.items: counts[case] for case in sorted(chosen, key=counts.get)}])
         for case, count in counts.items():
             timing = pool.apply(measure, [CASES.index(case), inputs[case.items], count, time.time()])
-            rates[case.job, case.items] = count / timing.large
+            rates[case.job, case.items] = count and count / timing.large
             table.append(table_row(case, count, timing, rates.get((case.peer, case.items))))
+            print(*table[-1], file=sys.stderr)  # The whole run takes long.
     print(tabulate(table, [*HEADINGS, "Times the peer's speed"], "github", disable_numparse=True))
     if any(case.job == "lookup" for case in chosen):
         alone, beside = asyncio.run(lookup_waits(inputs["rows"][:30], " ".join(inputs["words"][:3000])))

@@ -27,7 +27,7 @@ class Case(NamedTuple):
     interface: str
     start: Callable[[], AbstractContextManager[Work]]
     items: str  # "rows" of a word and its context, "words" of a text, "lines" of a concordance, or "vectors"
-    count: int  # In the large input
+    count: int  # In the large input, or 0 if it takes none
     peer: str | None = None
 
 
@@ -174,7 +174,8 @@ CASES = [
     Case(ENCODER, "Stock", stock_encoder, "lines", 1000),
     by_command("senses", "lines", 1000, ENCODER, "FILE"),
     by_command("change", "lines", 1000, ENCODER, "FILE"),
-    by_command("explain", "vectors", 10),
+    by_command("explain", "vectors", 0, file="turkey"),
     Case("explain", "`Explainer`", explaining, "vectors", 10),
     Case("explain", "Route", partial(route, "/explain"), "vectors", 10),
+    by_command("explain --from-model HuggingFaceTB/SmolLM2-135M-Instruct", "rows", 200, WRITER),
 ]
