@@ -45,7 +45,7 @@ def given_definitions(lines: Sequence[Line], rows: Sequence[Row]) -> dict[str, s
     """
     edited, kept = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
     for line in lines:
-        cells = {column_key(name): value for name, value in rows[line.row].cells.items()}
+        cells = {column_key(name).replace(" ", "_"): value for name, value in rows[line.row].cells.items()}
         if line.sense and (text := label_of(cells.get(DEFINITION_COLUMN))) and text != UNPLACED_LABEL:
             (kept if text == label_of(cells.get(DRAFT_COLUMN)) else edited)[line.sense][text] += 1
     definitions: dict[str, str] = {}

@@ -75,7 +75,7 @@ def html_insertions(source: str, found: Sequence[Mark], hints: bool, epub_versio
 def markdown_insertions(source: str, found: Sequence[Mark]) -> list[Insertion]:
     """Return a footnote's mark after each word, and the footnotes at the end. Uses of one sense share theirs."""
     numbers: dict[tuple[str, str], int] = {}
-    insertions, gap, last = [], _line_end(source) * 2, len(source.rstrip())
+    insertions, gap, last = [], _line_end(source) * 2, len(source.rstrip("\r\n"))
     for (_, end), gloss in found:
         is_new = sense_of(gloss) not in numbers
         label = f"[^{marks.FOOTNOTE}{numbers.setdefault(sense_of(gloss), len(numbers) + 1)}]"

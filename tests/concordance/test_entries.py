@@ -144,7 +144,8 @@ def test_an_edit_in_either_row_wins_and_a_moved_line_does_not_rename_its_new_sen
     lines = [
         line | {"sense": name, "sense_definition": text, "drafted_definition": text} for line, name, text in drafted
     ]
-    lines[edited]["sense_definition"] = "my bird"
+    del lines[edited]["sense_definition"]
+    lines[edited]["Sense Definition"] = "my bird"
     assert {sense["number"]: sense["definition"] for sense in entry_of(lines)} == {"a": "my bird", "b": MACHINE}
 
 

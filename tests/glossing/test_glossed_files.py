@@ -147,10 +147,10 @@ def test_subtitles_in_a_code_page_become_unicode_that_a_player_can_tell(tmp_path
 
 
 def test_markdown_gets_footnotes_and_keeps_its_links_and_headings(tmp_path):
-    source = "# A heron\n\nA [heron](a.html), and a *heron*.\n"
+    source = "# A heron\n\nA [heron](a.html), and a *heron*.  \n"
     (file := tmp_path / "a.md").write_text(source)
     text = glossed(file, "b.md").read_text(encoding="utf-8")
-    assert text.startswith("# A heron\n\nA [heron](a.html), and a *heron[^semgen-1]*.\n")
+    assert text.startswith("# A heron\n\nA [heron](a.html), and a *heron[^semgen-1]*.  \n")
     page = MarkdownIt().use(footnote_plugin).render(text)
     assert "a &lt;b&gt;bird&lt;/b&gt; &amp; &quot;more&quot; {\\an8} --&gt; [x](y)" in page and "footnote-item" in page
     assert without_glosses(text, "markdown") == source
