@@ -22,7 +22,9 @@ def judged_rows(*names: str) -> list[dict[str, str]]:
 
 
 def best_threshold(values: np.ndarray, are_right: np.ndarray) -> float:
-    return float(values[((values >= values[:, None]) == are_right).sum(1).argmax()])
+    """Return the threshold with the best balanced accuracy, which does not depend on how many definitions are right."""
+    accepted = values >= values[:, None]
+    return float(values[(accepted[:, are_right].mean(1) - accepted[:, ~are_right].mean(1)).argmax()])
 
 
 def agreement(values: np.ndarray, threshold: float, are_right: np.ndarray, words: Sequence[str]) -> Scores:

@@ -138,8 +138,8 @@ class Store:
 
     def _sense(self, word: str, pos: str | None, definition: str, values: dict[str, Any]) -> Sense:
         about = self.about
-        kind = {"is_preferred": about.is_preferred, "is_translation": about.is_translation}
-        sense = Sense(word, definition, about.title, pos, language=about.language, **values | kind)
+        values |= {"is_preferred": about.is_preferred, "is_translation": about.is_translation}
+        sense = Sense(word, definition, about.title, pos, language=about.language, **values)
         return replace(sense, labels=(*sense.labels, "offensive")) if is_unlabelled_abuse(sense) else sense
 
     def _rows(self, statement: str, *values: str) -> list[tuple]:

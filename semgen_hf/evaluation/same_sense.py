@@ -18,7 +18,7 @@ from semgen_hf.modeling.queries import Query
 from .metrics import RowMetric
 
 # The small judge takes nearly any gloss for better than none. The recipe judge_agreement fits the lead that it needs.
-SMALL_JUDGE_LEAD = 3.7
+SMALL_JUDGE_LEAD = 1.7
 
 
 class SameSense(RowMetric):
@@ -30,7 +30,7 @@ class SameSense(RowMetric):
         **kwargs: Those of `evaluate.Metric`.
 
     Example:
-        >>> texts = ["a wading bird with long legs", "a machine that lifts loads"]
+        >>> texts = ["a tall wading bird", "a machine that lifts loads"]
         >>> SameSense().compute(predictions=texts, references=["a large bird of marshes"] * 2, words=["crane"] * 2)
         {'same_sense': 50.0}
     """

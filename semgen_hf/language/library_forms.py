@@ -37,8 +37,7 @@ class LibraryForms(Inflections):
         return bool(self._listed(fold(word)))
 
     def headword(self, word: str) -> str:
-        exact = self._strategies and self._strategies[0].get_lemma(word, self._code)
-        return exact or word
+        return next(iter(self._spellings_of_lemma(word)), word)
 
     def find_by_lemma(self, word: str, text: str) -> Span | None:
         return next(self.uses(word, text), None)
@@ -99,8 +98,16 @@ class LibraryForms(Inflections):
     def _listed(self, form: str) -> list[str]:
         """Return the library's lemmas of a form, in each case that it may have."""
         spellings = [form, form.replace("œ", "oe"), *[form.capitalize()] * self._conventions.capitalises_nouns]
-        found = (self._strategies[0].get_lemma(text, self._code) for text in dict.fromkeys(spellings) if text)
-        return list(dict.fromkeys(map(fold, filter(None, found)))) if self._strategies else []
+        found = (lemma for text in dict.fromkeys(spellings) for lemma in self._spellings_of_lemma(text))
+        return list(dict.fromkeys(map(fold, found)))
+
+    def _spellings_of_lemma(self, form: str) -> list[str]:
+        """Return the library's lemma of this very form. Where it has "Fluß" for "Flüsse", today's "Fluss" is first."""
+        if not (form and self._strategies and (lemma := self._strategies[0].get_lemma(form, self._code))):
+            return []
+        modern = re.sub("ß(?![aeiou])", "ss", lemma)
+        is_dated = modern != lemma and "ß" not in form and self._strategies[0].get_lemma(modern, self._code) == lemma
+        return [modern, lemma] if is_dated else [lemma]
 
     def _verbs_of(self, form: str) -> list[str]:
         """Return the verbs, real or not, that a form may belong to beside the lemma that the library gives."""

@@ -166,3 +166,10 @@ def test_a_declared_language_counts_unless_the_text_or_the_user_says_otherwise()
     assert language_of(page("de", GERMAN), "nl") == "nl"
     with pytest.raises(ValueError, match=r"seems to be German.*--language de"):
         language_of(page("en", GERMAN), None)
+
+
+@pytest.mark.parametrize(
+    ("form", "headword"), [("Schloss", "Schloss"), ("Flüsse", "Fluss"), ("Füße", "Fuß"), ("genossen", "genießen")]
+)
+def test_a_german_headword_has_todays_spelling(form, headword):
+    assert Language(code="de").inflections.headword(form) == headword
