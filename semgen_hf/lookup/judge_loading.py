@@ -10,10 +10,13 @@ from semgen_hf.chat.reader import ChatJudgeConfig, ChatReader, chat_judge_file
 from semgen_hf.inference.chats import EndpointOrUrl, chat_named, load_chat
 from semgen_hf.inference.sense_reader import reader_loader
 from semgen_hf.language.language import Language
+from semgen_hf.modeling.inflections import ENGLISH
 
 from .reading_judge import UNCALIBRATED_CHAT, ReadingJudge
 
 NO_JUDGE = "none"
+# The default judge was trained on English, and is measured to help in these. Elsewhere it must be asked for.
+HELPED_LANGUAGES = (ENGLISH, "de", "es", "fr")
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,10 @@ class ReadingJudges:
     in_order: list[ReadingJudge] = field(default_factory=list)
     chat: Chat | None = None
     for_other_languages: list[ReadingJudge] = field(default_factory=list)
+    languages: tuple[str, ...] = (ENGLISH,)  # Those that get the judges `in_order`
 
     def of(self, language: Language) -> list[ReadingJudge]:
-        return self.in_order if language.is_english else self.for_other_languages
+        return self.in_order if language.code in self.languages else self.for_other_languages
 
 
 def load_judges(
@@ -36,9 +40,8 @@ def load_judges(
         return ReadingJudges()
     reader = chat_reader(name, device, engine, endpoint) if name else None
     small = ReadingJudge(reader_loader(None if reader else name, device, engine or "onnx"))
-    # The default judge was trained on English, and does not help elsewhere. There it reads only if it is asked for.
     if reader is None:
-        return ReadingJudges([small], None, [small] if name else [])
+        return ReadingJudges([small], None, [small] if name else [], HELPED_LANGUAGES)
     # A chat model's calibration was fitted to English, after the default judge.
     first_reader = ReadingJudge(lambda: replace(reader, calibration=None), UNCALIBRATED_CHAT)
     return ReadingJudges([small, ReadingJudge(lambda: reader, UNCALIBRATED_CHAT)], reader.chat, [first_reader])

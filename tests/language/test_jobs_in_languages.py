@@ -13,6 +13,7 @@ import semgen_hf
 from semgen_hf.chat.prompts import writing_prompt
 from semgen_hf.dictionaries.installed import FOLDER_VARIABLE, add
 from semgen_hf.language.language import Language
+from semgen_hf.lookup.judge_loading import load_judges
 from semgen_hf.lookup.sense_finder import SenseFinder
 from semgen_hf.modeling.queries import Query
 from semgen_hf.recipes import am2ico, language_data
@@ -73,6 +74,12 @@ def test_an_english_generator_refuses_german_and_names_a_chat_model(semgen, trai
     status, _, errors = semgen("define", "Reiher", TEXT, "--model", trained, *option)
     assert status == 2 and "SmolLM3" in errors
     assert semgen("define", "Reiher", TEXT, "--model", trained, "--language", "en")[0] == 0
+
+
+def test_the_default_judge_reads_only_the_languages_where_it_helps_unless_it_is_named():
+    default, named = (load_judges(name, None, None, None) for name in (None, "small"))
+    assert [len(default.of(Language(code=code))) for code in ("en", "de", "es", "fr", "it")] == [1, 1, 1, 1, 0]
+    assert len(named.of(Language(code="it"))) == 1
 
 
 def test_a_chat_model_is_told_the_language():
