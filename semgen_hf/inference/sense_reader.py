@@ -31,10 +31,7 @@ class SenseReader:
         self.processor, self.calibration = JudgeProcessor.from_pretrained(source), self.model.config.calibration
         self._is_int8 = engine == "onnx" and self.model.device.type == "cpu"
         if self._is_int8:
-            from semgen_hf.onnx_engine.int8_layers import use_int8_layers  # Only then is ONNX Runtime imported.
-
-            config = self.model.config
-            use_int8_layers(self.model.backbone, config.lora_alpha / config.lora_rank, self.model.digest(), threads=1)
+            _put_on_engine(self.model)
 
     def __call__(self, queries: Sequence[Query], shortlists: Sequence[Sequence[CandidateSense]]) -> list[Tensor]:
         """Return the logits of each query's answers: first "none of these", and then its senses."""
@@ -56,6 +53,18 @@ class SenseReader:
     @torch.no_grad()
     def _logits(self, inputs: BatchFeature) -> Tensor:
         return self.model(**inputs.to(self.model.device)).logits.cpu()
+
+
+def _put_on_engine(model: JudgeModel) -> None:
+    """Run the model's backbone as one graph if there is one for its architecture, or else only its linear layers."""
+    from semgen_hf.onnx_engine.int8_layers import use_int8_layers  # Only now is ONNX Runtime imported.
+    from semgen_hf.onnx_engine.t5_engine import T5Engine
+
+    scale = model.config.lora_alpha / model.config.lora_rank
+    if T5Engine.supports(model.backbone.config):
+        model.backbone = T5Engine(model.backbone, scale, model.digest())
+    else:
+        use_int8_layers(model.backbone, scale, model.digest(), threads=1)
 
 
 def _map_on_each_core(function: Callable[[BatchFeature], Tensor], batches: Iterable[BatchFeature]) -> Iterator[Tensor]:

@@ -10,7 +10,7 @@ import pytest
 import torch
 from conftest import ENTRIES, column, learn_by_heart
 from torch.testing import assert_close
-from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, pipeline
+from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, T5Config, T5ForConditionalGeneration, pipeline
 
 from semgen_hf import SenseEncoderModel
 from semgen_hf.inference.loading import load_generator
@@ -18,6 +18,7 @@ from semgen_hf.modeling.encoder_loading import load_encoder
 from semgen_hf.onnx_engine.bert_engine import bert_engine
 from semgen_hf.onnx_engine.graph import WEIGHTS_NAME, Graph
 from semgen_hf.onnx_engine.sessions import GRAPH_NAME, built, open_session
+from semgen_hf.onnx_engine.t5_engine import T5Engine
 
 QUERIES = [{"word": entry["word"], "context": entry["context"]} for entry in ENTRIES]
 UNSEEN = """sprocket|The chain slipped off the rear sprocket.|a wheel whose teeth catch a chain
@@ -177,6 +178,23 @@ def test_an_encoder_gives_nearly_the_same_embeddings(encoder, tmp_path, has_side
     for embed in (lambda loaded: loaded(contexts, [(0, 2)] * 6), lambda loaded: loaded.sentences(contexts)):
         assert 0 < (embed(fast) - embed(slow)).norm() / embed(slow).norm() < 0.06
     assert len(list(cache.glob(f"*/{GRAPH_NAME}"))) == 1 + has_sides
+
+
+@pytest.mark.parametrize("is_scaled", [False, True])
+def test_a_t5_gives_nearly_pytorchs_states_and_first_logits_whatever_the_padding(is_scaled):
+    torch.manual_seed(0)
+    sizes = {"d_model": 128, "d_kv": 32, "num_heads": 3, "d_ff": 192, "num_layers": 2, "vocab_size": 50}
+    model = T5ForConditionalGeneration(T5Config(**sizes, feed_forward_proj="gated-gelu", tie_word_embeddings=is_scaled))
+    for name, weight in model.eval().requires_grad_(False).named_parameters():
+        if ".q." in name or "attention_bias" in name:  # At the start of training, attention is nearly even.
+            weight.mul_(20 if "bias" in name else 2)
+    ids, start = torch.randint(50, (3, 9)), torch.zeros(3, 1, dtype=torch.long)
+    mask = (torch.arange(9) < torch.tensor([[9], [4], [6]])).long()
+    engine = T5Engine(model, 1, "tiny")
+    exact, rounded = (run(ids, mask, decoder_input_ids=start) for run in (model, engine))
+    for name, real in (("logits", ...), ("encoder_last_hidden_state", mask.bool())):
+        assert (rounded[name] - exact[name])[real].norm() < 0.08 * exact[name][real].norm()
+    assert_close(engine(ids[1:2, :4], mask[1:2, :4], start[:1]).logits, rounded.logits[1:2], atol=1e-3, rtol=0)
 
 
 def test_a_build_that_dies_leaves_nothing_that_is_used():
