@@ -1,9 +1,8 @@
 """The quality of definitions against their cost, for several numbers of beams and guesses.
 
-python benchmarks/decoding_cost.py [--model small] [--rows 1000] [--searches 5+8 3+4 1+0]
+python benchmarks/decoding_cost.py [--model small] [--rows 1000] [--searches 5+8 1+2steered 1+0]
 
-The rows are WordNet's validation rows. Each search runs on the engine, and is compared row by row with the first one
-in PyTorch, or with `--reference onnx` on the engine too.
+The rows are WordNet's validation rows. Each search is compared row by row with the first one.
 """
 
 import argparse
@@ -19,7 +18,6 @@ from semgen_hf.evaluation.model_metrics import MEANING_MODELS
 from semgen_hf.evaluation.scoring import Scorer
 from semgen_hf.hub.bundled import bundled_inflections
 from semgen_hf.inference.loading import load_generator
-from semgen_hf.modeling.pipelines import ENGINES
 from semgen_hf.modeling.portable import Settings
 from semgen_hf.reports.tables import metric_title, score_table
 
@@ -27,9 +25,10 @@ METRICS = ("rouge_l", "meaning")
 
 
 def settings_of(search: str) -> Settings:
-    """Return the generation settings for a search that is written as BEAMS+GUESSES."""
-    beams, guesses = map(int, search.split("+"))
-    return {"num_beams": beams, "early_stopping": beams > 1, "consensus": guesses > 0, "num_guesses": guesses}
+    """Return the generation settings for a search that is written as BEAMS+GUESSES, perhaps with "steered"."""
+    beams, guesses = map(int, search.removesuffix("steered").split("+"))
+    guessing = {"consensus": guesses > 0, "num_guesses": guesses, "steer": search.endswith("steered")}
+    return {"num_beams": beams, "early_stopping": beams > 1, **guessing}
 
 
 def measure(model: str, rows: list[dict], scorer: Scorer, settings: Settings) -> tuple[float, dict[str, np.ndarray]]:
@@ -51,16 +50,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="small")
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--searches", nargs="+", default=["5+8", "4+4", "3+3", "2+2", "1+0"], metavar="BEAMS+GUESSES")
-    parser.add_argument("--reference", choices=ENGINES, default="torch", help="the engine of the first row")
+    parser.add_argument("--searches", nargs="+", default=["5+8", "1+2steered", "1+0"], metavar="BEAMS+GUESSES")
     args = parser.parse_args()
     entries = random.Random(0).sample(OpenData(WordNet()).benchmark("validation"), args.rows)
     rows = [{"word": entry.word, "context": entry.context} for entry in entries]
     scorer = Scorer(entries, "definition", bundled_inflections(), MEANING_MODELS)
 
-    speed, plain = measure(args.model, rows, scorer, settings_of(args.searches[0]) | {"engine": args.reference})
-    table = {f"{args.searches[0]}, {args.reference}": table_row(speed, plain, scorer.senses)}
-    for search in args.searches[args.reference == "onnx" :]:
+    speed, plain = measure(args.model, rows, scorer, settings_of(args.searches[0]))
+    table = {args.searches[0]: table_row(speed, plain, scorer.senses)}
+    for search in args.searches[1:]:
         speed, scores = measure(args.model, rows, scorer, settings_of(search))
         table[search] = table_row(speed, {name: scores[name] - plain[name] for name in plain}, scorer.senses)
     print(score_table("Search", table))

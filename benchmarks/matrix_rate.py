@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from generation_speed import GREEDY
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 from torchao.quantization import Int8DynamicActivationInt8WeightConfig, quantize_
@@ -26,6 +25,7 @@ from semgen_hf.onnx_engine.sessions import GRAPH_NAME, open_session
 WIDTH, INNER, BLOCKS = 576, 1536, 30  # As in `base`, and so too large for the processor's cache
 TOKENS = (1, 8, 64, 512)
 COUNTED_ROWS = 32
+GREEDY = {"num_beams": 1, "min_new_tokens": 12, "max_new_tokens": 12}
 
 
 def layers() -> nn.Sequential:

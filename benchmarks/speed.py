@@ -23,16 +23,20 @@ from tabulate import tabulate
 
 FICTION = tuple(f"br-{letter}" for letter in "klmnpr")
 SMALLEST = {"rows": 1, "vectors": 1, "words": 12, "lines": 12}  # The items in what counts as one input
-REPEATS = 5
+REPEATS = 3
 HEADINGS = ["Job", "Interface", "One, cold, s", "One, warm, s", "Large input", "s", "Times a tenth's", "Peak GB"]
 
 
 class Timing(NamedTuple):
     cold: float
-    warm: float | None  # A command starts anew each time.
+    warm: float | None  # A command starts anew each time, so all its times include the start.
     tenth: float
     large: float
     peak: float
+
+    @property
+    def start(self) -> float:
+        return 0 if self.warm else self.cold
 
 
 def inputs_from(semcor: str) -> dict[str, list]:
@@ -70,9 +74,9 @@ def measure(number: int, items: list, count: int, started: float) -> Timing:
     with case.start() as work:
         work(rest[:size])
         cold = time.time() - started
-        ones = [] if case.interface == "Command" else [rest[size * n : size * n + size] for n in range(1, REPEATS + 1)]
-        warm = statistics.median(seconds(work, one) for one in ones) if ones else None
-        times = [seconds(work, part) - (0 if ones else cold) if count else 0 for part in (tenth, large)]
+        again = statistics.median(seconds(work, rest[size * n : size * n + size]) for n in range(1, REPEATS + 1))
+        cold, warm = (again, None) if case.interface == "Command" else (cold, again)
+        times = [seconds(work, part) if count else 0 for part in (tenth, large)]
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return Timing(cold, warm, *times, peak * 1024 / 1e9)
 
@@ -109,12 +113,18 @@ async def lookup_waits(rows: list[dict], text: str) -> tuple[list[float], list[f
     return alone[: len(beside)], beside
 
 
-def table_row(case: Case, count: int, timing: Timing, peer_rate: float | None) -> list[object]:
+def speed_ratio(count: int, timing: Timing, peer_count: int, peer: Timing) -> float:
+    """Return how many times as long the peer takes for as many items. Beside a command, it too must start."""
+    return (peer.large * count / peer_count + (0 if timing.warm else peer.cold)) / timing.large
+
+
+def table_row(case: Case, count: int, timing: Timing, peer: tuple[int, Timing] | None) -> list[object]:
     name = case.job if case.interface == "Stock" else f"`{case.job}`"
-    growth = f"{timing.large / timing.tenth:.0f}" if timing.tenth > 0.1 * timing.cold or timing.warm else ""
+    tenth = timing.tenth - timing.start
+    growth = f"{(timing.large - timing.start) / tenth:.0f}" if tenth > 0.2 * timing.start else ""  # Else it is noise.
     ones = f"{timing.cold:.1f}", timing.warm and f"{timing.warm:.2f}"
     large = (f"{count:,} {case.items}", f"{timing.large:.1f}", growth) if count else ("", "", "")
-    ratio = peer_rate and f"{count / timing.large / peer_rate:.2g}"
+    ratio = peer and f"{speed_ratio(count, timing, *peer):.2g}"
     return [name, case.interface, *ones, *large, f"{timing.peak:.1f}", ratio]
 
 
@@ -128,14 +138,14 @@ if __name__ == "__main__":
     peers = {(case.peer, case.items) for case in jobs}
     chosen = [case for case in CASES if case in jobs or (case.job, case.items) in peers]
     counts = {case: case.count and max(SMALLEST[case.items], round(case.count * args.scale)) for case in chosen}
-    rates, table = {}, []
+    timings, table = {}, []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         inputs = pool.apply(inputs_from, [args.semcor])
         pool.apply(fill_caches, [inputs, {case.items: counts[case] for case in sorted(chosen, key=counts.get)}])
         for case, count in counts.items():
             timing = pool.apply(measure, [CASES.index(case), inputs[case.items], count, time.time()])
-            rates[case.job, case.items] = count and count / timing.large
-            table.append(table_row(case, count, timing, rates.get((case.peer, case.items))))
+            timings[case.job, case.items] = count, timing
+            table.append(table_row(case, count, timing, timings.get((case.peer, case.items))))
             print(*table[-1], file=sys.stderr)  # The whole run takes long.
     print(tabulate(table, [*HEADINGS, "Times the peer's speed"], "github", disable_numparse=True))
     if any(case.job == "lookup" for case in chosen):

@@ -150,13 +150,15 @@ def by_pipeline(job: str, task: str, model: str, items: str, count: int, peer: s
 
 CASES = [
     Case(WRITER, "Stock", stock_writer, "rows", 200),
-    by_command("define", "rows", 200, WRITER),
+    by_command("define", "rows", 600, WRITER),
     by_pipeline("define", "definition-generation", "base", "rows", 100, WRITER),
     by_pipeline("define", "definition-generation", "base", "rows", 200, WRITER, engine="onnx"),
     Case("define", "Route", partial(route, "/define"), "rows", 200, WRITER),
     by_command("define --beams 1", "rows", 600, WRITER),
-    by_command("define --model small", "rows", 1000, WRITER),
+    by_command("define --model large", "rows", 60, WRITER),
+    by_command("define --model small", "rows", 3000, WRITER),
     by_pipeline("define --model small", "definition-generation", "small", "rows", 500, WRITER),
+    by_pipeline("define --model small", "definition-generation", "small", "rows", 1000, WRITER, engine="onnx"),
     by_command("define --model small --beams 1", "rows", 4000, WRITER),
     by_command("use", "rows", 100, WRITER),
     by_pipeline("use", "usage-generation", "base", "rows", 100, WRITER, engine="onnx"),

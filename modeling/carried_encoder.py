@@ -53,22 +53,28 @@ class CarriedEncoder(ContextualEncoder):
         super().use_engine(make_engine)
         self.whole.engine = self._engine
 
+    def _on(self, device: Device) -> SenseEncoderModel:
+        """Return the whole encoder on the device. `to` visits every weight even where none has to move."""
+        return self.whole if device is None or self.whole.device == torch.device(device) else self.whole.to(device)
+
     def _layers(self, inputs: Mapping[str, Tensor]) -> Layers:
         return self.whole.layers("use", inputs, all_layers=True)
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str], spans: Sequence[Span], device: Device = "cpu") -> tuple[Tensor, Tensor]:
-        head = self.whole.to(device).use_head
+        head = self._on(device).use_head
         targets, sentences = super().embed(texts, spans, device)
-        targets[:, -1] = head(targets[:, -1].to(device)).cpu() * targets[:, -1].any(1, keepdim=True)
+        # In a batch the last bits vary with its size, and a generator that rounds to int8 would magnify them.
+        for top in targets[:, -1].split(1) if self._engine else [targets[:, -1]]:
+            top.copy_(head(top.to(device)).cpu() * top.any(1, keepdim=True))
         return targets, sentences
 
     @torch.no_grad()
     def sentences(self, texts: Sequence[str], device: Device = "cpu") -> Tensor:
-        model, tokenizer = self._parts
+        model, tokenizer = self._on(device), self.tokenizer
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         tokens = tokenizer(list(places), padding=True, truncation=True, return_tensors="pt").to(device)
-        output = model.to(device)(gloss_input_ids=tokens["input_ids"], gloss_attention_mask=tokens["attention_mask"])
+        output = model(gloss_input_ids=tokens["input_ids"], gloss_attention_mask=tokens["attention_mask"])
         return output.gloss_embeds.cpu()[[places[text] for text in texts]]
 
     def save(self, folder: Path) -> None:

@@ -45,6 +45,7 @@ class GeneratorConfig(PortableConfig):
     choices: ClassVar[dict[str, tuple[str, ...]]] = {"variant": tuple(VARIANTS)}
     # How many beams or rows a pipeline decodes together, unless it is given a batch size.
     sequences_at_once = 128
+    usual_context: ClassVar[int | None] = 60  # In characters. A longer one takes more memory, so fewer go together.
 
     variant: str = "definition"
     vocab_size: int = 8000
@@ -108,6 +109,7 @@ class GRUConfig(GeneratorConfig):
     """
 
     sequences_at_once = 256
+    usual_context: ClassVar[int | None] = None  # A context leaves only one state behind.
 
     hidden_size: int = 300
     num_hidden_layers: int = 2

@@ -1,6 +1,6 @@
 """Beam search and guesses, for a stream of batches. It writes what `generate()` would, in less time.
 
-A guess is a sampled text that later votes on which beam is best. The rules, in rules.py, ban and require tokens.
+A guess, in guesses.py, is a further text for consensus to rank. The rules, in rules.py, ban and require tokens.
 
 Stock generation carries every row to the end of its batch, and each of its rules copies the logits. Allocating those
 copies can take as long as the model's step. Here a finished text leaves at once and new rows take its place, texts that
@@ -9,21 +9,18 @@ begin alike are read once, and the rules change a few logits in place.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import LogitsProcessor, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .generator_cache import GeneratorCache
+from .guesses import GUESS_CHOICES, GUESS_LENGTHS, Guessing
 from .portable import Settings
 from .rules import Rules, Tokens, apply_rules
 
-GUESS_LENGTHS = {"definition": 20, "usage": math.inf}  # A usage may need all its room for the headword.
-GUESS_TEMPERATURE = 0.7
-GUESS_CHOICES = 10
 LOGIT_ROWS_AT_ONCE = 16  # This many rows of logits, and a copy of them, fit in a CPU's cache.
 
 # `decode` follows the first group of settings, has no use for the second, and needs the third at these values.
@@ -42,35 +39,14 @@ def is_plain(model: PreTrainedModel, settings: Settings) -> bool:
     return bool(settings.get("max_new_tokens")) and all((name, settings[name]) in neutral.items() for name in others)
 
 
-@lru_cache(maxsize=4096)
-def guess_noise(length: int, guess: int) -> list[float]:
-    """Return the Gumbel noise with which guess number `guess` picks its next token after `length` tokens.
-
-    The noise is fixed and the same for every row, so a result depends on neither a seed nor the batch.
-    """
-    uniform = torch.rand(guess + 1, GUESS_CHOICES, generator=torch.Generator().manual_seed(length))[-1]
-    return (-(-uniform.log()).log()).tolist()
-
-
-class GuessLogitsProcessor(LogitsProcessor):
-    """A logits processor that turns greedy search into sampling with fixed noise, for `count` copies of each row."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        noise = [guess_noise(input_ids.shape[1], row % self.count) for row in range(len(scores))]
-        best, tokens = scores.topk(GUESS_CHOICES)
-        choices = (best / GUESS_TEMPERATURE + torch.tensor(noise, device=best.device)).argmax(1, keepdim=True)
-        return scores.scatter(1, tokens.gather(1, choices), 1e4)  # The chosen token now outweighs all others.
-
-
 class Plan:
     """The search settings for the rows of one batch, and the rules that they follow."""
 
-    def __init__(self, model: PreTrainedModel, task: str, inputs: Mapping[str, Tensor], settings: Settings) -> None:
+    def __init__(
+        self, model: PreTrainedModel, task: str, inputs: Mapping[str, Tensor], guessing: Guessing, settings: Settings
+    ) -> None:
         self.rules, self.start_id = Rules(model.config, task, inputs, settings), model.config.decoder_start_token_id
-        self.limit = self.rules.max_new_tokens
+        self.guessing, self.limit = guessing, self.rules.max_new_tokens
         self.guess_limit = min(self.limit, GUESS_LENGTHS[task])
         self.width = settings.get("num_beams", 1)
         self.length_penalty = settings.get("length_penalty", 1.0) if self.width > 1 else 1.0
@@ -103,9 +79,9 @@ class Hypothesis(NamedTuple):
 class Writing:
     """The beams and guesses that are being written for one row. Greedy search has one beam."""
 
-    def __init__(self, plan: Plan, row: int, guesses: int) -> None:
+    def __init__(self, plan: Plan, row: int) -> None:
         self.plan, self.row, self.beams = plan, row, [Hypothesis((plan.start_id,))]
-        self.guesses = self.beams * guesses
+        self.guesses = self.beams * plan.guessing.count
         self.finished: list[Hypothesis] = []  # The beams that have ended, best first
 
     def unfinished(self) -> list[Tokens]:
@@ -118,9 +94,9 @@ class Writing:
         plan = self.plan
         for guess, text in enumerate(self.guesses):
             if not plan.has_ended(text.ids, plan.guess_limit):
-                noisy = zip(options[text.ids], guess_noise(len(text.ids), guess), strict=False)
-                chosen, _ = max(noisy, key=lambda pair: pair[0][1] / GUESS_TEMPERATURE + pair[1])
-                self.guesses[guess] = text.extended(*chosen)
+                tokens, scores, _ = zip(*options[text.ids][:GUESS_CHOICES], strict=True)
+                chosen = plan.guessing.choose(self.row, guess, text.ids, tokens, scores)
+                self.guesses[guess] = text.extended(*options[text.ids][chosen])
         longer = [text.extended(*option) for text in self.beams for option in options[text.ids][: plan.width + 1]]
         longer.sort(key=lambda text: -text.ruled_log_probability)
         ended = [text for text in longer[: plan.width] if plan.has_ended(text.ids, plan.limit)]
@@ -144,9 +120,7 @@ CacheRow = tuple[Writing, Tokens]  # What one row of the model's cache has read,
 
 
 @torch.no_grad()
-def decode(
-    model: PreTrainedModel, task: str, batches: Iterable[tuple[ModelOutput, Plan]], guesses: int
-) -> list[Writing]:
+def decode(model: PreTrainedModel, task: str, batches: Iterable[tuple[ModelOutput, Plan]]) -> list[Writing]:
     """Write the beams and guesses of every row of the batches, and return a finished `Writing` for each row.
 
     The next batch joins once the unfinished texts are down to half as many as the last batch started with. If the
@@ -165,10 +139,17 @@ def decode(
         tokens = torch.tensor([ids[-1:] for _, ids in paths], device=model.device)
         output = model(encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, task=task, use_cache=True)
         # A beam needs one choice more than there are beams, since one of its choices may end it.
-        choices = max(GUESS_CHOICES * bool(guesses), plan.width + (plan.width > 1))
+        choices = max(GUESS_CHOICES * bool(plan.guessing.count), plan.width + (plan.width > 1))
         options: dict[Writing, dict[Tokens, list[Option]]] = {}
         for (writing, ids), path_options in zip(paths, _options(paths, output.logits[:, -1], choices), strict=True):
             options.setdefault(writing, {})[ids] = path_options
+        if steering := plan.guessing.steering:
+            steering.embed(
+                token
+                for writing, of_text in options.items()
+                for guess in writing.guesses
+                for token, *_ in of_text.get(guess.ids, ())
+            )
         for writing, writing_options in options.items():
             writing.advance(writing_options)
         following = dict.fromkeys((writing, ids) for writing in options for ids in writing.unfinished())
@@ -178,7 +159,7 @@ def decode(
         return sum(len(writing.unfinished()) for writing in {writing for writing, _ in paths}) > texts / 2
 
     for encoded, plan in batches:
-        new = [Writing(plan, row, guesses) for row in range(len(encoded[0]))]
+        new = [Writing(plan, row) for row in range(len(encoded[0]))]
         rows += new
         begun, new_cache = step([(writing, (plan.start_id,)) for writing in new], None)
         if paths and begun and cache:
@@ -186,7 +167,7 @@ def decode(
         elif begun:
             cache = new_cache
         paths += begun
-        while paths and cache and (not cache.can_grow or is_busy(len(new) * (plan.width + guesses))):
+        while paths and cache and (not cache.can_grow or is_busy(len(new) * (plan.width + plan.guessing.count))):
             paths, cache = step(paths, cache)
     while paths:
         paths, cache = step(paths, cache)

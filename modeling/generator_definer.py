@@ -59,6 +59,12 @@ class GeneratorDefiner(ModelDefiner):
     def decoding_settings(self) -> Settings:
         return super().decoding_settings() | ({} if self.engine == "torch" else {"engine": self.engine})
 
+    def _search_for(self, wanted: int) -> Settings:
+        # Steering needs an encoder. It finds one good text with few tries, and so leaves no good alternatives.
+        may_steer = wanted == 1 and self.processor.contextual_encoder is not None
+        is_usable = may_steer or not self.search_defaults.get("steer")
+        return self.search_defaults if is_usable else SEARCH_DEFAULTS[self.task]
+
     def _decoded(self, searches: Sequence[Search], guesses: int, settings: Settings) -> Iterable[Pools]:
         if is_plain(self.model, in_effect := settings_in_effect(self.model, settings)):
             return search_plainly(searches, guesses, in_effect)

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ from .configuration_generator import IGNORED, GeneratorConfig
 from .consensus import by_consensus
 from .definer import Definer, Texts
 from .generation import settings_in_effect
+from .guesses import Steering
 from .portable import Settings
 from .queries import Query, Vector
 from .search import Search
@@ -27,7 +29,7 @@ PERPLEXITY_BATCH_SIZE = 16
 class ModelDefiner(Definer):
     """A definer that runs a Transformers model in this process.
 
-    `settings` are defaults for `generate()`, and may also hold `consensus`, `num_guesses` and `rewrite`.
+    `settings` are defaults for `generate()`, and may also hold `consensus`, `num_guesses`, `steer` and `rewrite`.
     """
 
     search_defaults: Settings  # They apply unless the caller or the checkpoint has chosen how to decode.
@@ -56,10 +58,11 @@ class ModelDefiner(Definer):
     def write(self, queries: Iterable[Query], batch_size: int | None = None, **settings: Any) -> Iterator[Texts]:
         settings = self.with_defaults(self.settings | flattened(settings))
         queries, size = iter(queries), batch_size or self._rows_in_batch(settings)
+        usual_context = None if batch_size or self.batch_size else getattr(self.model.config, "usual_context", None)
         while window := list(islice(queries, size * BATCHES_SORTED_TOGETHER)):
             # Contexts of similar length need little padding.
             order = sorted(range(len(window)), key=[len(query.context) for query in window].__getitem__)
-            batches = batched([window[row] for row in order], size)
+            batches = batched([window[row] for row in order], size, usual_context)
             pools = dict(zip(order, self.search(batches, **settings), strict=True))
             yield from ([candidate.as_result() for candidate in pools[row]] for row in range(len(window)))
 
@@ -86,18 +89,24 @@ class ModelDefiner(Definer):
 
     def _ranked(self, batches: list[list[Query]], guesses: int, settings: Settings) -> Pools:
         """Return each query's candidates. With guesses, they are ranked by consensus."""
+        steering = self._steering if guesses and settings.get("steer") else None
+        settings = {name: value for name, value in settings.items() if name != "steer"}
         in_effect = settings_in_effect(self.model, settings)
         beams, wanted = in_effect.get("num_beams", 1), in_effect.get("num_return_sequences", 1)
         chooses = guesses or (beams > 1 and not in_effect.get("do_sample"))
         if chooses:
             settings = settings | {"num_return_sequences": beams}
-        searches = [Search(self.model, self.processor, queries, **self.generate_arguments) for queries in batches]
+        searches = [Search(self.model, self.processor, batch, steering, **self.generate_arguments) for batch in batches]
         results: Pools = []
         for search, pools in zip(searches, self._decoded(searches, guesses, settings), strict=True):
             if guesses:  # Beams are too alike to vote, but a single greedy text may.
                 pools = by_consensus(search, pools, guesses + (beams == 1), in_effect.get("constrain", True))
             results += [best_distinct(pool, wanted) for pool in pools] if chooses else pools
         return results
+
+    @cached_property
+    def _steering(self) -> Steering:
+        return Steering(self.model, self.processor)
 
     def _decoded(self, searches: Sequence[Search], guesses: int, settings: Settings) -> Iterable[Pools]:
         """Return each search's pools as they were decoded, with the guesses last in each pool."""
@@ -108,13 +117,17 @@ class ModelDefiner(Definer):
         if "generation_config" in settings:
             return settings
         in_effect = settings_in_effect(self.model, settings)
-        defaults = {name: value for name, value in self.search_defaults.items() if name not in in_effect}
+        wanted = in_effect.get("num_return_sequences", 1)
+        defaults = {name: value for name, value in self._search_for(wanted).items() if name not in in_effect}
         if in_effect.get("do_sample") or "num_beams" in in_effect:
             return self._defaults_for_any_search(defaults) | settings
-        wanted = in_effect.get("num_return_sequences", 1)
         # Spare beams make up for those that are dropped as repeats.
         beams = max(defaults.get("num_beams", 1), wanted + wanted // 2)
         return defaults | ({"num_beams": beams} if beams > 1 else {}) | settings
+
+    def _search_for(self, wanted: int) -> Settings:
+        """Return the default search for so many texts."""
+        return self.search_defaults
 
     def _defaults_for_any_search(self, defaults: Settings) -> Settings:
         """Return those of the defaults that hold even where the caller has chosen how to search."""
@@ -152,8 +165,18 @@ class ModelDefiner(Definer):
         """Return the sum of the labels' negative log-likelihoods."""
 
 
-def batched(queries: list[Query], size: int) -> list[list[Query]]:
-    return [queries[start : start + size] for start in range(0, len(queries), size)]
+def batched(queries: list[Query], size: int, usual_context: int | None = None) -> list[list[Query]]:
+    """Return batches of `size` queries. One whose context is twice the usual length counts as two, and so on."""
+    batches: list[list[Query]] = []
+    filled = math.inf
+    for query in queries:
+        share = max(1, len(query.context) / usual_context) if usual_context else 1
+        if filled + share > size:
+            batches.append([])
+            filled = 0
+        batches[-1].append(query)
+        filled += share
+    return batches
 
 
 def flattened(arguments: Settings) -> Settings:

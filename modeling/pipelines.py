@@ -88,7 +88,7 @@ class SemanticsGenerationPipeline(Pipeline):
             inputs: A word, a dict with some of `word`, `context`, `span` and `vector`, or any iterable of those. A
                 chat model also reads `pos`.
             batch_size: How many rows are decoded together.
-            **kwargs: Settings of `generate()`, `consensus`, `num_guesses` and `rewrite`.
+            **kwargs: Settings of `generate()`, `consensus`, `num_guesses`, `steer` and `rewrite`.
 
         Returns:
             For one input, a list of `{"generated_text", "score"}`, best first, with a `confidence` if the model gives

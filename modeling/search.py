@@ -11,8 +11,9 @@ from transformers import PreTrainedModel, ProcessorMixin
 from transformers.utils import ModelOutput
 
 from .candidates import Candidate, Pools
-from .decoding import GUESS_LENGTHS, GuessLogitsProcessor, Plan, decode
+from .decoding import Plan, decode
 from .generation import settings_in_effect
+from .guesses import GUESS_LENGTHS, Guessing, GuessLogitsProcessor, Steering
 from .likelihood import LikelihoodRecorder
 from .portable import Settings
 from .queries import Query, top_layer
@@ -24,9 +25,14 @@ class Search:
     """A batch of queries, encoded once for any number of `generate()` calls. `fixed` goes to each call."""
 
     def __init__(
-        self, model: PreTrainedModel, processor: ProcessorMixin, queries: Sequence[Query], **fixed: str
+        self,
+        model: PreTrainedModel,
+        processor: ProcessorMixin,
+        queries: Sequence[Query],
+        steering: Steering | None = None,
+        **fixed: str,
     ) -> None:
-        self.model, self.processor, self.queries, self.fixed = model, processor, queries, fixed
+        self.model, self.processor, self.queries, self.steering, self.fixed = model, processor, queries, steering, fixed
         self.task = fixed.get("task", "definition")
         headwords = processor.encode_headwords(queries, with_lemmas=self.task == "definition")
         inputs = processor.encode(queries, device=model.device) | headwords
@@ -58,14 +64,18 @@ class Search:
         return [candidates[start : start + size] for start in range(0, len(candidates), size)]
 
     def with_guesses(self, guesses: int, **settings: Any) -> Pools:
-        """Return each query's texts from `generate`, followed by `guesses` texts that are sampled with fixed noise."""
+        """Return each query's texts from `generate`, followed by so many guesses."""
         pools = self.generate(**settings)
         if not guesses:
             return pools
         limit = settings_in_effect(self.model, settings).get("max_new_tokens") or math.inf
         guessing = settings | GUESSING | {"max_new_tokens": min(limit, GUESS_LENGTHS[self.task])}
-        guessing["logits_processor"] = [*settings.get("logits_processor", ()), GuessLogitsProcessor(guesses)]
+        chooser = GuessLogitsProcessor(self.guessing(guesses))
+        guessing["logits_processor"] = [*settings.get("logits_processor", ()), chooser]
         return list(map(list.__add__, pools, self.generate(guesses, **guessing)))
+
+    def guessing(self, count: int) -> Guessing:
+        return Guessing(count, self.steering, self.targets.unbind()) if self.steering else Guessing(count)
 
     def texts(self, sequences: Tensor | Sequence[Sequence[int]]) -> list[str]:
         return [text.strip() for text in self.processor.batch_decode(sequences, skip_special_tokens=True)]
@@ -85,8 +95,8 @@ class Search:
 def search_plainly(searches: Sequence[Search], guesses: int, settings: Settings) -> list[Pools]:
     """Return what `with_guesses` would for each search, but faster. `is_plain` must hold for the settings."""
     model, task = searches[0].model, searches[0].task
-    batches = ((search.encode(), Plan(model, task, search.inputs, settings)) for search in searches)
-    writings = iter(decode(model, task, batches, guesses))
+    batches = ((each.encode(), Plan(model, task, each.inputs, each.guessing(guesses), settings)) for each in searches)
+    writings = iter(decode(model, task, batches))
     eos = model.config.eos_token_id
     results = []
     for search in searches:

@@ -15,6 +15,7 @@ mixture:
   given_senses: 5000
 reward_weight: 12.0
 search_defaults:
+  definition: {consensus: true, num_guesses: 4, steer: true}
   usage:
     {num_beams: 4, length_penalty: 1.5, min_new_tokens: 6, encoder_no_repeat_ngram_size: 3, consensus: true, num_guesses: 4}
 

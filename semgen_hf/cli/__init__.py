@@ -35,6 +35,8 @@ from .waiting import waiting
 UNUSABLE_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 # Left alone, the Hub's client reports on its environment, and `datasets` and Gradio count their uses.
 NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0", "GRADIO_ANALYTICS_ENABLED": "False"}
+# By default PyTorch's idle threads spin for milliseconds, on the cores that the engine needs next.
+SHORT_SPIN = "10000"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,6 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{quotes}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, redirected output would be in a legacy code page.
         sys.stdout.reconfigure(encoding="utf-8")
+    if "torch" not in sys.modules:
+        os.environ.setdefault("GOMP_SPINCOUNT", SHORT_SPIN)
     try:
         with warnings.catch_warnings():
             topics: set[object] = set()

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
 
+OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At Python's default, collecting takes a tenth of the time of glossing.
+
 
 @contextmanager
 def waiting(activity: str) -> Iterator[None]:
@@ -50,4 +52,5 @@ def starting() -> Iterator[None]:
     finally:
         if is_fresh_process:
             gc.freeze()
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
             gc.enable()

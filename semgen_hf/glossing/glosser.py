@@ -10,13 +10,14 @@ from tqdm.auto import tqdm
 
 from semgen_hf.data.documents.paragraph import Paragraph
 from semgen_hf.lookup.answerer import Answerer, Written
-from semgen_hf.lookup.answers import Answer, is_known, listed_senses, ranked_meanings
+from semgen_hf.lookup.answers import Answer, is_known, listed_senses
 from semgen_hf.lookup.judge import Verdict
 from semgen_hf.modeling.inflections import fold
 from semgen_hf.modeling.markup import plain_text
 from semgen_hf.modeling.queries import Query
 
 from .glosses import Gloss, Placed
+from .hardness import HardSpot, hard_spots, may_be_hard, needs_judging
 from .known_words import Known
 from .spotting import Spot, Spotter
 from .vocabulary import Vocabulary
@@ -24,9 +25,6 @@ from .vocabulary import Vocabulary
 Item = TypeVar("Item")
 
 MAX_NAMED_WORDS = 20
-# A common word is glossed where it is this likely to have a rare sense, and where we are this sure which one.
-MIN_RARE_CHANCE, MIN_RARE_CONFIDENCE = 0.8, 0.7
-RARE_CHANCE_TO_JUDGE = 0.6  # The judge takes time, so it sees a common word only if the encoder gives this chance.
 
 
 class Pace(NamedTuple):
@@ -37,15 +35,8 @@ class Pace(NamedTuple):
     glossed: int
 
 
-IN_BULK = Pace(512, 512, 512)
-
-
-class HardSpot(NamedTuple):
-    """A spot that gets a gloss, with the judge's verdict and the reason that it is hard."""
-
-    spot: Spot
-    verdict: Verdict
-    reason: str
+IN_BULK = Pace(2048, 2048, 2048)  # The generator takes little longer for many words than for one.
+WITH_A_CHAT_MODEL = Pace(512, 512, 512)  # It is slow, and a run that is killed loses its last step.
 
 
 class Glosser:
@@ -53,16 +44,17 @@ class Glosser:
 
     def __init__(self, answerer: Answerer) -> None:
         self.answerer, self.finder = answerer, answerer.finder
+        self._pace = WITH_A_CHAT_MODEL if answerer.rewording or self.finder.reading_judges.chat else IN_BULK
 
     def __call__(self, paragraphs: Sequence[Paragraph], level: str | float, known: Known = ()) -> Iterator[Placed]:
         """Return an iterator over the glosses for a reader of this `level`, in the text's order."""
-        return chain.from_iterable(self._steps(paragraphs, level, known, IN_BULK))
+        return chain.from_iterable(self._steps(paragraphs, level, known, self._pace))
 
     def by_paragraph(
         self, paragraphs: Sequence[Paragraph], level: str | float, known: Known, first: int = 0
     ) -> Iterator[list[Placed]]:
         """Yield the glosses of each paragraph from the `first` on. The earlier ones only tell which words are names."""
-        steps = self._steps(paragraphs, level, known, IN_BULK, first)
+        steps = self._steps(paragraphs, level, known, self._pace, first)
         for number, placed in groupby(chain.from_iterable(steps), lambda placed: placed.paragraph):
             yield from [[]] * (number - first)
             yield list(placed)
@@ -88,17 +80,15 @@ class Glosser:
         unknown: dict[str, None] = {}
         spotter = Spotter(paragraphs, vocabulary, first)
         yield from ([] for _ in spotter.learn_names())
-        for spots in _batches(spotter, pace.spots):
-            queries, parts, are_phrases = zip(*((spot.query, spot.pos, spot.is_phrase) for spot in spots), strict=True)
-            verdicts = self.finder.quick_judge(self.finder.candidates(queries, parts, are_phrases))
-            # The judge takes time, so it reads only the spots that may get a gloss.
-            likely = [place for place, verdict in enumerate(verdicts) if _may_be_hard(verdict, vocabulary)]
+        for batch in _batches(spotter, pace.spots):
+            spots, verdicts = self._weighed(batch, vocabulary)
+            likely = [place for place, verdict in enumerate(verdicts) if needs_judging(verdict, vocabulary)]
             for places in _in_parts(likely, pace.judged):
                 yield []
                 for place, verdict in zip(places, self.finder.reconsider([verdicts[i] for i in places]), strict=True):
                     verdicts[place] = verdict
             yield []
-            for step in _in_parts(list(_hard(spots, verdicts, vocabulary)), pace.glossed):
+            for step in _in_parts(list(hard_spots(spots, verdicts, vocabulary)), pace.glossed):
                 placed = []
                 answers = self.answerer.answers([hard_spot.verdict for hard_spot in step], written, level)
                 for hard_spot, answer in zip(step, answers, strict=True):
@@ -111,6 +101,13 @@ class Glosser:
         if unknown:
             words = ", ".join(islice(unknown, MAX_NAMED_WORDS)) + ", ..." * (len(unknown) > MAX_NAMED_WORDS)
             warnings.warn(f"We have no meaning to give for these words, so they are not glossed: {words}", stacklevel=2)
+
+    def _weighed(self, spots: list[Spot], vocabulary: Vocabulary) -> tuple[list[Spot], list[Verdict]]:
+        """Return the spots that may be hard, and the encoder's verdicts on them."""
+        queries, parts, are_phrases = zip(*((spot.query, spot.pos, spot.is_phrase) for spot in spots), strict=True)
+        uses, judge = self.finder.candidates(queries, parts, are_phrases), self.finder.quick_judge
+        kept = [place for place, use in enumerate(uses) if may_be_hard(use, judge, vocabulary)]
+        return [spots[place] for place in kept], judge([uses[place] for place in kept])
 
     def _explain_relatives(self, glosses: Sequence[Gloss], vocabulary: Vocabulary) -> None:
         """Where a definition rests on a hard word of the same stem, add that word's own sense to the gloss."""
@@ -131,42 +128,6 @@ class Glosser:
 
 def _in_parts(items: list[Item], size: int) -> Iterator[list[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def _may_be_hard(verdict: Verdict, vocabulary: Vocabulary) -> bool:
-    """Return whether the encoder's verdict leaves a fair chance that the spot gets a gloss."""
-    use = verdict.candidates
-    if use.is_phrase:
-        return any(vocabulary.is_hard_phrase(use.query.word, sense, use.senses) for sense in use.senses)
-    is_hard = "-" in use.query.word or vocabulary.is_hard(fold(use.query.word))
-    return is_hard or _rare_chance(verdict, vocabulary) >= RARE_CHANCE_TO_JUDGE
-
-
-def _hard(spots: Sequence[Spot], verdicts: Sequence[Verdict], vocabulary: Vocabulary) -> Iterator[HardSpot]:
-    """Yield the spots that get a gloss. The words within a phrase get none, even if the phrase is an easy one."""
-    phrase_end = (0, 0)
-    for spot, verdict in zip(spots, verdicts, strict=True):
-        if (spot.paragraph, spot.place[0]) < phrase_end:
-            continue
-        senses = verdict.candidates.senses
-        if spot.is_phrase or spot.is_compound:
-            if verdict.fits:
-                phrase_end = (spot.paragraph, spot.place[1])
-                if vocabulary.is_hard_phrase(spot.query.word, senses[ranked_meanings(verdict)[0].place], senses):
-                    yield HardSpot(spot, verdict, "phrase")
-        elif vocabulary.is_hard(fold(spot.query.word)):
-            yield HardSpot(spot, verdict, "rare word")
-        elif verdict.fits and _rare_chance(verdict, vocabulary) >= MIN_RARE_CHANCE:
-            best = ranked_meanings(verdict)[0].place
-            if vocabulary.rare_senses(senses)[best] and verdict.confidences[best] >= MIN_RARE_CONFIDENCE:
-                yield HardSpot(spot, verdict, "rare sense")
-
-
-def _rare_chance(verdict: Verdict, vocabulary: Vocabulary) -> float:
-    """Return the probability of the meanings that are rare in every dictionary that has them."""
-    are_rare, chances = vocabulary.rare_senses(verdict.candidates.senses), verdict.probabilities.tolist()
-    rare = [meaning for meaning in verdict.candidates.listing.meanings if all(are_rare[place] for place in meaning)]
-    return sum(chances[place] for meaning in rare for place in meaning)
 
 
 def _placed(hard_spot: HardSpot, answer: Answer, paragraphs: Sequence[Paragraph]) -> Placed:

@@ -43,8 +43,9 @@ class Writer:
         return model if isinstance(model, Writer) else cls(model, device)
 
     def definitions(self, inputs: Sequence[Input]) -> list[str]:
-        """Return the best definition for each input."""
-        return [best["generated_text"] for best, *_ in self.definer(list(inputs))]
+        """Return the best definition for each input. A bare vector gives no target to steer by, so it takes beams."""
+        settings = SEARCH_DEFAULTS["definition"] if self.definer.search_defaults.get("steer") else {}
+        return [best["generated_text"] for best, *_ in self.definer(list(inputs), **settings)]
 
     def candidates(self, inputs: Sequence[Input]) -> list[Texts]:
         """Return every definition that the search considers for each input."""

@@ -116,6 +116,8 @@ class Answerer:
         use = verdict.candidates
         if self._definer is None or use.is_phrase or any(sense.is_translation for sense in use.senses):
             return False
+        if MAX_UNRATED * (1 - verdict.listed) <= LOW_CONFIDENCE:  # Hardly any text would be sure enough to be given.
+            return False
         if self.finder.is_safe and any(map(is_delicate, use.senses)):
             return False
         is_real = (bool(use.senses) or use.zipf > 0) and use.zipf < FUNCTION_WORD

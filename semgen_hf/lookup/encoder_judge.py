@@ -20,7 +20,7 @@ from semgen_hf.modeling.configuration_senses import SenseEncoderConfig
 from .candidates import Candidates
 from .judge import Evidence, Verdict
 from .listing import KEPT_LISTINGS, Listing
-from .weighing import Calibration, penalties, weigh
+from .weighing import Calibration, penalties, probabilities_of, weigh
 
 CALIBRATE = "python -m semgen_hf.recipes.calibrate_encoder FOLDER"
 MIDDLING_ZIPF = 4.0
@@ -50,17 +50,16 @@ class EncoderJudge:
     def __call__(self, uses: Sequence[Candidates]) -> list[Verdict]:
         return [weigh(use, evidence_of(use), self.calibration) for use in uses]
 
+    def probabilities(self, use: Candidates) -> Tensor:
+        """Return only the probabilities of the use's verdict, in a fraction of its time."""
+        return probabilities_of(use, _of_senses(use), self.calibration) if use.senses else torch.zeros(0)
+
 
 def evidence_of(use: Candidates) -> Evidence:
     """Return what the encoder and the dictionaries say for and against each sense."""
     if not use.senses:
         return Evidence({}, {})
-    cosines = use.cosines
-    of_senses = dict(zip(("text cosine", "example cosine"), cosines.T, strict=True))
-    of_senses |= _priors(use.listing, use.query.word, use.grammar)
-    # A count says more of a frequent word.
-    of_senses["log count, frequent word"] = of_senses["log count"] * (use.zipf - MIDDLING_ZIPF)
-    best_text, best_example = cosines.amax(0).tolist()
+    best_text, best_example = use.cosines.amax(0).tolist()
     of_use = {
         "bias": 1.0,
         "best text cosine": best_text,
@@ -74,7 +73,14 @@ def evidence_of(use: Candidates) -> Evidence:
     # The encoder knows rare words poorly, and a frequent word has more senses that a glossary may lack.
     for name in ("best text cosine", "only the user's"):
         of_use[f"{name}, frequent word"] = of_use[name] * (use.zipf - MIDDLING_ZIPF)
-    return Evidence(of_senses, of_use | (_phrase_clues(use) if use.has_several_words else {}))
+    return Evidence(_of_senses(use), of_use | (_phrase_clues(use) if use.has_several_words else {}))
+
+
+def _of_senses(use: Candidates) -> dict[str, Tensor]:
+    values = dict(zip(("text cosine", "example cosine"), use.cosines.T, strict=True))
+    values |= _priors(use.listing, use.query.word, use.grammar)
+    # A count says more of a frequent word.
+    return values | {"log count, frequent word": values["log count"] * (use.zipf - MIDDLING_ZIPF)}
 
 
 def _phrase_clues(use: Candidates) -> dict[str, float]:

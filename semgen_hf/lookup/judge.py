@@ -31,9 +31,13 @@ class Verdict(NamedTuple):
 
     @property
     def fits(self) -> bool:
+        return self.listed >= self.min_fitting
+
+    @property
+    def min_fitting(self) -> float:
         use = self.candidates
         is_rare = (use.zipf < RARE_ZIPF or "-" in use.query.word) and not (use.is_phrase or use.is_like_name)
-        return self.listed >= (MIN_FITTING_IF_RARE if is_rare else MIN_FITTING)
+        return MIN_FITTING_IF_RARE if is_rare else MIN_FITTING
 
 
 class Judge(Protocol):

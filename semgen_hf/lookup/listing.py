@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -29,9 +30,11 @@ class Listing:
     def likeness(self) -> Tensor:
         """Return the cosine of each two senses' texts, or 0 where their parts of speech differ."""
         tags = [universal_tag(sense.pos) for sense in self.senses]
-        numbers = torch.tensor([tags.index(tag) if tag else -1 for tag in tags], dtype=torch.long)
+        numbers = np.array([tags.index(tag) if tag else -1 for tag in tags], dtype=int)
         may_agree = (numbers == numbers[:, None]) | (numbers < 0) | (numbers[:, None] < 0)
-        return (self.vectors[:, 0] @ self.vectors[:, 0].T) * may_agree
+        texts = self.vectors.numpy()[:, 0]
+        # A matrix library would wake its threads, which takes longer than the product.
+        return torch.from_numpy(np.einsum("ik,jk->ij", texts, texts) * may_agree)
 
     @cached_property
     def is_stacked(self) -> bool:

@@ -28,7 +28,7 @@ from .answers import Answer, answer_of, is_known
 from .candidates import Candidates, candidates_for
 from .dictionary import Dictionary
 from .encoder_judge import EncoderJudge
-from .judge import Judge, Verdict
+from .judge import Verdict
 from .judge_loading import ReadingJudges, load_judges
 from .listing import Listings
 
@@ -50,7 +50,7 @@ class SenseFinder:
         self, stores: Sequence[Store], encoder: SenseEncoder, is_safe: bool = False, judges: ReadingJudges | None = None
     ) -> None:
         self.encoder, self.dictionary, self.is_safe = encoder, Dictionary(stores, encoder.language), is_safe
-        self.quick_judge: Judge = EncoderJudge.of(encoder.model.config)
+        self.quick_judge = EncoderJudge.of(encoder.model.config)
         self.reading_judges, self.listings = judges or ReadingJudges(), Listings(encoder)
 
     @classmethod

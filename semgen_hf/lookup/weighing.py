@@ -46,13 +46,18 @@ def weigh(use: Candidates, evidence: Evidence, calibration: Calibration) -> Verd
     """Return the verdict that the evidence leads to."""
     if not use.senses:
         return Verdict(use, evidence, probabilities=torch.zeros(0), listed=0.0, confidences=torch.zeros(0))
-    probabilities = (_weighted_sum(evidence.of_senses, calibration.ranking) - penalties(use)).softmax(0)
+    probabilities = probabilities_of(use, evidence.of_senses, calibration)
     listed = _chance_of_any(use, evidence, calibration)
     if not is_weighable(use) or len(use.senses) == 1:
         right_if_listed = agreement(use, probabilities)
     else:
         right_if_listed = _weighted_sum(clues_to_right(use, probabilities), calibration.right).sigmoid()
     return Verdict(use, evidence, probabilities, listed, confidences=listed * right_if_listed)
+
+
+def probabilities_of(use: Candidates, of_senses: Mapping[str, Tensor], calibration: Calibration) -> Tensor:
+    """Return each sense's probability among the listed ones."""
+    return (_weighted_sum(of_senses, calibration.ranking) - penalties(use)).softmax(0)
 
 
 def _chance_of_any(use: Candidates, evidence: Evidence, calibration: Calibration) -> float:

@@ -40,9 +40,12 @@ class EngineCache(GeneratorCache):
 
     def select(self, rows: Tensor) -> None:
         self.reserve(len(rows), 0)
-        moved, used = rows.ne(torch.arange(len(rows))).nonzero()[:, 0], int(self.lengths.max())
-        for layer in self.store[..., :used, :] if len(moved) else ():
-            layer[moved] = layer[rows[moved]]
+        store, lengths = self.store.numpy(), self.lengths.tolist()
+        moves = {place: row for place, row in enumerate(rows.tolist()) if row != place}
+        sources = {row: store[:, row, :, : lengths[row]] for row in moves.values()}
+        sources |= {row: source.copy() for row, source in sources.items() if row in moves}  # These get overwritten.
+        for place, row in moves.items():
+            store[:, place, :, : lengths[row]] = sources[row]
         self.lengths = self.lengths[rows]
 
     def extend(self, other: "EngineCache") -> None:

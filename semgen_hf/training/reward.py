@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from semgen_hf.data.tables.row import Cells
 from semgen_hf.modeling.configuration_generator import IGNORED
 from semgen_hf.modeling.consensus import count_faults
-from semgen_hf.modeling.decoding import GUESS_LENGTHS
+from semgen_hf.modeling.guesses import GUESS_LENGTHS
 from semgen_hf.modeling.modeling_generator import SemGenOutput
 from semgen_hf.modeling.processing_semgen import SemGenProcessor
 from semgen_hf.modeling.search import GUESSING

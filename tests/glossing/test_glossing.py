@@ -105,6 +105,14 @@ def test_where_no_sense_fits_one_is_generated_once_for_each_sense(gloss, monkeyp
     assert moles[0]["definition"] == moles[1]["definition"] and [query.word for query in asked].count("mole") == 2
 
 
+def test_the_judge_reads_only_the_hard_words_whose_gloss_is_in_doubt(glossary, monkeypatch):
+    glosser, read = glosser_for(glossary), []
+    monkeypatch.setattr(glosser.finder, "reconsider", lambda verdicts: read.extend(verdicts) or verdicts)
+    text = "A heron waded in the river. The crane lifted the steel onto the roof. I saw a crane."
+    assert len(list(glosser(paragraphs_of(text), 4.0, ["wade"]))) == 3
+    assert [verdict.candidates.query.context for verdict in read] == ["I saw a crane."]
+
+
 def test_a_sentence_is_encoded_once_however_many_hard_words_it_has(glossary):
     glosser, paragraphs, rows = glosser_for(glossary), paragraphs_of("A heron saw a crane. Herons fly."), []
     list(glosser(paragraphs, 4.0))  # The glosses are now cached.

@@ -28,11 +28,11 @@ def define(semgen, trained, tmp_path, monkeypatch):
     def run(*options, output="out.csv", stop=None):
         rows = []
 
-        def counted(self, model, processor, queries, **fixed):
+        def counted(self, model, processor, queries, *more, **fixed):
             if stop and len(rows) > 4:
                 raise stop
             rows.extend(queries)
-            start(self, model, processor, queries, **fixed)
+            start(self, model, processor, queries, *more, **fixed)
 
         monkeypatch.setattr(Search, "__init__", counted)
         files = ["--input", tmp_path / "in.jsonl", "--output", tmp_path / output]

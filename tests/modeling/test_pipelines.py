@@ -13,10 +13,11 @@ from semgen_hf import checkpoint
 from semgen_hf.data.entry import text_key
 from semgen_hf.modeling.candidates import Candidate, best_distinct
 from semgen_hf.modeling.consensus import agreement, by_consensus, count_faults, weighted_mean
-from semgen_hf.modeling.decoding import GuessLogitsProcessor
 from semgen_hf.modeling.generator_definer import echoes
+from semgen_hf.modeling.guesses import Guessing, GuessLogitsProcessor
 from semgen_hf.modeling.likelihood import LikelihoodRecorder
-from semgen_hf.modeling.model_definer import BATCHES_SORTED_TOGETHER
+from semgen_hf.modeling.model_definer import BATCHES_SORTED_TOGETHER, batched
+from semgen_hf.modeling.queries import Query
 from semgen_hf.modeling.search import Search
 from semgen_hf.modeling.word_table import MIN_KNOWN_WORDS, WordTable
 
@@ -137,9 +138,15 @@ def test_only_a_definition_that_restates_its_word_is_written_again():
     assert any(restating) and [old != new for old, new in zip(first, again, strict=True)] == restating
 
 
+def test_a_batch_has_fewer_rows_where_the_contexts_are_long():
+    queries = [Query("a", "a" * length, (0, 1)) for length in (1, 5, 10, 10, 20, 20, 30, 900)]
+    assert [len(batch) for batch in batched(queries, 4)] == [4, 4]
+    assert [len(batch) for batch in batched(queries, 4, usual_context=10)] == [4, 2, 1, 1]
+
+
 def test_guesses_vary_and_need_no_seed(make_model, processor):
     model, inputs = make_model(), processor(word=["bank"] * 16)
-    tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor(8)], max_new_tokens=6)
+    tokens = model.generate(**inputs, logits_processor=[GuessLogitsProcessor(Guessing(8))], max_new_tokens=6)
     assert len(tokens.unique(dim=0)) > 4 and tokens[:8].equal(tokens[8:])
 
 

@@ -17,6 +17,7 @@ from semgen_hf.inference.loading import load_generator
 from semgen_hf.modeling.encoder_loading import load_encoder
 from semgen_hf.onnx_engine.bert_engine import bert_engine
 from semgen_hf.onnx_engine.graph import WEIGHTS_NAME, Graph
+from semgen_hf.onnx_engine.llama_engine import EngineCache
 from semgen_hf.onnx_engine.sessions import GRAPH_NAME, built, open_session
 from semgen_hf.onnx_engine.t5_engine import T5Engine
 
@@ -127,6 +128,14 @@ def test_a_row_gets_the_very_same_logits_alone_as_in_a_batch(llama):
     assert torch.equal(torch.cat([logits([row]) for row in range(len(ENTRIES))]), logits(slice(None)))
 
 
+@pytest.mark.slow
+def test_the_default_model_gives_a_row_the_same_result_alone_as_in_a_batch():
+    rows = [dict(zip(("word", "context"), line.split("|"), strict=False)) for line in UNSEEN.splitlines()]
+    define = load_generator("base")
+    for [together], [[alone]] in zip(define(rows), (define([row]) for row in rows), strict=True):
+        assert together == pytest.approx(alone, abs=1e-5)
+
+
 def test_the_commands_take_the_engine_unless_told_otherwise(llama, semgen, cache):
     status, output, _ = semgen("define", "mouse", "Two mice ate the cheese.", "--model", llama, "--engine", "torch")
     assert (status, output) == (0, "a small furry animal\n") and not list(cache.glob("onnx-*"))
@@ -195,6 +204,14 @@ def test_a_t5_gives_nearly_pytorchs_states_and_first_logits_whatever_the_padding
     for name, real in (("logits", ...), ("encoder_last_hidden_state", mask.bool())):
         assert (rounded[name] - exact[name])[real].norm() < 0.08 * exact[name][real].norm()
     assert_close(engine(ids[1:2, :4], mask[1:2, :4], start[:1]).logits, rounded.logits[1:2], atol=1e-3, rtol=0)
+
+
+def test_the_cache_gives_each_row_its_source_even_where_that_is_overwritten():
+    store, rows = torch.arange(3.0).view(1, 3, 1, 1, 1).repeat(2, 1, 2, 4, 2), torch.tensor([1, 0, 0, 2, 1])
+    cache = EngineCache(store, torch.tensor([2, 4, 3]))
+    cache.select(rows)
+    assert cache.lengths.tolist() == [4, 2, 2, 3, 4]
+    assert all(cache.store[:, place, :, : cache.lengths[place]].eq(row).all() for place, row in enumerate(rows))
 
 
 def test_a_build_that_dies_leaves_nothing_that_is_used():
