@@ -29,7 +29,7 @@ vector_dropout: 0.03
 spelling_dropout: 0.04
 text_dropout: 0.15
 search_defaults:
-  definition: {consensus: true, num_guesses: 4, steer: true}
+  definition: {consensus: true, num_guesses: 8, steer: true}
   usage:
     {num_beams: 4, length_penalty: 1.5, min_new_tokens: 6, encoder_no_repeat_ngram_size: 3, consensus: true, num_guesses: 4}
 
