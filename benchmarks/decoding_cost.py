@@ -49,6 +49,7 @@ def table_row(speed: float, scores: dict[str, np.ndarray], senses: list[str]) ->
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="small")
+    parser.add_argument("--reference", metavar="MODEL", help="another model for the first search")
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--searches", nargs="+", default=["5+8", "1+2steered", "1+0"], metavar="BEAMS+GUESSES")
     args = parser.parse_args()
@@ -56,7 +57,7 @@ if __name__ == "__main__":
     rows = [{"word": entry.word, "context": entry.context} for entry in entries]
     scorer = Scorer(entries, "definition", bundled_inflections(), MEANING_MODELS)
 
-    speed, plain = measure(args.model, rows, scorer, settings_of(args.searches[0]))
+    speed, plain = measure(args.reference or args.model, rows, scorer, settings_of(args.searches[0]))
     table = {args.searches[0]: table_row(speed, plain, scorer.senses)}
     for search in args.searches[1:]:
         speed, scores = measure(args.model, rows, scorer, settings_of(search))

@@ -1,4 +1,4 @@
-# The bundled `base`. Rows are few, because a core trains about three a second; on a GPU, raise the counts and steps.
+# The first stage of `base`. Rows are few, because a core trains about three a second; on a GPU, raise the counts and steps.
 #   semgen train base --semcor semcor.zip --wiktionary WIKTIONARY
 output_dir: runs/base
 backbone_model: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -89,6 +89,7 @@ class RecipeArguments:
     dwe_tune: list[str] = field(default_factory=list)
 
     reward_weight: float = 0.0
+    learn_search: bool = False
     engine: str = field(default="torch", metadata={"choices": ["torch", "onnx"]})
 
     @property

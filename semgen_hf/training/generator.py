@@ -24,6 +24,7 @@ from .resuming import (
     last_checkpoint,
 )
 from .reward import RewardTrainer
+from .search_choices import with_search_choices
 from .starting_point import dwe_layer, initial_config, initial_model, word_table_for
 from .trainer import SemGenTrainer
 
@@ -33,6 +34,8 @@ def train(recipe: Recipe) -> dict[str, float]:
     parent = recipe.args.model_name_or_path
     if parent and Path(parent).resolve() == Path(recipe.training.output_dir).resolve():
         raise ValueError(f"The run would overwrite {parent}, which it starts from. Choose another --output_dir.")
+    if recipe.args.learn_search and not parent:
+        raise ValueError("learn_search teaches a trained model its own choices. Name it with --model_name_or_path.")
     with kept_from_the_hub(Path(recipe.training.output_dir) / "pretrained", recipe.training) as pretrained:
         return _train(recipe, pretrained)
 
@@ -49,6 +52,7 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
     resume = training.resume_from_checkpoint or last_checkpoint(training.output_dir)
     if earlier := resume or (pretrains and last_checkpoint(str(pretrained))):
         check_resumable(earlier, recipe, config.training_rows)
+    taught = with_search_choices(train_entries, recipe) if args.learn_search else train_entries
     initial = Path(training.output_dir) / "_initial"
     # One process builds the model and the features, so that all work with the same vocabulary.
     with training.main_process_first(local=training.save_on_each_node):
@@ -56,7 +60,7 @@ def _train(recipe: Recipe, pretrained: Path) -> dict[str, float]:
             for part in initial_model(recipe, config, train_entries, table, layer):
                 part.save_pretrained(initial)
         processor = _processor(resume or initial, args.engine)
-        train_set = build_dataset(train_entries, processor, args.cache_dir, training.device)
+        train_set = build_dataset(taught, processor, args.cache_dir, training.device)
         validation_set = build_dataset(validation_entries, processor, args.cache_dir, training.device)
 
     finished = finished_state(resume, recipe) if resume else None
