@@ -72,7 +72,7 @@ def load_generator(
     source, device = resolve_model(model, GeneratorConfig), choose_device(None) if device is None else device
     config, generator = AutoConfig.from_pretrained(source, trust_remote_code=False), None
     pipeline_class = PIPELINES[config.resolve_task(task)]
-    if str(device) in ("cpu", "-1") and dtype == "float32" and engine != "torch":
+    if str(device).partition(":")[0] in ("cpu", "-1") and dtype == "float32" and engine != "torch":
         from semgen_hf.onnx_engine.loading import load_on_engine  # Only then is ONNX Runtime imported.
 
         generator = load_on_engine(source, config)

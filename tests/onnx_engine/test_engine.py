@@ -136,6 +136,11 @@ def test_the_default_model_gives_a_row_the_same_result_alone_as_in_a_batch():
         assert together == pytest.approx(alone, abs=1e-5)
 
 
+@pytest.mark.parametrize("device", ["cpu", "cpu:0", -1, torch.device("cpu", 0)])
+def test_every_name_of_the_cpu_gets_the_engine(llama, device):
+    assert load_generator(llama, "definition", device).decoding_settings()["engine"] == "onnx"
+
+
 def test_the_commands_take_the_engine_unless_told_otherwise(llama, semgen, cache):
     status, output, _ = semgen("define", "mouse", "Two mice ate the cheese.", "--model", llama, "--engine", "torch")
     assert (status, output) == (0, "a small furry animal\n") and not list(cache.glob("onnx-*"))
