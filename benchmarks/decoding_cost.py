@@ -1,6 +1,6 @@
 """The quality of definitions against their cost, for several numbers of beams and guesses.
 
-python benchmarks/decoding_cost.py [--model small] [--rows 1000] [--searches 5+8 1+2steered 1+0]
+python benchmarks/decoding_cost.py [--model small] [--rows 1000] [--searches 5+8 default 1+2steered 1+0]
 
 The rows are WordNet's validation rows. Each search is compared row by row with the first one.
 """
@@ -26,6 +26,8 @@ METRICS = ("rouge_l", "meaning")
 
 def settings_of(search: str) -> Settings:
     """Return the generation settings for a search that is written as BEAMS+GUESSES, perhaps with "steered"."""
+    if search == "default":
+        return {}
     beams, guesses = map(int, search.removesuffix("steered").split("+"))
     guessing = {"consensus": guesses > 0, "num_guesses": guesses, "steer": search.endswith("steered")}
     return {"num_beams": beams, "early_stopping": beams > 1, **guessing}
@@ -51,7 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="small")
     parser.add_argument("--reference", metavar="MODEL", help="another model for the first search")
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--searches", nargs="+", default=["5+8", "1+2steered", "1+0"], metavar="BEAMS+GUESSES")
+    parser.add_argument("--searches", nargs="+", default=["5+8", "default", "1+0"], metavar="BEAMS+GUESSES")
     args = parser.parse_args()
     entries = random.Random(0).sample(OpenData(WordNet()).benchmark("validation"), args.rows)
     rows = [{"word": entry.word, "context": entry.context} for entry in entries]

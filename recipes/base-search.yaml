@@ -18,7 +18,7 @@ mixture:
   given_senses: 300
 usage_share: 0.15
 search_defaults:
-  definition: {consensus: true, num_guesses: 2, steer: true}
+  definition: {consensus: true, num_guesses: 2, steer: true, rewrite: true}
   usage:
     {num_beams: 4, length_penalty: 1.5, min_new_tokens: 6, encoder_no_repeat_ngram_size: 3, consensus: true, num_guesses: 4}
 
