@@ -42,8 +42,10 @@ class Timing(NamedTuple):
 def inputs_from(semcor: str) -> dict[str, list]:
     """Return each kind of item. No two rows share a sentence, and the lines are of one word after another."""
     from semgen_hf.data.corpora.semcor import read_semcor
+    from semgen_hf.language.detection import foreign_language
 
     sentences = [sentence for sentence in read_semcor(semcor) if sentence.document.startswith(FICTION)]
+    sentences = [sentence for sentence in sentences if not foreign_language(sentence.text)]  # Look-up refuses those.
     draw, uses = random.Random(0), []
     for sentence in sentences:
         words = [(key.partition("%")[0], span) for key, span in sentence.senses if key.partition("%")[0].isalpha()]
