@@ -172,6 +172,8 @@ CASES = [
     by_command("gloss --judge none", "words", 20_000, ENCODER, "FILE"),
     by_pipeline("gloss --judge none", "glossing", "base", "words", 20_000, ENCODER, engine="onnx", judge="none"),
     by_command("gloss", "words", 20_000, ENCODER, "FILE"),
+    by_command("gloss --model none", "words", 20_000, ENCODER, "FILE"),
+    by_command("gloss --judge none --model none", "words", 20_000, ENCODER, "FILE"),
     Case("gloss", "Route", partial(route, "/gloss"), "words", 3000, ENCODER),
     Case(ENCODER, "Stock", stock_encoder, "lines", 1000),
     by_command("senses", "lines", 1000, ENCODER, "FILE"),

@@ -49,5 +49,8 @@ def _served_roles(args: argparse.Namespace) -> tuple[bool, bool]:
     """Return whether the server has the judge, and whether it has the model."""
     from semgen_hf.inference.chats import is_our_model
 
+    def is_served(name: str | None) -> bool:
+        return name is not None and name != "none" and not is_our_model(name)
+
     judge = getattr(args, "judge", None)
-    return judge == "large" or (judge not in (None, "none") and not is_our_model(judge)), not is_our_model(args.model)
+    return judge == "large" or is_served(judge), is_served(args.model)

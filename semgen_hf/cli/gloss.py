@@ -53,7 +53,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--chapters", metavar="N-M", help="gloss only these, such as 1,3-5; list shows them")
     parser.add_argument("--stats", action="store_true", help="only say how much is known, and which words to learn")
     add_dictionary(parser)
-    add_writer(parser)
+    add_writer(parser, is_optional=True)
     add_rewording(parser)
     add_endpoint(parser)
     parser.set_defaults(run=run)

@@ -30,7 +30,7 @@ def add_commands(commands: Commands) -> None:
     add_language(parser)
     add_json(parser)
     add_dictionary(parser)
-    add_writer(parser)
+    add_writer(parser, is_optional=True)
     add_rewording(parser)
     parser.add_argument("--level", default="intermediate", help="whom --plain writes for: A2 to C2, or as for gloss")
     add_endpoint(parser)

@@ -78,9 +78,10 @@ def add_columns(parser: argparse.ArgumentParser, *fields: str) -> None:
         group.add_argument(f"--{field}-column", metavar="NAME")
 
 
-def add_writer(parser: argparse.ArgumentParser) -> None:
+def add_writer(parser: argparse.ArgumentParser, is_optional: bool = False) -> None:
     """Add the options that choose a generator and its device."""
-    parser.add_argument("--model", default="base", help="small, base (the default), large, a folder or a Hub id")
+    names = "none, " * is_optional + "small, base (the default), large, a folder or a Hub id"
+    parser.add_argument("--model", default="base", help=names)
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU other than mps, or cpu)")
 
 

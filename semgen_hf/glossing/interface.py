@@ -47,7 +47,7 @@ def gloss(
         known: Words to skip, or a file of them.
         format: "text", "markdown", "html", "srt", "vtt" or "ass".
         dictionary, wordnet, encoder, judge, safe, endpoint, plain, translate_to: As for `SenseLookup`.
-        model, device: The generator or chat model for words that have no fitting sense, and where it runs.
+        model, device: The generator or chat model for words that have no fitting sense, or "none", and where it runs.
         language: The code of the text's language. By default it is the one that HTML declares, or English.
 
     Returns:

@@ -24,7 +24,7 @@ from .rewording import PlainWords, Translator
 from .sense_finder import SenseFinder
 
 _A_CHAT_MODEL = "a chat model as the judge, such as large, or as the model"
-DEFAULT_MODEL = "base"
+DEFAULT_MODEL, NO_MODEL = "base", "none"
 
 
 def load_answerer(
@@ -39,6 +39,7 @@ def load_answerer(
 
     The default generator writes only about English words, so another language has none unless one is named.
     """
+    model = None if model == NO_MODEL else model
     chat, language = chat_named(model, device, endpoint) if model else None, finder.language.code
     if endpoint and not (chat or finder.reading_judges.chat):
         raise ValueError("Nothing would be sent to the endpoint. Name one of its models as the judge or the model.")

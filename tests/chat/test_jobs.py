@@ -124,7 +124,8 @@ def test_a_job_that_a_dying_server_stopped_is_whole_after_one_more_run(semgen, t
 
 def test_an_endpoint_that_nothing_would_use_is_refused(semgen, glossary):
     with serving(lambda body: "A") as server:
-        for command in (["lookup", "bank", "--dictionary", glossary], ["define", "bank", "--model", "small"]):
+        lookup = ["lookup", "bank", "--dictionary", glossary]
+        for command in (lookup, [*lookup, "--model", "none"], ["define", "bank", "--model", "small"]):
             status, _, errors = semgen(*command, "--endpoint", server.url)
             assert status == 2 and "Nothing would be sent" in errors
 

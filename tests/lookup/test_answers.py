@@ -227,6 +227,14 @@ def test_the_command_gives_each_row_the_answer_that_python_does(semgen, glossary
     assert rows[0]["labels"] == ["dated"]
 
 
+@pytest.mark.parametrize("command", [["lookup", "violin"], ["gloss", "--level", "beginner", "--text"]])
+def test_with_the_model_none_nothing_is_generated(semgen, glossary, monkeypatch, command):
+    monkeypatch.setattr("semgen_hf.lookup.answerer.LOW_CONFIDENCE", 0)
+    command = [*command, "She played the violin.", "--dictionary", glossary, "--judge", "none", "--json", "--model"]
+    written, listed = semgen(*command, "small"), semgen(*command, "none")
+    assert '"generated"' in written[1] and '"generated"' not in listed[1] and listed[0] == 0
+
+
 def test_the_command_prints_the_meaning_with_its_source_or_says_that_it_does_not_know(semgen, glossary):
     options = ["--dictionary", glossary, "--judge", "none"]
     meaning, source = semgen("lookup", "banks", "Reeds grew on the muddy banks of the stream.", *options)[
